@@ -1,0 +1,1 @@
+"""Calculate Excel workbooks without Excel."""

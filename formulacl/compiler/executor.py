@@ -1,0 +1,40 @@
+"""What runs programs: a device environment, or NumPy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from formulacl.compiler.ir import Flag, Program
+from formulacl.sheet.column import Span
+
+# With the other arguments, this many pointers fit the smallest argument list that OpenCL allows.
+MAX_BUFFERS = 120
+
+
+class Summary(NamedTuple):
+    """Of the numbers among some boxes."""
+
+    total: float  # as pooled.blocked_total, with other cells as 0
+    numbers: int
+    least: float  # infinite if there are none
+    greatest: float
+    error: int  # the first error box, or 0
+
+
+class Executor(Protocol):
+    def run(
+        self,
+        program: Program,
+        spans: Sequence[Span],
+        scalars: Sequence[int],
+        lanes: int,
+        *,
+        once: bool = False,
+    ) -> Flag:
+        """Run a program, and raise the version of each buffer that it writes.
+
+        `once` says that the work is too small to be worth building a kernel of its own.
+        """
+
+    def summarise(self, span: Span) -> Summary: ...

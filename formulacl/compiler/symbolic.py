@@ -1,0 +1,70 @@
+"""What a function body receives while it is being translated, in place of real arguments.
+
+A scalar is an IR node: a REAL for `float` and `int`, a MASK for `bool`, a WORD box for `Value`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from formulacl.compiler.ir import Node
+
+
+class SymbolicRange(ABC):
+    """A `Range`. Its shape may differ from lane to lane."""
+
+    height: Node
+    width: Node
+
+    @abstractmethod
+    def at(self, row: Node, column: Node) -> Node:
+        """The box of a cell. Outside the range it is harmless, but meaningless."""
+
+    @abstractmethod
+    def each(self, visit: Callable[[Node], None]) -> None:
+        """Build a loop over the boxes in row order, with `Builder.repeat`."""
+
+    @abstractmethod
+    def flat(self) -> tuple[int, Node, Node]:
+        """A buffer's slot, a start and a length, where the cells lie in row order: for `native`."""
+
+
+class SymbolicNumbers(ABC):
+    """A `Numbers`. Lanes with an error in it have failed already. All results are REAL."""
+
+    @abstractmethod
+    def each(self, visit: Callable[[Node], None]) -> None: ...
+
+    @abstractmethod
+    def count(self) -> Node: ...
+
+    @abstractmethod
+    def total(self) -> Node: ...
+
+    @abstractmethod
+    def least(self) -> Node: ...
+
+    @abstractmethod
+    def greatest(self) -> Node: ...
+
+    @abstractmethod
+    def squared_deviations(self) -> Node: ...
+
+
+class SymbolicContext(ABC):
+    """A `Context`. All results are REAL."""
+
+    date1904: bool
+
+    @abstractmethod
+    def now(self) -> Node: ...
+
+    @abstractmethod
+    def row(self) -> Node: ...
+
+    @abstractmethod
+    def column(self) -> Node: ...
+
+    @abstractmethod
+    def random(self) -> Node: ...

@@ -1,0 +1,1 @@
+"""OpenCL discovery, environments, the binary cache and launches."""

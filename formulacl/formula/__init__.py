@@ -1,0 +1,1 @@
+"""Formula text to syntax trees in relative form, and back."""

@@ -1,0 +1,192 @@
+"""The syntax tree. It is in relative form, so one tree serves every cell of a group.
+
+Nodes are never changed once made, and compare and hash by value. The parser makes `Ref`, `Name` and
+`TableRef`; `resolve` turns them into `Area`, `Variable` and `Named`, or into an error literal.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from formulacl.sheet.address import COLUMNS, ROWS, Rect
+from formulacl.sheet.values import Value
+
+
+class Node:
+    __slots__ = ()
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return ()
+
+    def with_children(self, children: tuple[Node, ...]) -> Node:
+        return self
+
+
+@dataclass(slots=True, eq=False)
+class Literal(Node):
+    value: Value  # None is an omitted argument
+
+    def __eq__(self, other: object) -> bool:
+        # Python holds TRUE equal to 1.
+        return type(other) is Literal and type(self.value) is type(other.value) and self.value == other.value
+
+    def __hash__(self) -> int:
+        return hash(self.value)
+
+
+OMITTED = Literal(None)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class ArrayLiteral(Node):
+    rows: tuple[tuple[Literal, ...], ...]
+
+
+class Corners(NamedTuple):
+    """Two corner cells, both inside. Each coordinate is a position if fixed (`$`), else an offset.
+
+    A whole column has the fixed rows 0 and ROWS - 1, and a whole row likewise.
+    """
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+    top_fixed: bool
+    left_fixed: bool
+    bottom_fixed: bool
+    right_fixed: bool
+
+    @staticmethod
+    def fixed(rect: Rect) -> Corners:
+        return Corners(rect.top, rect.left, rect.bottom - 1, rect.right - 1, True, True, True, True)
+
+    @property
+    def is_cell(self) -> bool:
+        return self[:2] == self[2:4] and self[4:6] == self[6:]
+
+    def at(self, row: int, column: int) -> Rect:
+        """What a formula in this cell refers to. Offsets wrap around the sheet, as Excel's do."""
+        top, left, bottom, right, top_fixed, left_fixed, bottom_fixed, right_fixed = self
+        if not top_fixed:
+            top = (top + row) % ROWS
+        if not bottom_fixed:
+            bottom = (bottom + row) % ROWS
+        if not left_fixed:
+            left = (left + column) % COLUMNS
+        if not right_fixed:
+            right = (right + column) % COLUMNS
+        if top > bottom:
+            top, bottom = bottom, top
+        if left > right:
+            left, right = right, left
+        return Rect(top, left, bottom + 1, right + 1)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Ref(Node):
+    corners: Corners
+    sheet: str | None = None  # `[1]Sheet1` in another workbook
+    last_sheet: str | None = None  # of a 3-D reference
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Name(Node):
+    name: str
+    sheet: str | None = None
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class TableRef(Node):
+    table: str | None  # None is the table that holds the formula
+    items: frozenset[str]  # of "all", "data", "headers", "totals" and "this row"
+    first_column: str | None = None
+    last_column: str | None = None
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Area(Node):
+    """A resolved reference. A 3-D one becomes a call of the operator `,` on one area per sheet."""
+
+    sheet: int
+    corners: Corners
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Variable(Node):
+    """A name bound by LET or LAMBDA, case-folded and without its prefix."""
+
+    name: str
+    optional: bool = False  # declared as `[name]`
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Named(Node):
+    """A defined name that holds a LAMBDA. It may call itself, so it is not written out in place."""
+
+    key: tuple[int | None, str]  # into Book.names
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class FunctionName(Node):
+    """A worksheet function passed as a value, as SUM is in `BYROW(A1:C9,SUM)`."""
+
+    name: str
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Operation(Node):
+    """`+ - * / ^ & = <> < <= > >=` on two operands; `+`, `-`, `%` and the parentheses `()` on one.
+
+    On references: `:` and the space on two, and the union `,` on any number.
+    """
+
+    operator: str
+    operands: tuple[Node, ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.operands
+
+    def with_children(self, children: tuple[Node, ...]) -> Node:
+        return Operation(self.operator, children)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Call(Node):
+    """A worksheet function, in capitals and without prefixes. `@x` is SINGLE and `x#` is ANCHORARRAY."""
+
+    name: str
+    arguments: tuple[Node, ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return self.arguments
+
+    def with_children(self, children: tuple[Node, ...]) -> Node:
+        return Call(self.name, children)
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Invoke(Node):
+    """A call of whatever LAMBDA `callee` gives."""
+
+    callee: Node
+    arguments: tuple[Node, ...]
+
+    @property
+    def children(self) -> tuple[Node, ...]:
+        return (self.callee, *self.arguments)
+
+    def with_children(self, children: tuple[Node, ...]) -> Node:
+        return Invoke(children[0], children[1:])
+
+
+def walk(tree: Node) -> list[Node]:
+    """Every node, parents first."""
+    nodes = [tree]
+    for node in nodes:
+        nodes += node.children
+    return nodes

@@ -1,0 +1,1 @@
+"""Every worksheet function, declared once."""

@@ -1,0 +1,1 @@
+"""What function declarations are made from: the decorator, the parameter types and Excel's value rules."""

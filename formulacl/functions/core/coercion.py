@@ -1,0 +1,47 @@
+"""Excel's conversions between types. Each raises the `CellError` that Excel gives."""
+
+from __future__ import annotations
+
+from formulacl.functions.core.numerals import number_to_text, parse_number
+from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError, Value
+
+
+def to_number(value: Value, date1904: bool = False) -> float:
+    if isinstance(value, float):
+        return value
+    if isinstance(value, str):
+        number = parse_number(value, date1904)
+        if number is None:
+            raise CellError.VALUE
+        return number
+    if isinstance(value, CellError):
+        raise CellError(value.code)
+    return 1.0 if value else 0.0
+
+
+def to_logical(value: Value) -> bool:
+    if isinstance(value, str):
+        if value.upper() not in ("TRUE", "FALSE"):
+            raise CellError.VALUE
+        return value.upper() == "TRUE"
+    if isinstance(value, CellError):
+        raise CellError(value.code)
+    return bool(value)
+
+
+def to_text(value: Value) -> str:
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, CellError):
+        raise CellError(value.code)
+    return "" if value is None else number_to_text(value)
+
+
+def storable(number: float) -> float:
+    """A result as a cell can hold it: no infinity, NaN, subnormal or negative zero."""
+    size = abs(number)
+    if not size <= LARGEST:
+        raise CellError.NUM
+    return number if size >= SMALLEST_NORMAL else 0.0

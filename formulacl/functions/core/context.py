@@ -1,0 +1,53 @@
+"""What a function may know beyond its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from formulacl.sheet.book import Book
+from formulacl.sheet.sheet import Sheet
+
+_MASK = (1 << 64) - 1
+GOLDEN_GAMMA = 0x9E3779B97F4A7C15
+
+
+def mix(word: int) -> int:
+    """SplitMix64's output function."""
+    word &= _MASK
+    word = (word ^ word >> 30) * 0xBF58476D1CE4E5B9 & _MASK
+    word = (word ^ word >> 27) * 0x94D049BB133111EB & _MASK
+    return word ^ word >> 31
+
+
+def draw(seed: int, cell: int, index: int) -> float:
+    """A number in [0, 1) that depends on nothing else, so that every executor draws the same."""
+    return (mix(mix(seed + cell * GOLDEN_GAMMA) + (index + 1) * GOLDEN_GAMMA) >> 11) * 2.0**-53
+
+
+def cell_key(sheet: int, row: int, column: int) -> int:
+    """Below 2**53, so that a kernel can form it from doubles."""
+    return sheet << 34 | column << 20 | row
+
+
+class Context:
+    """The cell being calculated. Only `date1904`, `now`, `row`, `column` and `random()` compile."""
+
+    __slots__ = ("book", "column", "date1904", "draws", "evaluate", "now", "row", "seed", "shape", "sheet")
+
+    def __init__(self, book: Book, now: float, seed: int, evaluate: Callable[[Context, str], Any]) -> None:
+        self.book = book
+        self.date1904 = book.settings.date1904
+        self.now = now  # a serial in the workbook's date system
+        self.seed = seed
+        self.evaluate = evaluate  # A1 formula text to its operand, for INDIRECT
+        self.move(book.sheets[0], 0, 0)
+
+    def move(self, sheet: Sheet, row: int, column: int, shape: tuple[int, int] = (1, 1)) -> None:
+        """Begin a cell, or a legacy array formula of this shape."""
+        self.sheet, self.row, self.column, self.shape = sheet, row, column, shape
+        self.draws = 0
+
+    def random(self) -> float:
+        self.draws += 1
+        return draw(self.seed, cell_key(self.sheet.index, self.row, self.column), self.draws - 1)

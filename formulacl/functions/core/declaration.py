@@ -1,0 +1,196 @@
+"""The `function` decorator, and what it learns from a signature."""
+
+from __future__ import annotations
+
+import enum
+import inspect
+import types
+import typing
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar, overload
+
+from formulacl.errors import PluginError
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.pooled import Numbers
+from formulacl.functions.core.ranges import Range
+from formulacl.sheet.values import CellError, Value
+
+Body = TypeVar("Body", bound=Callable[..., Any])
+
+MAX_ARGUMENTS = 255
+REQUIRED: Any = inspect.Parameter.empty
+
+
+class Takes(enum.Enum):
+    """How an argument reaches a parameter. An array given to one of the first seven lifts the call."""
+
+    NUMBER = enum.auto()
+    INTEGER = enum.auto()  # truncated
+    STRICT_NUMBER = enum.auto()  # as the Analysis ToolPak: TRUE and multi-cell references are #VALUE!
+    STRICT_INTEGER = enum.auto()
+    LOGICAL = enum.auto()
+    TEXT = enum.auto()
+    VALUE = enum.auto()  # errors included
+    RANGE = enum.auto()  # a lone value arrives as one cell; a plain formula still intersects inside it
+    MATRIX = enum.auto()  # the same, but the argument is always calculated as an array, as SUMPRODUCT's is
+    POOLED = enum.auto()  # this and all later arguments, as one `Numbers`
+    OPERAND = enum.auto()  # whatever it is: a value, a Range or a Lambda
+    LAZY = enum.auto()  # a call that calculates the operand
+    LAMBDA = enum.auto()
+    CONTEXT = enum.auto()  # supplied by the engine
+
+
+SCALARS = frozenset(list(Takes)[:7])
+
+StrictFloat: TypeAlias = Annotated[float, Takes.STRICT_NUMBER]
+StrictInt: TypeAlias = Annotated[int, Takes.STRICT_INTEGER]
+Matrix: TypeAlias = Annotated[Range, Takes.MATRIX]
+Lambda: TypeAlias = Annotated[Callable[..., Any], Takes.LAMBDA]
+Operand: TypeAlias = Annotated[Value | Range | Callable[..., Any], Takes.OPERAND]
+Lazy: TypeAlias = Annotated[Callable[[], Operand], Takes.LAZY]
+
+_PLAIN_TYPES: dict[object, Takes] = {
+    float: Takes.NUMBER,
+    int: Takes.INTEGER,
+    bool: Takes.LOGICAL,
+    str: Takes.TEXT,
+    Value: Takes.VALUE,
+    Any: Takes.VALUE,
+    Range: Takes.RANGE,
+    Context: Takes.CONTEXT,
+}
+
+
+class Parameter(NamedTuple):
+    name: str
+    takes: Takes
+    default: Any = REQUIRED
+    pool: type[Numbers] = Numbers
+
+
+class Function:
+    """A worksheet function. The signature is read on first use, to keep start-up short."""
+
+    def __init__(
+        self,
+        body: Callable[..., Any],
+        name: str | None,
+        aliases: Sequence[str],
+        volatile: bool,
+        opencl: str | None,
+    ) -> None:
+        self.body = body
+        self.name = (name or body.__name__.removesuffix("_")).upper()
+        self.aliases = tuple(alias.upper() for alias in aliases)
+        self.volatile = volatile
+        self.opencl = opencl
+        self.builtin = body.__module__.startswith("formulacl.functions.")
+
+    @cached_property
+    def _signature(self) -> tuple[tuple[Parameter, ...], tuple[Parameter, ...]]:
+        try:
+            hints = typing.get_type_hints(self.body, include_extras=True)
+        except NameError as error:
+            raise PluginError(f"{self.name}: cannot read its annotations: {error}") from error
+        fixed: list[Parameter] = []
+        repeated: list[Parameter] = []
+        for name, declared in inspect.signature(self.body).parameters.items():
+            hint = hints.get(name, Value)
+            if declared.kind is declared.VAR_POSITIONAL:
+                # `*pairs: tuple[Range, Value]` takes its arguments two at a time.
+                members = typing.get_args(hint) if typing.get_origin(hint) is tuple else (hint,)
+                repeated = [self._parameter(name, member, REQUIRED) for member in members]
+            elif declared.kind in (declared.POSITIONAL_ONLY, declared.POSITIONAL_OR_KEYWORD):
+                fixed.append(self._parameter(name, hint, declared.default))
+            elif declared.kind is declared.KEYWORD_ONLY and declared.default is REQUIRED:
+                raise PluginError(f"{self.name}: a formula cannot pass the keyword-only parameter {name!r}")
+        return tuple(fixed), tuple(repeated)
+
+    def _parameter(self, name: str, hint: Any, default: Any) -> Parameter:
+        if hint != Value and typing.get_origin(hint) in (types.UnionType, typing.Union):
+            members = [member for member in typing.get_args(hint) if member is not types.NoneType]
+            hint = members[0] if len(members) == 1 else hint
+        if typing.get_origin(hint) is Annotated:
+            marks = [mark for mark in hint.__metadata__ if isinstance(mark, Takes)]
+            return (
+                Parameter(name, marks[0], default)
+                if marks
+                else self._parameter(name, hint.__origin__, default)
+            )
+        if isinstance(hint, type) and issubclass(hint, Numbers):
+            return Parameter(name, Takes.POOLED, default, hint)
+        if hint not in _PLAIN_TYPES:
+            raise PluginError(
+                f"{self.name}: parameter {name!r} is annotated {hint!r}; "
+                "use float, int, bool, str, formulacl.Value or formulacl.Range"
+            )
+        return Parameter(name, _PLAIN_TYPES[hint], default)
+
+    @cached_property
+    def takes_context(self) -> bool:
+        """Whether the body's first parameter is the `Context`."""
+        return any(parameter.takes is Takes.CONTEXT for parameter in self._signature[0][:1])
+
+    @cached_property
+    def parameters(self) -> tuple[Parameter, ...]:
+        """Those that a formula fills, less the repeated ones."""
+        return self._signature[0][self.takes_context :]
+
+    @property
+    def repeated(self) -> tuple[Parameter, ...]:
+        """What `*args` takes: nothing, one parameter, or the members of each tuple."""
+        return self._signature[1]
+
+    def parameter_at(self, position: int) -> Parameter:
+        if position < len(self.parameters):
+            return self.parameters[position]
+        if self.repeated:
+            return self.repeated[(position - len(self.parameters)) % len(self.repeated)]
+        return self.parameters[-1]
+
+    def accepts(self, count: int) -> bool:
+        """Whether a call may have this many arguments."""
+        extra = count - len(self.parameters)
+        if extra <= 0:
+            return all(parameter.default is not REQUIRED for parameter in self.parameters[count:])
+        if self.repeated:
+            return count <= MAX_ARGUMENTS and extra % len(self.repeated) == 0
+        return count <= MAX_ARGUMENTS and any(last.takes is Takes.POOLED for last in self.parameters[-1:])
+
+    def fault(self, kind: type[Exception]) -> CellError:
+        """The cell error for a Python exception in the body, on the host and in a kernel alike."""
+        if self.builtin and issubclass(kind, ZeroDivisionError):
+            return CellError.DIV0
+        if self.builtin and issubclass(kind, ValueError | OverflowError):
+            return CellError.NUM
+        return CellError.VALUE
+
+
+@overload
+def function(body: Body, /) -> Body: ...
+@overload
+def function(
+    *, name: str | None = ..., aliases: Sequence[str] = ..., volatile: bool = ..., opencl: str | None = ...
+) -> Callable[[Body], Body]: ...
+def function(
+    body: Callable[..., Any] | None = None,
+    /,
+    *,
+    name: str | None = None,
+    aliases: Sequence[str] = (),
+    volatile: bool = False,
+    opencl: str | None = None,
+) -> Any:
+    """Declare a worksheet function. The Python function is returned, and can still be called."""
+
+    def declare(body: Body) -> Body:
+        vars(body)["_formulacl"] = Function(body, name, aliases, volatile, opencl)
+        return body
+
+    return declare(body) if body else declare
+
+
+def declared(body: object) -> Function | None:
+    found = getattr(body, "_formulacl", None)
+    return found if isinstance(found, Function) else None

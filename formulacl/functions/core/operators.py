@@ -1,0 +1,64 @@
+"""What Excel's operators mean, beyond plain floating point."""
+
+from __future__ import annotations
+
+import math
+
+from formulacl.functions.core.collation import fold, sort_key
+from formulacl.sheet.values import CellError, Value
+
+# Numbers further apart than this, relatively, differ within 15 significant digits.
+NEAR = 1.1e-14
+
+
+def round15(number: float) -> float:
+    """The nearest number of 15 significant digits. Kernels have this as a primitive."""
+    return float(f"{number:.14e}") if abs(number) < 1e308 else number
+
+
+def snap(result: float, left: float) -> float:
+    """The result of a formula's last `+` or `-`, which is 0 where it nearly cancels the left operand."""
+    return 0.0 if abs(result) < 8 * math.ulp(left) else result
+
+
+def power(base: float, exponent: float) -> float:
+    if base == 0 and exponent <= 0:
+        raise CellError.NUM if exponent == 0 else CellError.DIV0
+    if exponent == 2:
+        return base * base
+    if base < 0 and exponent != math.floor(exponent):
+        # Excel takes odd roots of negative numbers.
+        degree = round(1 / exponent)
+        if degree % 2 == 0 or abs(degree * exponent - 1) > 1e-15:
+            raise CellError.NUM
+        return -math.pow(-base, exponent)
+    return math.pow(base, exponent)
+
+
+def compare_numbers(left: float, right: float) -> int:
+    if left != right and abs(left - right) <= NEAR * abs(left):
+        left, right = round15(left), round15(right)
+    return (left > right) - (left < right)
+
+
+_TYPE_ORDER = {float: 0, str: 1, bool: 2}
+
+
+def compare(left: Value, right: Value) -> int:
+    """-1, 0 or 1, as the comparison operators see it: numbers, then text, then logicals."""
+    if isinstance(left, CellError):
+        raise CellError(left.code)
+    if isinstance(right, CellError):
+        raise CellError(right.code)
+    # A blank takes on the other side's type: 0, "" or FALSE.
+    if left is None:
+        left = 0.0 if right is None else type(right)()
+    if right is None:
+        right = type(left)()
+    if type(left) is not type(right):
+        return 1 if _TYPE_ORDER[type(left)] > _TYPE_ORDER[type(right)] else -1
+    if isinstance(left, str) and isinstance(right, str):
+        if fold(left) == fold(right):
+            return 0
+        return 1 if sort_key(left) > sort_key(right) else -1
+    return compare_numbers(float(left), float(right))

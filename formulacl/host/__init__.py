@@ -1,0 +1,1 @@
+"""Calculation in Python and NumPy: the reference semantics."""

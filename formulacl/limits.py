@@ -1,0 +1,26 @@
+"""Bounds on what a workbook may ask for. docs/limits.md explains each."""
+
+import os
+
+from formulacl.errors import InputError
+
+
+def _setting(name: str, default: int) -> int:
+    variable = f"FORMULACL_MAX_{name}"
+    text = os.environ.get(variable, str(default))
+    if not text.isdecimal():
+        raise InputError(f"{variable} must be a whole number, not {text!r}")
+    return int(text)
+
+
+UNPACKED_BYTES = _setting("UNPACKED_BYTES", 16 << 30)
+PART_BYTES = _setting("PART_BYTES", 128 << 20)  # a part that is parsed whole
+PARTS = _setting("PARTS", 100_000)
+SPANNED_CELLS = _setting("SPANNED_CELLS", 200_000_000)  # per sheet, gaps inside a column included
+ARRAY_CELLS = _setting("ARRAY_CELLS", 1 << 24)
+LAMBDA_DEPTH = _setting("LAMBDA_DEPTH", 1_100)
+REGEX_SECONDS = _setting("REGEX_SECONDS", 2)
+FORMULA_LENGTH = 32_768
+FORMULA_NESTING = 128
+TEXT_LENGTH = 32_767
+ITERATIONS = 32_767

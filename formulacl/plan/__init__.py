@@ -1,0 +1,1 @@
+"""Groups to ordered steps, as plain data. Nothing here calculates."""

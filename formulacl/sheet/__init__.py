@@ -1,0 +1,1 @@
+"""Values, addresses, column storage and groups: a workbook in memory."""

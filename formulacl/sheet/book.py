@@ -1,0 +1,109 @@
+"""A workbook in memory: sheets, names, tables and calculation settings."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+from formulacl.sheet.address import Rect
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.strings import StringPool
+
+T = TypeVar("T")
+
+_CACHED_CELLS = 1 << 24
+
+
+class DefinedName(NamedTuple):
+    name: str
+    sheet: int | None  # the scope; None is the workbook
+    text: str  # a formula without `=`, whose relative references are written for A1
+
+
+class Table(NamedTuple):
+    name: str
+    sheet: int
+    rect: Rect  # headers and totals included
+    columns: tuple[str, ...]
+    header_rows: int = 1
+    totals_rows: int = 0
+
+    @property
+    def body(self) -> Rect:
+        return self.rect._replace(
+            top=self.rect.top + self.header_rows, bottom=self.rect.bottom - self.totals_rows
+        )
+
+
+class Settings(NamedTuple):
+    date1904: bool = False
+    iterate: bool = False
+    iterate_count: int = 100
+    iterate_delta: float = 0.001
+    precision_as_displayed: bool = False
+
+
+class Book:
+    def __init__(self) -> None:
+        self.strings = StringPool()
+        self.sheets: list[Sheet] = []  # in tab order, chart sheets too; then the external ones
+        self.names: dict[tuple[int | None, str], DefinedName] = {}  # by scope and case-folded name
+        self.tables: dict[str, Table] = {}  # by case-folded name
+        self.settings = Settings()
+        self.number_formats: tuple[str, ...] = ("General",)  # the format code of each cell style
+        self.package: object = None  # what the writer needs of the source file; never changes
+        self._by_name: dict[str, int] = {}
+        self._epoch = 0
+        self._derived: dict[Hashable, tuple[int, int, Any]] = {}
+        self._derived_cells = 0
+
+    def copy(self) -> Book:
+        twin = copy.copy(self)
+        twin.strings = self.strings.copy()
+        twin.sheets = [sheet.copy(twin.strings) for sheet in self.sheets]
+        twin.names, twin.tables, twin._by_name = self.names.copy(), self.tables.copy(), self._by_name.copy()
+        twin._derived, twin._derived_cells = {}, 0
+        return twin
+
+    def add_sheet(self, name: str, *, external: bool = False) -> Sheet:
+        sheet = Sheet(name, len(self.sheets), self.strings, external=external)
+        self.sheets.append(sheet)
+        self._by_name[name.casefold()] = sheet.index
+        return sheet
+
+    def find_sheet(self, name: str) -> Sheet | None:
+        index = self._by_name.get(name.casefold())
+        return None if index is None else self.sheets[index]
+
+    def define(self, name: DefinedName) -> None:
+        self.names[name.sheet, name.name.casefold()] = name
+
+    def find_name(self, name: str, sheet: int | None) -> DefinedName | None:
+        """As a formula on that sheet sees it: the sheet's own name first, then the workbook's."""
+        return self.names.get((sheet, name.casefold())) or self.names.get((None, name.casefold()))
+
+    def number_format(self, sheet: Sheet, row: int, column: int) -> str:
+        style = sheet.style_at(row, column)
+        return self.number_formats[style] if style < len(self.number_formats) else "General"
+
+    def next_epoch(self) -> None:
+        """Say that cells which were already read may change. Within an epoch, they do not."""
+        self._epoch += 1
+
+    def derived(self, sheet: Sheet, rect: Rect, key: Hashable, build: Callable[[], T]) -> T:
+        """Something made from these cells alone, such as an index, kept while they stay the same."""
+        key = (sheet.index, rect, key)
+        result: T
+        epoch, version, result = self._derived.get(key, (-1, -1, None))
+        if epoch == self._epoch:
+            return result
+        current = sum(column.version + 1 for _, column in sheet.columns_in(rect))
+        if version != current:
+            result = build()
+            if key not in self._derived:
+                self._derived_cells += sheet.used_part(rect).size + 64
+            if self._derived_cells > _CACHED_CELLS:
+                self._derived, self._derived_cells = {}, 0
+        self._derived[key] = (self._epoch, current, result)
+        return result

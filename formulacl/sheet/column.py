@@ -1,0 +1,73 @@
+"""Arrays of boxes that the host and a device take turns to hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from formulacl.sheet.values import BLANK, Boxes
+
+
+class Buffer:
+    """A contiguous 1-D array of boxes, which a device may mirror.
+
+    `version` rises with every write, on either side. A device that wrote results and kept them sets
+    `fetch` to a call that copies them into `array` and clears `fetch` again.
+    """
+
+    __slots__ = ("__weakref__", "array", "fetch", "version")
+
+    def __init__(self, array: Boxes) -> None:
+        self.array = array
+        self.version = 0
+        self.fetch: Callable[[], None] | None = None
+
+    def current(self) -> Boxes:
+        """The array, holding whatever a device has written."""
+        if self.fetch:
+            self.fetch()
+        return self.array
+
+
+class Span(NamedTuple):
+    """The part of a buffer that a program sees, from its own index 0."""
+
+    buffer: Buffer
+    start: int
+    length: int
+
+    @staticmethod
+    def of(array: Boxes) -> Span:
+        return Span(Buffer(np.ascontiguousarray(array)), 0, len(array))
+
+    def current(self) -> Boxes:
+        return self.buffer.current()[self.start : self.start + self.length]
+
+
+class Column(Buffer):
+    """The cells of one column from row `top` to `bottom`. The rest are blank."""
+
+    __slots__ = ("bottom", "numbers", "top", "words")
+
+    def __init__(self, top: int, array: Boxes) -> None:
+        super().__init__(array)
+        self._adopt(top, array)
+
+    def __reduce__(self) -> tuple[type[Column], tuple[int, Boxes]]:
+        return Column, (self.top, self.current().copy())
+
+    def _adopt(self, top: int, array: Boxes) -> None:
+        self.array, self.top, self.bottom = array, top, top + len(array)
+        # Indexing a memoryview is several times quicker than indexing an array.
+        self.words = array.data
+        self.numbers = self.words.cast("B").cast("d")
+
+    def cover(self, top: int, bottom: int) -> None:
+        """Grow to hold these rows."""
+        top, bottom = min(top, self.top), max(bottom, self.bottom)
+        grown = np.full(bottom - top, BLANK, np.int64)
+        grown[self.top - top : self.bottom - top] = self.current()
+        self._adopt(top, grown)
+        self.version += 1

@@ -1,0 +1,186 @@
+"""One worksheet: its values in columns, and its formulas in groups."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formulacl import limits
+from formulacl.errors import LimitError
+from formulacl.sheet.address import Rect, quote_sheet
+from formulacl.sheet.column import Column, Span
+from formulacl.sheet.groups import Group, RectIndex
+from formulacl.sheet.strings import StringPool
+from formulacl.sheet.values import BLANK, PENDING, Boxes, Value
+
+
+class Pending(BaseException):
+    """A formula read cells that await calculation. The scheduler calculates them and tries again.
+
+    It is no `Exception`, so that a plugin's own handlers let it through.
+    """
+
+    def __init__(self, sheet: Sheet, rect: Rect) -> None:
+        self.sheet, self.rect = sheet, rect
+
+
+class Sheet:
+    def __init__(self, name: str, index: int, strings: StringPool, *, external: bool = False) -> None:
+        self.name = name
+        self.index = index
+        self.strings = strings
+        self.external = external  # the cached values of another workbook, named as `[1]Sheet1`
+        self.columns: dict[int, Column] = {}
+        self.groups: dict[Group, None] = {}  # an ordered set
+        self.hidden_rows: frozenset[int] = frozenset()
+        self.filters: tuple[Rect, ...] = ()  # ranges under an active filter
+        self.merged: tuple[Rect, ...] = ()
+        # For each column, the first row of every run of one cell style, and that style.
+        self.styles: dict[int, tuple[NDArray[np.int32], NDArray[np.int32]]] = {}
+        # Where the saved file must follow the sheet in full: constants, formulas and blanks.
+        self.edited: list[Rect] = []
+        self.used_rows = self.used_columns = 0  # every cell beyond is blank
+        self._spanned = 0
+        self._index: RectIndex[Group] | None = None
+
+    def copy(self, strings: StringPool) -> Sheet:
+        twin = copy.copy(self)
+        twin.strings, twin.groups, twin.edited = strings, self.groups.copy(), self.edited.copy()
+        twin.columns = {number: copy.copy(column) for number, column in self.columns.items()}
+        twin.styles, twin._index = self.styles.copy(), None
+        return twin
+
+    def label(self, rect: Rect) -> str:
+        return f"{quote_sheet(self.name)}!{rect}"
+
+    def get(self, row: int, column: int) -> Value:
+        cells = self.columns.get(column)
+        if cells is None or not cells.top <= row < cells.bottom:
+            return None
+        if cells.fetch:
+            cells.fetch()
+        number: float = cells.numbers[row - cells.top]
+        if number == number:
+            return number
+        box = cells.words[row - cells.top]
+        if box == PENDING:
+            raise Pending(self, Rect.cell(row, column))
+        return self.strings.unbox(box)
+
+    def put(self, row: int, column: int, value: Value) -> None:
+        cells = self.columns.get(column)
+        if cells is None or not cells.top <= row < cells.bottom:
+            self.reserve(Rect.cell(row, column))
+            cells = self.columns[column]
+        if cells.fetch:
+            cells.fetch()
+        if type(value) is float:
+            cells.numbers[row - cells.top] = value
+        else:
+            cells.words[row - cells.top] = self.strings.box(value)
+        cells.version += 1
+
+    def read(self, rect: Rect) -> Boxes:
+        """The boxes of a rectangle, PENDING ones included. It may be a view: do not write to it."""
+        top, left, bottom, right = rect
+        if (
+            right - left == 1
+            and (cells := self.columns.get(left))
+            and cells.top <= top <= bottom <= cells.bottom
+        ):
+            return cells.current()[top - cells.top : bottom - cells.top, None]
+        boxes = np.full((bottom - top, right - left), BLANK, np.int64, order="F")
+        for number, cells in self.columns_in(rect):
+            first, last = max(top, cells.top), min(bottom, cells.bottom)
+            if first < last:
+                boxes[first - top : last - top, number - left] = cells.current()[
+                    first - cells.top : last - cells.top
+                ]
+        return boxes
+
+    def write(self, rect: Rect, boxes: Boxes | int) -> None:
+        """Store an array of the rectangle's shape, or one box everywhere."""
+        self.reserve(rect)
+        for number in range(rect.left, rect.right):
+            cells = self.columns[number]
+            values = boxes if isinstance(boxes, int) else boxes[:, number - rect.left]
+            cells.current()[rect.top - cells.top : rect.bottom - cells.top] = values
+            cells.version += 1
+
+    def span(self, rect: Rect) -> Span:
+        """A rectangle, column after column. Within one stored column, nothing is copied or fetched."""
+        cells = self.columns.get(rect.left)
+        if rect.width == 1 and cells and cells.top <= rect.top and rect.bottom <= cells.bottom:
+            return Span(cells, rect.top - cells.top, rect.height)
+        return Span.of(self.read(rect).ravel(order="F"))
+
+    def columns_in(self, rect: Rect) -> list[tuple[int, Column]]:
+        numbers = range(rect.left, min(rect.right, self.used_columns))
+        if len(numbers) > len(self.columns):
+            return sorted(item for item in self.columns.items() if item[0] in numbers)
+        return [(number, self.columns[number]) for number in numbers if number in self.columns]
+
+    def used_part(self, rect: Rect) -> Rect:
+        """The top left part of a rectangle, outside which it is blank. It may have no cells."""
+        bottom = right = 0
+        for number, cells in self.columns_in(rect):
+            if cells.top < rect.bottom and cells.bottom > rect.top:
+                bottom, right = max(bottom, cells.bottom), number + 1
+        return Rect(rect.top, rect.left, max(rect.top, min(rect.bottom, bottom)), max(rect.left, right))
+
+    def set_column(self, number: int, top: int, boxes: Boxes) -> None:
+        """Take an array as the whole of a column that has no cells yet."""
+        self._account(Rect(top, number, top + len(boxes), number + 1), len(boxes))
+        self.columns[number] = Column(top, boxes)
+
+    def reserve(self, rect: Rect) -> None:
+        """Make room for these cells."""
+        top, left, bottom, right = rect
+        for number in range(left, right):
+            cells = self.columns.get(number)
+            if cells is None:
+                self.set_column(number, top, np.full(bottom - top, BLANK, np.int64))
+            elif top < cells.top or bottom > cells.bottom:
+                self._account(rect, max(0, cells.top - top) + max(0, bottom - cells.bottom))
+                cells.cover(top, bottom)
+
+    def _account(self, rect: Rect, cells: int) -> None:
+        if self._spanned + cells > limits.SPANNED_CELLS:
+            raise LimitError(
+                f"{self.label(rect)}: the sheet's columns span more than {limits.SPANNED_CELLS:,} cells "
+                "(FORMULACL_MAX_SPANNED_CELLS raises the limit)"
+            )
+        self._spanned += cells
+        self.used_rows, self.used_columns = (
+            max(self.used_rows, rect.bottom),
+            max(self.used_columns, rect.right),
+        )
+
+    @property
+    def group_index(self) -> RectIndex[Group]:
+        if self._index is None:
+            self._index = RectIndex(self.groups)
+        return self._index
+
+    def add_groups(self, groups: Iterable[Group]) -> None:
+        """The cells must belong to no group yet."""
+        for group in groups:
+            self.reserve(group.rect)
+            self.groups[group] = None
+            if self._index is not None:
+                self._index.add(group)
+
+    def remove_group(self, group: Group) -> None:
+        del self.groups[group]
+        if self._index is not None:
+            self._index.remove(group)
+
+    def style_at(self, row: int, column: int) -> int:
+        if column not in self.styles:
+            return 0
+        starts, styles = self.styles[column]
+        run = int(starts.searchsorted(row, side="right")) - 1
+        return int(styles[run]) if run >= 0 else 0

@@ -1,0 +1,84 @@
+"""The string pool, and with it the conversion between values and boxes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from formulacl.sheet.values import (
+    BLANK,
+    ERROR,
+    LOGICAL,
+    TEXT,
+    Boxes,
+    CellError,
+    Value,
+    box_number,
+    number_box,
+)
+
+
+class StringPool:
+    """Each distinct text of a workbook, once. Equal boxes therefore mean identical text."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = [""]  # so that the box TEXT is the empty text
+        self._indexes: dict[str, int] = {"": 0}
+        self._tables: dict[Hashable, Boxes] = {}
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def copy(self) -> StringPool:
+        twin = StringPool()
+        twin.texts, twin._indexes, twin._tables = self.texts.copy(), self._indexes.copy(), self._tables.copy()
+        return twin
+
+    def intern(self, text: str) -> int:
+        index = self._indexes.setdefault(text, len(self.texts))
+        if index == len(self.texts):
+            self.texts.append(text)
+        return index
+
+    def table(self, key: Hashable, derive: Callable[[str], int]) -> Boxes:
+        """One word for each text so far. It is kept under `key`, and extended as the pool grows."""
+        known = self._tables.get(key, np.empty(0, np.int64))
+        if len(known) < len(self.texts):
+            fresh = np.fromiter(map(derive, self.texts[len(known) :]), np.int64)
+            known = self._tables[key] = np.concatenate([known, fresh])
+        return known
+
+    def box(self, value: Value) -> int:
+        if value is None:
+            return BLANK
+        if isinstance(value, str):
+            return TEXT + self.intern(value)
+        if isinstance(value, bool):
+            return LOGICAL + value
+        if isinstance(value, CellError):
+            return ERROR + value.code
+        return number_box(value)
+
+    def unbox(self, box: int) -> Value:
+        if box < BLANK:
+            return box_number(box)
+        if box < TEXT:
+            return None
+        if box < LOGICAL:
+            return self.texts[box - TEXT]
+        return box > LOGICAL if box < ERROR else CellError(box - ERROR)
+
+    def box_all(self, values: Iterable[Value]) -> Boxes:
+        return np.fromiter(map(self.box, values), np.int64)
+
+    def unbox_all(self, boxes: Boxes) -> list[Any]:
+        """Values in lists that nest as `boxes` does."""
+        others = boxes >= BLANK
+        values = boxes.view(np.float64)
+        if others.any():
+            values = values.astype(object)
+            values[others] = np.fromiter(map(self.unbox, boxes[others].tolist()), object)
+        nested: list[Any] = values.tolist()
+        return nested

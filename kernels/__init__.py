@@ -1,0 +1,1 @@
+"""Hand-written OpenCL C, read as package data."""
