@@ -1,0 +1,1 @@
+"""Arithmetic, rounding, trigonometry, combinatorics and random numbers."""

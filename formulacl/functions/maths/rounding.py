@@ -1,0 +1,149 @@
+"""Rounding. It works on the 15 decimal digits that Excel shows: 1.005 rounds up, though its double is less."""
+
+from __future__ import annotations
+
+import math
+
+from formulacl.functions.core.declaration import StrictFloat, function
+from formulacl.functions.core.operators import round15
+from formulacl.sheet.values import CellError
+
+_MOST_DIGITS = 308
+_POWERS_OF_TEN = tuple(float(10**exponent) for exponent in range(_MOST_DIGITS + 1))
+
+# Half a unit of the 15th digit lies between these two shares of a number.
+_SURELY_HIDDEN = 5e-16
+_SURELY_SHOWN = 5.5e-15
+# From here on, 15 digits leave none for a fraction.
+_NO_FRACTION = 1e14
+
+
+def decimal_floor(number: float, offset: float = 0.0) -> float:
+    """The floor of `number + offset`, going by the number's 15 digits, which it seldom has to work out."""
+    size = abs(number)
+    shifted = number + offset
+    whole = float(math.floor(shifted + size * _SURELY_HIDDEN))
+    if shifted + size * _SURELY_SHOWN < whole + 1 and size < _NO_FRACTION:
+        return whole
+    if size < _NO_FRACTION:
+        return float(math.floor(round15(number) + offset))
+    return float(math.floor(shifted)) if size < 2.0**52 else number
+
+
+def _to_digits(number: float, digits: int, side: float, offset: float) -> float:
+    """Takes the size of the number down (`side` 1) or up (-1) to a decimal place."""
+    if digits < -_MOST_DIGITS:
+        return 0.0
+    scale = _POWERS_OF_TEN[min(abs(digits), _MOST_DIGITS)]
+    size = abs(number) * scale if digits >= 0 else abs(number) / scale
+    if size >= 10 * _NO_FRACTION:
+        return number
+    whole = decimal_floor(side * size, offset)
+    return math.copysign(whole / scale if digits >= 0 else whole * scale, number)
+
+
+@function
+def round_(number: float, num_digits: int) -> float:
+    """A number rounded to a decimal place, with halves going away from zero."""
+    return _to_digits(number, num_digits, 1.0, 0.5)
+
+
+@function
+def rounddown(number: float, num_digits: int) -> float:
+    """A number rounded toward zero at a decimal place."""
+    return _to_digits(number, num_digits, 1.0, 0.0)
+
+
+@function
+def roundup(number: float, num_digits: int) -> float:
+    """A number rounded away from zero at a decimal place."""
+    return _to_digits(number, num_digits, -1.0, 0.0)
+
+
+@function
+def trunc(number: float, num_digits: int = 0) -> float:
+    """A number cut off at a decimal place."""
+    return rounddown(number, num_digits)
+
+
+@function
+def int_(number: float) -> float:
+    """A number rounded down to a whole number."""
+    return decimal_floor(number)
+
+
+@function
+def even(number: float) -> float:
+    """A number rounded away from zero to an even number."""
+    return math.copysign(2.0 * math.ceil(abs(number) / 2), number)
+
+
+@function
+def odd(number: float) -> float:
+    """A number rounded away from zero to an odd number."""
+    whole = float(math.ceil(abs(number)))
+    size = whole + 1 if whole % 2 == 0 else whole
+    return -size if number < 0 else size
+
+
+def _multiple_below(number: float, step: float) -> float:
+    """With a negative step, the multiple above."""
+    return decimal_floor(number / step) * step
+
+
+@function
+def mround(number: StrictFloat, multiple: StrictFloat) -> float:
+    """A number rounded to the nearest multiple of another."""
+    if multiple == 0:
+        return 0.0
+    if number / multiple < 0:
+        raise CellError.NUM
+    return decimal_floor(number / multiple, 0.5) * multiple
+
+
+@function(aliases=["ECMA.CEILING"])
+def ceiling(number: float, significance: float) -> float:
+    """A number rounded up to a multiple; away from zero if both are negative."""
+    if significance == 0:
+        return 0.0
+    if number > 0 and significance < 0:
+        raise CellError.NUM
+    return _multiple_below(number, -significance)
+
+
+@function
+def floor(number: float, significance: float) -> float:
+    """A number rounded down to a multiple; toward zero if both are negative."""
+    if number == 0:
+        return 0.0
+    if number > 0 and significance < 0:
+        raise CellError.NUM
+    return _multiple_below(number, significance)
+
+
+@function(name="CEILING.MATH")
+def ceiling_math(number: float, significance: float = 1.0, mode: float = 0.0) -> float:
+    """A number rounded up to a multiple; with a mode, a negative one is rounded away from zero."""
+    if significance == 0:
+        return 0.0
+    return _multiple_below(number, abs(significance) if number < 0 and mode != 0 else -abs(significance))
+
+
+@function(name="FLOOR.MATH")
+def floor_math(number: float, significance: float = 1.0, mode: float = 0.0) -> float:
+    """A number rounded down to a multiple; with a mode, a negative one is rounded toward zero."""
+    if significance == 0:
+        return 0.0
+    return _multiple_below(number, -abs(significance) if number < 0 and mode != 0 else abs(significance))
+
+
+@function(name="CEILING.PRECISE", aliases=["ISO.CEILING"])
+def ceiling_precise(number: float, significance: float = 1.0) -> float:
+    """A number rounded up to a multiple, whatever the signs."""
+    return ceiling_math(number, significance)
+
+
+@function(name="FLOOR.PRECISE")
+def floor_precise(number: float, significance: float = 1.0) -> float:
+    """A number rounded down to a multiple, whatever the signs."""
+    return floor_math(number, significance)

@@ -1,0 +1,1 @@
+"""Descriptive statistics, order statistics, paired samples and tests."""

@@ -1,0 +1,115 @@
+"""Counts, extremes, means and spreads."""
+
+from __future__ import annotations
+
+import math
+
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.pooled import Countable, Filled, Numbers, NumbersA
+from formulacl.sheet.values import CellError
+
+
+@function
+def count(values: Countable) -> float:
+    """How many of the values are numbers."""
+    return len(values)
+
+
+@function
+def counta(values: Filled) -> float:
+    """How many of the values are not blank."""
+    return len(values)
+
+
+@function
+def min_(numbers: Numbers) -> float:
+    """The smallest number, or 0 if there is none."""
+    return numbers.least() if len(numbers) > 0 else 0.0
+
+
+@function
+def max_(numbers: Numbers) -> float:
+    """The largest number, or 0 if there is none."""
+    return numbers.greatest() if len(numbers) > 0 else 0.0
+
+
+@function
+def average(numbers: Numbers) -> float:
+    """The arithmetic mean."""
+    return numbers.total() / len(numbers)
+
+
+@function
+def devsq(numbers: Numbers) -> float:
+    """The sum of squared deviations from the mean."""
+    if len(numbers) == 0:
+        raise CellError.NUM
+    return numbers.squared_deviations()
+
+
+@function(name="VAR.S", aliases=["VAR"])
+def var_s(numbers: Numbers) -> float:
+    """The variance of a population, estimated from a sample."""
+    if len(numbers) < 2:
+        raise CellError.DIV0
+    return numbers.squared_deviations() / (len(numbers) - 1)
+
+
+@function(name="VAR.P", aliases=["VARP"])
+def var_p(numbers: Numbers) -> float:
+    """The variance of a whole population."""
+    return numbers.squared_deviations() / len(numbers)
+
+
+@function(name="STDEV.S", aliases=["STDEV"])
+def stdev_s(numbers: Numbers) -> float:
+    """The standard deviation of a population, estimated from a sample."""
+    return math.sqrt(var_s(numbers))
+
+
+@function(name="STDEV.P", aliases=["STDEVP"])
+def stdev_p(numbers: Numbers) -> float:
+    """The standard deviation of a whole population."""
+    return math.sqrt(var_p(numbers))
+
+
+@function
+def mina(values: NumbersA) -> float:
+    """MIN, with TRUE as 1, and FALSE and text as 0."""
+    return min_(values)
+
+
+@function
+def maxa(values: NumbersA) -> float:
+    """MAX, with TRUE as 1, and FALSE and text as 0."""
+    return max_(values)
+
+
+@function
+def averagea(values: NumbersA) -> float:
+    """AVERAGE, with TRUE as 1, and FALSE and text as 0."""
+    return average(values)
+
+
+@function
+def vara(values: NumbersA) -> float:
+    """VAR.S, with TRUE as 1, and FALSE and text as 0."""
+    return var_s(values)
+
+
+@function
+def varpa(values: NumbersA) -> float:
+    """VAR.P, with TRUE as 1, and FALSE and text as 0."""
+    return var_p(values)
+
+
+@function
+def stdeva(values: NumbersA) -> float:
+    """STDEV.S, with TRUE as 1, and FALSE and text as 0."""
+    return stdev_s(values)
+
+
+@function
+def stdevpa(values: NumbersA) -> float:
+    """STDEV.P, with TRUE as 1, and FALSE and text as 0."""
+    return stdev_p(values)
