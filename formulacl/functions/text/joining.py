@@ -1,0 +1,57 @@
+"""Several values as one text."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from formulacl import limits
+from formulacl.functions.core.coercion import to_text
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.ranges import Range
+from formulacl.functions.text.units import from_units
+from formulacl.sheet.values import CellError, Value
+
+
+def joined(pieces: Iterable[str], too_long: CellError) -> str:
+    """Stops as soon as the text is too long for a cell."""
+    kept, length = [], 0
+    for piece in pieces:
+        length += len(piece)
+        if length > limits.TEXT_LENGTH:
+            raise too_long
+        kept.append(piece)
+    return from_units("".join(kept))
+
+
+def _values(ranges: Iterable[Range], with_blanks: bool) -> Iterator[Value]:
+    for area in itertools.chain.from_iterable(cells.areas for cells in ranges):
+        if with_blanks or area.fill not in (None, ""):
+            yield from area
+        else:
+            yield from itertools.chain.from_iterable(area.used_rows())
+
+
+@function
+def concatenate(text: str, *more: str) -> str:
+    """Texts joined end to end."""
+    return joined((text, *more), CellError.VALUE)
+
+
+@function
+def concat(texts: Range, *more: Range) -> str:
+    """The values of ranges and texts, joined end to end."""
+    return joined(map(to_text, _values((texts, *more), with_blanks=False)), CellError.CALC)
+
+
+@function
+def textjoin(delimiter: Range, ignore_empty: bool | None, texts: Range, *more: Range) -> str:
+    """Values joined with a delimiter between them. Several delimiters are used in turn."""
+    delimiters = [to_text(value) for value in delimiter]
+    keeps_empty = ignore_empty is False and any(delimiters)
+    items = map(to_text, _values((texts, *more), keeps_empty))
+    gaps = itertools.chain([""], itertools.cycle(delimiters))
+    return joined(
+        map(str.__add__, gaps, items if keeps_empty or ignore_empty is False else filter(None, items)),
+        CellError.CALC,
+    )
