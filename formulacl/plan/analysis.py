@@ -1,0 +1,125 @@
+"""What the plan needs to know of one group's formula."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from formulacl.formula.nodes import Area, Call, Corners, FunctionName, Literal, Named, Node, Operation
+from formulacl.formula.parser import FormulaSyntaxError, parse
+from formulacl.formula.resolve import resolve, resolve_named
+from formulacl.functions.core.declaration import Function
+from formulacl.plan.intersection import intersected
+from formulacl.sheet.address import COLUMNS, ROWS, Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.groups import Group, Kind
+
+# These look at where their first argument is, not at its values.
+_POSITIONAL = frozenset(
+    {"ROW", "COLUMN", "ROWS", "COLUMNS", "AREAS", "ISREF", "SHEET", "OFFSET", "ISFORMULA", "FORMULATEXT"}
+)
+_DYNAMIC = frozenset({"INDIRECT", "OFFSET"})
+_READS_FORMULAS = frozenset({"ISFORMULA", "FORMULATEXT"})
+_RESIZES_THIRD = frozenset({"SUMIF", "AVERAGEIF"})
+_EXTERNAL = ("CUBE", "RTD", "WEBSERVICE", "STOCKHISTORY")
+
+
+class Analysis:
+    """`problem` says why the formula cannot be computed.
+
+    A `dynamic` one finds some of its precedents only as it runs. A `restless` one is stale after any edit.
+    """
+
+    __slots__ = ("dynamic", "problem", "reads", "restless", "tree")
+
+    def __init__(self) -> None:
+        self.tree: Node | None = None
+        self.reads: list[Area] = []
+        self.problem: str | None = None
+        self.dynamic = self.restless = False
+
+
+def analyse(group: Group, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
+    found = Analysis()
+    if group.kind is Kind.DATA_TABLE:
+        top, left, bottom, right = group.rect
+        if not top or not left:
+            found.problem = "a data table needs a row above it and a column to its left"
+        else:
+            edges = Rect(top - 1, left - 1, top, right), Rect(top, left - 1, bottom, left)
+            found.reads = [Area(sheet, Corners.fixed(edge)) for edge in edges]
+        return found
+    try:
+        tree = resolve(parse(group.formula), book, sheet, group.rect)
+    except FormulaSyntaxError as error:
+        found.problem, found.restless = str(error), True
+        return found
+    if group.kind is Kind.FILLED and group.rect.size > 1:
+        tree = intersected(tree, group.rect, functions)
+    found.tree = tree
+    _inspect(found, tree, sheet, book, functions)
+    return found
+
+
+def _inspect(found: Analysis, tree: Node, sheet: int, book: Book, functions: Mapping[str, Function]) -> None:
+    nodes, named = [tree], set()
+    for node in nodes:
+        if type(node) is Area:
+            found.reads.append(node)
+        elif type(node) is Call:
+            found.problem = found.problem or _call_problem(node, functions)
+            nodes += _evaluated_arguments(found, node)
+        elif type(node) is Named:
+            if node.key not in named:
+                named.add(node.key)
+                nodes.append(resolve_named(node.key, book, sheet))
+        elif type(node) is FunctionName:
+            found.dynamic |= node.name in _DYNAMIC
+        elif type(node) is not Literal:
+            found.dynamic |= type(node) is Operation and node.operator == ":"
+            nodes += node.children
+    found.restless |= found.dynamic
+
+
+def _call_problem(call: Call, functions: Mapping[str, Function]) -> str | None:
+    function = functions.get(call.name)
+    if function is None:
+        if call.name.startswith(_EXTERNAL):
+            return f"{call.name} needs data from outside the file"
+        return f"unknown function {call.name}"
+    count = len(call.arguments)
+    return None if function.accepts(count) else f"{call.name} cannot take {count} argument{'s' * (count != 1)}"
+
+
+def _evaluated_arguments(found: Analysis, call: Call) -> tuple[Node, ...]:
+    name, arguments = call.name, call.arguments
+    found.dynamic |= name in _DYNAMIC
+    found.restless |= name in _READS_FORMULAS
+    if name in _POSITIONAL and arguments and type(arguments[0]) is Area:
+        return arguments[1:]
+    if name == "CELL" and len(arguments) == 2 and type(arguments[1]) is Area:
+        asked = arguments[0]
+        if type(asked) is Literal and str(asked.value).lower() not in ("contents", "type", "prefix"):
+            return ()
+    if name in _RESIZES_THIRD and len(arguments) == 3:
+        tested, _, values = arguments
+        if type(tested) is Area and type(values) is Area:
+            return (*arguments, Area(values.sheet, _resized(values.corners, tested.corners)))
+        found.dynamic |= type(values) is not Literal
+    return arguments
+
+
+def _resized(values: Corners, tested: Corners) -> Corners:
+    """At least the cells that `values` covers once it takes the shape of `tested`."""
+    ends = list(values)
+    for first, size in ((0, ROWS), (1, COLUMNS)):
+        last = first + 2
+        alike = values[first + 4 :: 2] == tested[first + 4 :: 2]
+        if alike and values[last] - values[first] == tested[last] - tested[first]:
+            continue
+        if tested[first + 4] == tested[last + 4]:
+            end = values[first] + abs(tested[last] - tested[first])
+            if values[first + 4] or end < size // 2:
+                ends[last], ends[last + 4] = min(end, size - 1), values[first + 4]
+                continue
+        ends[last], ends[last + 4] = size - 1, True
+    return Corners._make(ends)

@@ -1,0 +1,50 @@
+"""Implicit intersection ahead of time: `=price*qty` filled down reads one row, not two whole ranges."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from formulacl.formula.nodes import Area, Call, Node, Operation
+from formulacl.functions.core.declaration import SCALARS, Function, Takes
+from formulacl.sheet.address import Rect
+
+_ON_REFERENCES = frozenset({":", " ", ","})
+_INTERSECTING = SCALARS - {Takes.STRICT_NUMBER, Takes.STRICT_INTEGER}
+
+
+def intersected(tree: Node, cells: Rect, functions: Mapping[str, Function], scalar: bool = True) -> Node:
+    """The plain formula of `cells`, with each range that must give one value cut down to that cell."""
+    if type(tree) is Area:
+        return _own_line(tree, cells) if scalar else tree
+    if type(tree) is Operation and tree.operator not in _ON_REFERENCES:
+        passes = tree.operator == "()" or (tree.operator == "+" and len(tree.operands) == 1)
+        return tree.with_children(
+            tuple(intersected(operand, cells, functions, scalar or not passes) for operand in tree.operands)
+        )
+    if type(tree) is not Call or tree.name not in functions:
+        return tree
+    function = functions[tree.name]
+    if not function.accepts(len(tree.arguments)):
+        return tree
+    arguments = []
+    for position, argument in enumerate(tree.arguments):
+        takes = function.parameter_at(position).takes
+        if tree.name == "IF":
+            argument = intersected(argument, cells, functions, scalar or position == 0)
+        elif takes in _INTERSECTING or takes in (Takes.RANGE, Takes.POOLED):
+            argument = intersected(argument, cells, functions, takes in _INTERSECTING)
+        arguments.append(argument)
+    return tree.with_children(tuple(arguments))
+
+
+def _own_line(area: Area, cells: Rect) -> Area:
+    corners = area.corners
+    one_row = (corners.top, corners.top_fixed) == (corners.bottom, corners.bottom_fixed)
+    one_column = (corners.left, corners.left_fixed) == (corners.right, corners.right_fixed)
+    if one_column and not one_row and corners.top_fixed and corners.bottom_fixed:
+        if corners.top <= cells.top and cells.bottom <= corners.bottom + 1:
+            return Area(area.sheet, corners._replace(top=0, bottom=0, top_fixed=False, bottom_fixed=False))
+    elif one_row and not one_column and corners.left_fixed and corners.right_fixed:  # noqa: SIM102
+        if corners.left <= cells.left and cells.right <= corners.right + 1:
+            return Area(area.sheet, corners._replace(left=0, right=0, left_fixed=False, right_fixed=False))
+    return area

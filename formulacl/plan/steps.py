@@ -1,0 +1,40 @@
+"""Steps: what a plan is made of."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from formulacl.plan.units import Part
+from formulacl.sheet.address import Rect
+
+
+class Order(enum.Enum):
+    """How the cells of a step's parts may be calculated."""
+
+    PARALLEL = enum.auto()  # part after part, and the cells of each in any order
+    SWEEP = enum.auto()  # line after line, and on each line part after part
+    CELLS = enum.auto()  # as PARALLEL; groups that feed each other, taken apart into cells
+    CYCLE = enum.auto()  # no order is known: the cells refer to each other
+
+
+class Step(NamedTuple):
+    """A PARALLEL step of several parts is a band: strips over the same rows, or the same columns."""
+
+    parts: Sequence[Part]
+    order: Order = Order.PARALLEL
+    down: bool = True  # along the rows of a column, not the columns of a row
+    backward: bool = False
+
+
+def extent(rect: Rect, down: bool) -> tuple[int, int]:
+    return (rect.top, rect.bottom) if down else (rect.left, rect.right)
+
+
+def with_extent(rect: Rect, down: bool, start: int, stop: int) -> Rect:
+    return Rect(start, rect.left, stop, rect.right) if down else Rect(rect.top, start, rect.bottom, stop)
+
+
+def runs_down(rect: Rect) -> bool:
+    return rect.height >= rect.width
