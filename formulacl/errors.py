@@ -17,6 +17,10 @@ class InputError(FormulaclError, ValueError):
     """A value or an option cannot be used."""
 
 
+class FormulaSyntaxError(InputError):
+    """A formula, or a name or link that it uses, cannot be read."""
+
+
 class UnknownReferenceError(FormulaclError, KeyError):
     """A reference names no cell of the workbook."""
 

@@ -1,0 +1,55 @@
+"""The bracketed part of a structured reference, such as `[[#Totals],[Net]:[Gross]]`, to a node and back."""
+
+from __future__ import annotations
+
+import re
+
+from formulacl.formula.nodes import TableRef
+
+DATA = frozenset({"data"})
+THIS_ROW = frozenset({"this row"})
+
+_ITEMS = ("all", "headers", "data", "totals", "this row")
+_PAIRS = ({"headers", "data"}, {"data", "totals"})
+_PART = r"\s*\[((?:[^\[\]']|'.)*)\]\s*([,:]?)"
+
+
+def read_table_ref(table: str | None, brackets: str) -> TableRef | None:
+    """None if the brackets are malformed."""
+    inside = brackets[1:-1]
+    items: set[str] = set()
+    if inside.lstrip().startswith("@"):
+        items.add("this row")
+        inside = inside.lstrip()[1:]
+    if not inside.lstrip().startswith("["):
+        inside = f"[{inside}]" if inside else ""
+    if re.sub(_PART, "", inside, flags=re.DOTALL):
+        return None
+    columns: list[str] = []
+    separators = ""
+    for part, separator in re.findall(_PART, inside, re.DOTALL):
+        if part.lstrip().startswith("#") and not columns:
+            items.add(part.strip()[1:].lower())
+        else:
+            columns.append(re.sub("'(.)", r"\1", part, flags=re.DOTALL))
+            separators += separator or "."
+    if separators not in ("", ".", ":.") or not items <= set(_ITEMS):
+        return None
+    if len(items) > 1 and items not in _PAIRS:
+        return None
+    first, last = (columns[0], columns[-1]) if columns else (None, None)
+    return TableRef(table, frozenset(items) or DATA, first, last)
+
+
+def write_table_ref(node: TableRef, *, stored: bool) -> str:
+    names = dict.fromkeys(name for name in (node.first_column, node.last_column) if name is not None)
+    escaped = [re.sub(r"[\[\]#'@]", r"'\g<0>", name) for name in names]
+    columns = ":".join(f"[{name}]" for name in escaped)
+    table = node.table or ""
+    if node.items == THIS_ROW and not stored:
+        return f"{table}[@{escaped[0] if len(escaped) == 1 and escaped[0].isalnum() else columns}]"
+    items = [] if node.items == DATA else [f"[#{item.title()}]" for item in _ITEMS if item in node.items]
+    parts = [*items, columns] if columns else items
+    if len(items) + len(escaped) == 1 and all(name == name.strip() != "" for name in names):
+        return table + parts[0]
+    return f"{table}[{','.join(parts)}]"
