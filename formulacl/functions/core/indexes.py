@@ -1,0 +1,270 @@
+"""What lookups and criteria know about a run of cells. Each table is made when it is first needed."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Hashable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formulacl.functions.core import wildcards
+from formulacl.functions.core.collation import fold, sort_key
+from formulacl.functions.core.numerals import parse_number
+from formulacl.functions.core.ranges import Range, Reference
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.column import Column
+from formulacl.sheet.strings import StringPool
+from formulacl.sheet.values import BLANK, PENDING, TEXT, Boxes, Value, is_text, number_box
+
+T = TypeVar("T")
+Positions: TypeAlias = NDArray[np.intp]
+Mask: TypeAlias = NDArray[np.bool_]
+
+ABSENT = PENDING + 1  # the key of a text that no cell holds
+BLANK_RANK = PENDING  # blanks sort last
+NEGATIVE_ZERO = -(1 << 63)
+MAGNITUDE = (1 << 63) - 1
+
+_SCANS = 12  # about what one sort costs
+_REMEMBERED = 1 << 16
+_OVERHEAD = 256  # of making an index, in cells
+
+
+def number_ranks(boxes: Boxes) -> Boxes:
+    """Words that are ordered as the numbers are. Other boxes stay as they are."""
+    return np.where(boxes < 0, -(boxes & MAGNITUDE), boxes)
+
+
+class Keys:
+    """One word for each cell. It is scanned at first, and sorted once that has come to pay."""
+
+    def __init__(self, words: Boxes) -> None:
+        self.words = words
+        self._scans = 0
+
+    @cached_property
+    def order(self) -> Positions:
+        return self.words.argsort(kind="stable")
+
+    @cached_property
+    def ascending(self) -> Boxes:
+        return self.words[self.order]
+
+    def worth_sorting(self) -> bool:
+        self._scans += 1
+        return self._scans > _SCANS
+
+    def between(self, low: int, high: int) -> tuple[int, int]:
+        """The part of `order` whose words are from `low` to below `high`."""
+        words = self.ascending.data
+        first = bisect_left(words, low)
+        return first, bisect_left(words, high, first)
+
+    def positions(self, word: int, start: int, stop: int) -> Positions:
+        """Where the word is, in order and counted from `start`."""
+        if not self.worth_sorting():
+            return (self.words[start:stop] == word).nonzero()[0]
+        first, last = self.between(word, word + 1)
+        order = self.order.data
+        return (
+            self.order[bisect_left(order, start, first, last) : bisect_left(order, stop, first, last)] - start
+        )
+
+    def find(self, word: int, start: int, stop: int, last: bool = False) -> int:
+        """The first or last of `positions`, or -1."""
+        if not self.worth_sorting():
+            found = (self.words[start:stop] == word).nonzero()[0]
+            return int(found[-last]) if len(found) else -1
+        low, high = self.between(word, word + 1)
+        order = self.order.data
+        place = bisect_left(order, stop if last else start, low, high) - last
+        return order[place] - start if low <= place < high and start <= order[place] < stop else -1
+
+
+class Texts:
+    """The distinct texts among some boxes."""
+
+    def __init__(self, boxes: Boxes, strings: StringPool) -> None:
+        self.cells = is_text(boxes).nonzero()[0]
+        self.boxes, self._inverse = np.unique(boxes[self.cells], return_inverse=True)
+        self.texts = [strings.texts[box - TEXT] for box in self.boxes.tolist()]
+        self.folds = list(map(fold, self.texts))
+        self.key_of = dict(zip(self.folds, self.boxes.tolist(), strict=True))
+
+    def replaced(self, words: Boxes, per_text: list[int]) -> Boxes:
+        """`words`, with each text cell's changed to what its text maps to."""
+        words[self.cells] = np.array(per_text, np.int64)[self._inverse]
+        return words
+
+    @cached_property
+    def collated(self) -> list[Any]:
+        return sorted(map(sort_key, self.key_of))
+
+    def rank(self, text: str) -> int:
+        """Odd for a text that is here, and even for one that falls between two."""
+        return TEXT + 2 * bisect_left(self.collated, sort_key(text)) + (fold(text) in self.key_of)
+
+    def matching(self, pattern: str) -> list[int]:
+        """The keys of the texts that a wildcard pattern covers."""
+        return [self.key_of[text] for text in self._candidates(pattern) if wildcards.matches(pattern, text)]
+
+    @cached_property
+    def _joined(self) -> tuple[list[str], str, list[int]]:
+        texts = sorted(self.key_of)
+        return texts, "".join(texts), list(itertools.accumulate(map(len, texts)))
+
+    def _candidates(self, pattern: str) -> Iterator[str]:
+        """The texts that start as the pattern does, or else hold its longest literal piece."""
+        texts, joined, ends = self._joined
+        pieces = re.split(r"[*?~]", fold(pattern))
+        piece = max(pieces, key=len)
+        if pieces[0] or not piece:
+            first = bisect_left(texts, pieces[0])
+            yield from texts[
+                first : bisect_left(texts, True, first, key=lambda t: not t.startswith(pieces[0]))
+            ]
+            return
+        place = joined.find(piece)
+        while place >= 0:
+            number = bisect_right(ends, place)
+            yield texts[number]
+            place = joined.find(piece, ends[number])
+
+
+class Index:
+    """Cells in row order. The last box is an extra one, which stands for every cell past the end."""
+
+    def __init__(self, boxes: Boxes, book: Book, fill: Value = None) -> None:
+        self.strings, self._date1904 = book.strings, book.settings.date1904
+        self.size = boxes.size
+        self.boxes = np.empty(self.size + 1, np.int64)
+        self.boxes[:-1].reshape(boxes.shape)[...] = boxes
+        self.boxes[-1] = self.strings.box(fill)
+        self.boxes[self.boxes == NEGATIVE_ZERO] = 0
+        self._has_text = bool(is_text(self.boxes).any())
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+        if key not in self._remembered:
+            if len(self._remembered) >= _REMEMBERED:
+                self._remembered.clear()
+            self._remembered[key] = build()
+        found: T = self._remembered[key]
+        return found
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts(self.boxes, self.strings)
+
+    @cached_property
+    def keys(self) -> Keys:
+        """Equal where a lookup holds the cells equal."""
+        if not self._has_text or len(self.texts.key_of) == len(self.texts.folds):
+            return Keys(self.boxes)
+        return Keys(
+            self.texts.replaced(self.boxes.copy(), [self.texts.key_of[text] for text in self.texts.folds])
+        )
+
+    def key(self, value: Value) -> int:
+        if isinstance(value, str):
+            return self.texts.key_of.get(fold(value), ABSENT) if self._has_text else ABSENT
+        return number_box(value + 0.0) if isinstance(value, float) else self.strings.box(value)
+
+    @cached_property
+    def loose_keys(self) -> Keys:
+        """Equal where a criterion holds the cells equal: numeric text is its number, and "" is blank."""
+        if self._has_text:
+            numbers = [parse_number(text, self._date1904) for text in self.texts.texts]
+            if "" in self.texts.key_of or numbers.count(None) < len(numbers):
+                keys = [
+                    self.loose_key(text if number is None else number)
+                    for text, number in zip(self.texts.texts, numbers, strict=True)
+                ]
+                return Keys(self.texts.replaced(self.boxes.copy(), keys))
+        return self.keys
+
+    def loose_key(self, value: Value) -> int:
+        return BLANK if value == "" else self.key(value)
+
+    @cached_property
+    def ranks(self) -> Keys:
+        """Ordered as sorting orders the cells: numbers, text, logicals, errors and blanks."""
+        ranks = number_ranks(self.boxes)
+        ranks[self.boxes == BLANK] = BLANK_RANK
+        if self._has_text:
+            self.texts.replaced(ranks, list(map(self.texts.rank, self.texts.texts)))
+        return Keys(ranks)
+
+    def rank(self, value: Value) -> int:
+        if isinstance(value, str):
+            return self.texts.rank(value)
+        box = BLANK_RANK if value is None else self.strings.box(value)
+        return -(box & MAGNITUDE) if box < 0 else box
+
+    @cached_property
+    def pending(self) -> Positions:
+        return (self.boxes == PENDING).nonzero()[0]
+
+
+class Window(NamedTuple):
+    """A range's cells within an index. `stop` may lie past the index's end."""
+
+    cells: Index
+    start: int
+    stop: int
+
+    @property
+    def stored(self) -> int:
+        """How many of the cells the index holds."""
+        return max(0, min(self.stop, self.cells.size) - self.start)
+
+    def take(self, words: NDArray[Any], positions: Positions) -> NDArray[Any]:
+        """From an array that runs along the index, the entries at these positions of the window."""
+        return words[min(self.start, self.cells.size) :].take(positions, mode="clip")
+
+
+class _Ledger:
+    """What was spent on indexes of parts of a column since it last changed, and the index of all of it."""
+
+    def __init__(self, version: int) -> None:
+        self.version, self.spent = version, 0
+        self.whole: Index | None = None
+
+
+_ledgers: WeakKeyDictionary[Column, _Ledger] = WeakKeyDictionary()
+
+
+def own_index(cells: Range, book: Book, shape: tuple[int, int] | None = None) -> Index:
+    """An index of just the top left `shape` of a range; by default, of its used part."""
+    return cells.derived((Index, shape), lambda: Index(cells.boxes(book.strings, shape), book, cells.fill))
+
+
+def window(line: Range, book: Book) -> Window:
+    """The index for a single row or column.
+
+    A range that grows or slides is a new one in every row, so parts of a column share one index of the whole.
+    """
+    height, width = line.shape
+    column = line.sheet.columns.get(line.rect.left) if type(line) is Reference and width == 1 else None
+    if column is None or not isinstance(line, Reference):
+        return Window(own_index(line, book), 0, height * width)
+    ledger = _ledgers.get(column)
+    if ledger is None or ledger.version != column.version:
+        ledger = _ledgers[column] = _Ledger(column.version)
+    top, left, bottom, right = line.rect
+    if ledger.whole is None:
+        ledger.spent += height + _OVERHEAD
+        if ledger.spent < column.bottom or (ledger.spent <= 2 * _OVERHEAD and height < _OVERHEAD):
+            return Window(own_index(line, book), 0, height)
+        ledger.whole = Index(line.sheet.read(Rect(0, left, column.bottom, right)), book)
+    pending = ledger.whole.pending.data
+    if pending and bisect_left(pending, top) < bisect_left(pending, bottom):
+        line.boxes()  # raises Pending
+    return Window(ledger.whole, top, bottom)

@@ -1,0 +1,1 @@
+"""Counts and aggregates of the cells that meet conditions."""

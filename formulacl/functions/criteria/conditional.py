@@ -1,0 +1,150 @@
+"""COUNTIF, SUMIF and their kin."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from formulacl.functions.core import criteria
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.criteria import ORDERINGS, aligned, read_criterion
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.indexes import own_index
+from formulacl.functions.core.ranges import Range, Reference
+from formulacl.sheet.address import COLUMNS, ROWS
+from formulacl.sheet.values import BLANK, Floats, Value, raise_first_error
+
+Conditions = Sequence[tuple[Range, Value]]
+
+
+def _count(context: Context, conditions: Conditions) -> float:
+    windows = aligned([cells for cells, _ in conditions], context.book)
+    tests = [read_criterion(value, context.date1904) for _, value in conditions]
+    if len(tests) == 1 and tests[0].operator in ORDERINGS and conditions[0][0].fill is None:
+        index = own_index(conditions[0][0], context.book)
+        if index.ranks.worth_sorting():
+            first, last = index.ranks.between(*tests[0].interval(index))
+            return last - first
+    key = ("count", *windows[0][1:], *windows[1:], *_typed(conditions))
+    return windows[0].cells.remember(key, lambda: criteria.count(list(zip(windows, tests, strict=True))))
+
+
+def _typed(conditions: Conditions) -> list[tuple[type, Value]]:
+    """The criteria as part of a key: Python holds TRUE equal to 1."""
+    return [(type(value), value) for _, value in conditions]
+
+
+def _aggregate(
+    context: Context, reduce: Callable[[Floats], float], values: Range, conditions: Conditions
+) -> float:
+    """Reduce the numbers where the conditions hold. An error among those cells is the result."""
+    source, *windows = aligned([values, *(cells for cells, _ in conditions)], context.book)
+
+    def build() -> float:
+        tests = [read_criterion(value, context.date1904) for _, value in conditions]
+        stored = source.stored if values.fill is None else source.stop - source.start
+        boxes = source.take(
+            source.cells.boxes, criteria.select(list(zip(windows, tests, strict=True)), stored)
+        )
+        if len(boxes) and boxes.max() >= BLANK:
+            raise_first_error(boxes)
+            boxes = boxes[boxes < BLANK]
+        return reduce(boxes.view(np.float64))
+
+    return source.cells.remember((reduce, *source[1:], *windows, *_typed(conditions)), build)
+
+
+def _total(numbers: Floats) -> float:
+    """From first to last, as Excel adds."""
+    with np.errstate(all="ignore"):
+        return float(numbers.cumsum()[-1]) if len(numbers) else 0.0
+
+
+def _mean(numbers: Floats) -> float:
+    return _total(numbers) / len(numbers)
+
+
+def _least(numbers: Floats) -> float:
+    return float(numbers.min()) if len(numbers) else 0.0
+
+
+def _greatest(numbers: Floats) -> float:
+    return float(numbers.max()) if len(numbers) else 0.0
+
+
+def _resized(cells: Range, values: Range | None) -> tuple[Range, Range]:
+    """SUMIF's values take the shape of its range, as far as the sheet reaches."""
+    if values is None:
+        return cells, cells
+    if not isinstance(values, Reference) or values.shape == cells.shape:
+        return cells, values
+    height, width = (
+        min(cells.shape[0], ROWS - values.rect.top),
+        min(cells.shape[1], COLUMNS - values.rect.left),
+    )
+    return cells.part(0, 0, height, width), values.part(0, 0, height, width)
+
+
+@function
+def countif(context: Context, range: Range, criteria: Value) -> float:
+    """How many cells meet a criterion."""
+    return _count(context, [(range, criteria)])
+
+
+@function
+def countifs(context: Context, range: Range, criteria: Value, *more: tuple[Range, Value]) -> float:
+    """How many places meet every criterion."""
+    return _count(context, [(range, criteria), *more])
+
+
+@function
+def countblank(context: Context, range: Range) -> float:
+    """How many cells are blank or hold empty text."""
+    return _count(context, [(range, "")])
+
+
+@function
+def sumif(context: Context, range: Range, criteria: Value, sum_range: Range | None = None) -> float:
+    """The sum of the cells that meet a criterion, or of those beside them."""
+    range, values = _resized(range, sum_range)
+    return _aggregate(context, _total, values, [(range, criteria)])
+
+
+@function
+def averageif(context: Context, range: Range, criteria: Value, average_range: Range | None = None) -> float:
+    """The mean of the cells that meet a criterion, or of those beside them."""
+    range, values = _resized(range, average_range)
+    return _aggregate(context, _mean, values, [(range, criteria)])
+
+
+@function
+def sumifs(
+    context: Context, sum_range: Range, range: Range, criteria: Value, *more: tuple[Range, Value]
+) -> float:
+    """The sum of the numbers where every criterion is met."""
+    return _aggregate(context, _total, sum_range, [(range, criteria), *more])
+
+
+@function
+def averageifs(
+    context: Context, average_range: Range, range: Range, criteria: Value, *more: tuple[Range, Value]
+) -> float:
+    """The mean of the numbers where every criterion is met."""
+    return _aggregate(context, _mean, average_range, [(range, criteria), *more])
+
+
+@function
+def minifs(
+    context: Context, min_range: Range, range: Range, criteria: Value, *more: tuple[Range, Value]
+) -> float:
+    """The least of the numbers where every criterion is met, or 0."""
+    return _aggregate(context, _least, min_range, [(range, criteria), *more])
+
+
+@function
+def maxifs(
+    context: Context, max_range: Range, range: Range, criteria: Value, *more: tuple[Range, Value]
+) -> float:
+    """The greatest of the numbers where every criterion is met, or 0."""
+    return _aggregate(context, _greatest, max_range, [(range, criteria), *more])

@@ -1,0 +1,189 @@
+"""VLOOKUP, MATCH, XLOOKUP and their kin."""
+
+from __future__ import annotations
+
+from formulacl.functions.core.coercion import to_logical, to_number
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.declaration import Lazy, Matrix, Operand, function
+from formulacl.functions.core.indexes import Window, window
+from formulacl.functions.core.ranges import Array, Range, Reference
+from formulacl.functions.lookup import searching
+from formulacl.sheet.address import COLUMNS, ROWS
+from formulacl.sheet.values import CellError, Value
+
+
+def _checked(value: Value) -> Value:
+    if isinstance(value, CellError):
+        raise CellError(value.code)
+    return value
+
+
+def _search(context: Context, value: Value, line: Range, match_type: float) -> int:
+    if value is None:
+        raise CellError.NA
+    cells = window(line, context.book)
+    found = (
+        searching.bisect(cells, value, match_type < 0) if match_type else searching.find_like(cells, value)
+    )
+    if found < 0:
+        raise CellError.NA
+    return found
+
+
+def _table(table: Operand) -> Range:
+    if isinstance(table, Range):
+        return table
+    if isinstance(table, float | bool):
+        return Array([[table]])
+    raise CellError(table.code) if isinstance(table, CellError) else CellError.VALUE
+
+
+def _table_lookup(
+    context: Context, value: Value, operand: Operand, number: Value, approximate: Value, across: bool
+) -> Value:
+    _checked(value)
+    table = _table(operand)
+    line, match_type = int(to_number(number, context.date1904)) - 1, to_logical(approximate)
+    height, width = table.shape
+    keys = table.part(0, 0, 1, width) if across else table.part(0, 0, height, 1)
+    # An array makes a new part each time, and its index would be lost with it.
+    if not isinstance(table, Reference):
+        keys = table.derived(("keys", across), lambda: keys)
+    found = _search(context, value, keys, match_type)
+    if not 0 <= line < (height if across else width):
+        raise CellError.VALUE if line < 0 else CellError.REF
+    return table[line, found] if across else table[found, line]
+
+
+@function
+def vlookup(
+    context: Context, lookup_value: Value, table_array: Operand, col_index_num: Value, *range_lookup: Value
+) -> Value:
+    """Finds a value in a table's first column, and gives a cell of that row."""
+    return _table_lookup(context, lookup_value, table_array, col_index_num, (*range_lookup, True)[0], False)
+
+
+@function
+def hlookup(
+    context: Context, lookup_value: Value, table_array: Operand, row_index_num: Value, *range_lookup: Value
+) -> Value:
+    """Finds a value in a table's first row, and gives a cell of that column."""
+    return _table_lookup(context, lookup_value, table_array, row_index_num, (*range_lookup, True)[0], True)
+
+
+@function
+def match(context: Context, lookup_value: Value, lookup_array: Operand, *match_type: float) -> float:
+    """The position of a value in a row or column: exact (0), or in ascending (1) or descending (-1) order."""
+    _checked(lookup_value)
+    line = _table(lookup_array)
+    if min(line.shape) > 1:
+        raise CellError.NA
+    return _search(context, lookup_value, line, (*match_type, 1.0)[0]) + 1
+
+
+@function
+def lookup(
+    context: Context, lookup_value: Value, lookup_vector: Matrix, result_vector: Matrix | None = None
+) -> Value:
+    """Finds the last value not above the one sought in sorted cells, and gives the result beside it."""
+    height, width = lookup_vector.shape
+    across = width > height
+    keys = lookup_vector
+    if min(height, width) > 1:
+        keys = keys.part(0, 0, 1, width) if across else keys.part(0, 0, height, 1)
+    found = _search(context, _checked(lookup_value), keys, 1)
+    if result_vector is None:
+        return lookup_vector[height - 1, found] if across else lookup_vector[found, width - 1]
+    height, width = result_vector.shape
+    if min(height, width) > 1:
+        raise CellError.NA
+    row, column = (found, 0) if height > 1 else (0, found)
+    if found < height * width:
+        return result_vector[row, column]
+    # A reference that is too short is read on past its end.
+    if isinstance(result_vector, Reference):
+        cell = result_vector.part(row, column, 1, 1)
+        if cell.rect.top < ROWS and cell.rect.left < COLUMNS:
+            return cell[0, 0]
+    raise CellError.NA
+
+
+def _regex_keys(cells: Window, pattern: str) -> list[int]:
+    from formulacl.functions.text.patterns import regextest
+
+    texts = cells.cells.texts
+    return [
+        box for box, text in zip(texts.boxes.tolist(), texts.texts, strict=True) if regextest(text, pattern)
+    ]
+
+
+def _extended_search(context: Context, value: Value, line: Range, match_mode: int, search_mode: int) -> int:
+    _checked(value)
+    binary, backward = abs(search_mode) == 2, search_mode < 0
+    if min(line.shape) > 1 or not -1 <= match_mode <= (1 if binary else 3) or abs(search_mode) not in (1, 2):
+        raise CellError.VALUE
+    cells = window(line, context.book)
+    if binary:
+        return searching.bisect_all_types(cells, value, match_mode, backward)
+    if match_mode == 2:
+        return searching.find_like(cells, value, backward)
+    if match_mode == 3 and isinstance(value, str):
+        return searching.find_text(cells, _regex_keys(cells, value), backward)
+    found = searching.find_equal(cells, value, backward)
+    if found < 0 and abs(match_mode) == 1:
+        return searching.find_nearest(cells, value, match_mode > 0, backward)
+    return found
+
+
+@function
+def xmatch(
+    context: Context, lookup_value: Value, lookup_array: Matrix, match_mode: int = 0, search_mode: int = 1
+) -> float:
+    """The position of a value, or of the nearest one, or of a match for a wildcard pattern or a regex."""
+    found = _extended_search(context, lookup_value, lookup_array, match_mode, search_mode)
+    if found < 0:
+        raise CellError.NA
+    return found + 1
+
+
+@function
+def xlookup(
+    context: Context,
+    lookup_value: Value,
+    lookup_array: Matrix,
+    return_array: Matrix,
+    if_not_found: Lazy | None = None,
+    match_mode: int = 0,
+    search_mode: int = 1,
+) -> Operand:
+    """Searches as XMATCH does, and gives the row or column of another range at that position."""
+    (height, width), (rows, columns) = lookup_array.shape, return_array.shape
+    down = width == 1 and rows == height
+    if not down and not (height == 1 and columns == width):
+        _checked(lookup_value)
+        raise CellError.VALUE
+    found = _extended_search(context, lookup_value, lookup_array, match_mode, search_mode)
+    if found >= 0:
+        return return_array.part(found, 0, 1, columns) if down else return_array.part(0, found, rows, 1)
+    if if_not_found is None:
+        raise CellError.NA
+    return if_not_found()
+
+
+@function(name="INDEX")
+def index_(array: Matrix, row_num: int, column_num: int | None = None, area_num: int = 1) -> Range:
+    """The cell at a row and column of a range; 0 takes the whole column or row."""
+    if row_num < 0 or (column_num or 0) < 0 or area_num < 1:
+        raise CellError.VALUE
+    if area_num > len(array.areas):
+        raise CellError.REF
+    area = array.areas[area_num - 1]
+    height, width = area.shape
+    if column_num is None:
+        if height > 1 and width > 1 and row_num and isinstance(area, Reference):
+            raise CellError.REF
+        row_num, column_num = (0, row_num) if height == 1 else (row_num, 0)
+    if row_num > height or column_num > width:
+        raise CellError.REF
+    top, left = max(row_num - 1, 0), max(column_num - 1, 0)
+    return area.part(top, left, 1 if row_num else height, 1 if column_num else width)

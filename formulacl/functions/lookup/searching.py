@@ -1,0 +1,130 @@
+"""The searches behind the lookup functions. Each gives a position from 0, or -1."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from formulacl.functions.core.criteria import matching_keys, type_bounds
+from formulacl.functions.core.indexes import BLANK_RANK, Index, Positions, Window
+from formulacl.functions.core.wildcards import has_wildcards
+from formulacl.sheet.values import ERROR, Boxes, Value
+
+
+def find_equal(cells: Window, value: Value, last: bool = False) -> int:
+    index, start, stop = cells
+    key = index.key(value)
+    if cells.stored < stop - start and key == index.boxes[-1] == index.keys.words[-1]:
+        found = -1 if last else index.keys.find(key, start, stop)
+        return stop - start - 1 if last else cells.stored if found < 0 else found
+    return index.keys.find(key, start, stop, last)
+
+
+def find_any(cells: Window, keys: Sequence[int], last: bool) -> int:
+    index, start, stop = cells
+    if len(keys) * 64 > cells.stored:
+        found = np.isin(index.keys.words[start:stop], keys).nonzero()[0]
+        return int(found[-last]) if len(found) else -1
+    places = [place for key in keys if (place := index.keys.find(key, start, stop, last)) >= 0]
+    return (max if last else min)(places, default=-1)
+
+
+def find_like(cells: Window, value: Value, last: bool = False) -> int:
+    """As `find_equal`, but text is a wildcard pattern."""
+    if not isinstance(value, str) or not has_wildcards(value):
+        return find_equal(cells, value, last)
+    return cells.cells.remember(
+        ("like", value, last, *cells[1:]), lambda: find_any(cells, matching_keys(cells.cells, value), last)
+    )
+
+
+def find_nearest(cells: Window, value: Value, larger: bool, last: bool) -> int:
+    """The value, or else the next smaller or larger one, in cells of any order."""
+    index, start, stop = cells
+    ranks, rank = index.ranks, index.rank(value)
+    if ranks.worth_sorting():
+        place = bisect_left(ranks.ascending.data, rank + (not larger)) - (not larger)
+        if place < 0 or place > index.size or ranks.ascending[place] >= ERROR:
+            return -1
+        if (found := ranks.find(int(ranks.ascending[place]), start, stop, last)) >= 0:
+            return found
+    words = ranks.words[start:stop]
+    words = words[(words >= rank) & (words < ERROR) if larger else words <= min(rank, ERROR - 1)]
+    return ranks.find(int(words.min() if larger else words.max()), start, stop, last) if len(words) else -1
+
+
+class Typed(NamedTuple):
+    """The cells of one type, in their order."""
+
+    positions: Positions
+    ranks: Boxes
+    run_ends: Positions  # for each, the last of the equal ones that follow it
+
+
+def cells_of_type(index: Index, bounds: tuple[int, int]) -> Typed:
+    def build() -> Typed:
+        words = index.ranks.words[:-1]
+        positions = ((words >= bounds[0]) & (words < bounds[1])).nonzero()[0]
+        ranks = words[positions]
+        ends = np.append((ranks[1:] != ranks[:-1]).nonzero()[0], len(ranks) - 1)
+        return Typed(positions, ranks, ends.repeat(np.diff(ends, prepend=-1)))
+
+    return index.remember(("typed", bounds), build)
+
+
+def bisect(cells: Window, value: Value, descending: bool = False) -> int:
+    """Excel's approximate match: the last cell not past the value, if the cells are sorted.
+
+    If they are not, it is whatever the halving lands on. Cells of other types are stepped over.
+    """
+    index, start, stop = cells
+    rank = index.rank(value)
+    if rank == BLANK_RANK:
+        return -1
+    typed = cells_of_type(index, type_bounds(rank))
+    positions, ranks = typed.positions.data, typed.ranks.data
+    low, high, found = start, stop - 1, start - 1
+    while low <= high:
+        middle = (low + high) // 2
+        place = bisect_left(positions, middle)
+        if place == len(positions) or positions[place] > high:
+            high = middle - 1
+        elif ranks[place] == rank:
+            return positions[min(typed.run_ends[place], bisect_left(positions, high + 1) - 1)] - start
+        elif (ranks[place] < rank) != descending:
+            found = positions[place]
+            low = found + 1
+        else:
+            high = middle - 1
+    return found - start
+
+
+def bisect_all_types(cells: Window, value: Value, match_mode: int, descending: bool) -> int:
+    """XLOOKUP's binary search, which orders the types as sorting does."""
+    index, start, stop = cells
+    ranks, rank, size = index.ranks.words.data, index.rank(value), index.size
+    sign = -1 if descending else 1
+
+    def rank_at(position: int) -> int:
+        return ranks[min(start + position, size)]
+
+    # Of equal cells, this lands on the first if they ascend, and on the last if they descend.
+    place = (
+        bisect_left(range(stop - start), sign * rank + descending, key=lambda at: sign * rank_at(at))
+        - descending
+    )
+    if not (0 <= place < stop - start and rank_at(place) == rank):
+        if match_mode == 0:
+            return -1
+        if match_mode < 0:
+            place -= sign
+    return place if 0 <= place < stop - start and (value is None or rank_at(place) != BLANK_RANK) else -1
+
+
+def find_text(cells: Window, boxes: Sequence[int], last: bool) -> int:
+    """A cell that holds one of these very texts, in the same case."""
+    found = np.isin(cells.cells.boxes[cells.start : cells.stop], boxes).nonzero()[0]
+    return int(found[-last]) if len(found) else -1
