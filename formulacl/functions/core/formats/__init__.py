@@ -2,11 +2,45 @@
 
 from __future__ import annotations
 
-import re
+import math
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
-_LITERALS = re.compile(r'"[^"]*"?|[\\_*].|\[(?![hms]+\])[^\]]*\]|general|e[-+]', re.IGNORECASE)
+from formulacl.functions.core.coercion import to_text
+from formulacl.sheet.values import CellError, Value
+
+if TYPE_CHECKING:
+    from formulacl.functions.core.formats.sections import Format
+
+
+@lru_cache(maxsize=512)
+def _parsed(code: str) -> Format:
+    # Most workbooks format nothing, and need not load the language.
+    from formulacl.functions.core.formats.sections import Format
+
+    return Format(code)
+
+
+def format_value(value: Value, code: str, date1904: bool = False) -> str:
+    """The value as the format shows it. A blank is 0. Raises an error value, and #VALUE! for a bad code."""
+    if value is None or isinstance(value, float):
+        return _parsed(code).write_number(value or 0.0, date1904)
+    text = to_text(value)
+    return _parsed(code).write_text(text)
 
 
 def is_date_format(code: str) -> bool:
     """Whether the format shows a number as a date or a time."""
-    return any(letter in "ymdhs" for letter in _LITERALS.sub("", code).split(";")[0].lower())
+    try:
+        return code != "General" and _parsed(code).shows_dates
+    except CellError:
+        return False
+
+
+def as_displayed(number: float, code: str) -> float:
+    """The number rounded to the digits that the format shows. General, dates and bad codes round nothing."""
+    try:
+        shown = _parsed(code).section_for(number).layout.shown(abs(number))
+    except (CellError, ValueError):
+        return number
+    return math.copysign(shown, number) + 0.0 if math.isfinite(shown) else number

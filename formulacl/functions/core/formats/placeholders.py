@@ -1,0 +1,61 @@
+"""Digits set into the placeholders of a format."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from formulacl.functions.core.formats.tokens import Kind, Token
+
+# What each placeholder shows when it has no digit.
+PADDING = {"0": "0", "?": " ", "#": ""}
+
+
+def places(tokens: Sequence[Token]) -> list[int]:
+    """Where the placeholders are."""
+    return [index for index, token in enumerate(tokens) if token.kind is Kind.DIGIT]
+
+
+def marks(tokens: Sequence[Token]) -> str:
+    """The placeholders alone, such as `##0`."""
+    return "".join(token.text for token in tokens if token.kind is Kind.DIGIT)
+
+
+def spelled(tokens: Sequence[Token]) -> str:
+    return "".join(token.text for token in tokens)
+
+
+class WholePattern:
+    """Filled from the right. The first placeholder takes all the digits that are left over."""
+
+    def __init__(self, tokens: Sequence[Token], grouped: bool = False) -> None:
+        self.marks = marks(tokens)
+        self._pieces = [token.text for token in tokens]
+        self._places = places(tokens)[::-1]
+        self._grouped = grouped
+
+    def fill(self, digits: str) -> str:
+        cells = list(digits[::-1])
+        cells += [PADDING[self._pieces[index]] for index in self._places[len(cells) :]]
+        if self._grouped:
+            for power in range(3, len(cells), 3):
+                cells[power] += "," if cells[power].isdigit() else cells[power]
+        pieces = self._pieces.copy()
+        for index, cell in zip(self._places, cells, strict=False):
+            pieces[index] = cell
+        overflow = "".join(reversed(cells[len(self._places) :]))
+        pieces.insert(self._places[-1] if self._places else len(pieces), overflow)
+        return "".join(pieces)
+
+
+class DecimalsPattern:
+    """Filled from the left."""
+
+    def __init__(self, tokens: Sequence[Token]) -> None:
+        self.marks = marks(tokens)
+        self._tokens = tokens
+
+    def fill(self, digits: str) -> str:
+        remaining = iter(digits)
+        return "".join(
+            next(remaining, PADDING[text]) if kind is Kind.DIGIT else text for kind, text in self._tokens
+        )

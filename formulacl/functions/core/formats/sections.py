@@ -1,0 +1,111 @@
+"""A whole format: its sections, and which of them a value gets."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+from formulacl.functions.core.formats.moments import Moment
+from formulacl.functions.core.formats.numbers import Fixed, General, Scientific
+from formulacl.functions.core.formats.ratios import Ratio
+from formulacl.functions.core.formats.tokens import (
+    AT,
+    POINT,
+    SLASH,
+    Kind,
+    Token,
+    read_condition,
+    split_sections,
+)
+from formulacl.sheet.values import CellError
+
+Layout: TypeAlias = General | Fixed | Scientific | Ratio | Moment
+Condition: TypeAlias = tuple[str, float]
+
+_TESTS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "=": operator.eq,
+    "<>": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_GENERAL = [Token(Kind.GENERAL, "General")]
+
+
+class Section(NamedTuple):
+    layout: Layout
+    condition: Condition | None  # None takes every number that is left
+    writes_minus: bool
+
+
+def _layout(tokens: Sequence[Token]) -> Layout:
+    tokens = [token for token in tokens if token.kind is not Kind.CONDITION]
+    kinds = {token.kind for token in tokens}
+    if kinds & {Kind.DATE, Kind.ELAPSED, Kind.HALF_DAY}:
+        return Moment(tokens)
+    if Kind.GENERAL in kinds or AT in tokens:
+        if Kind.DIGIT in kinds:
+            raise CellError.VALUE
+        return General(tokens)
+    if Kind.EXPONENT in kinds:
+        return Scientific(tokens)
+    if Kind.DIGIT in kinds and SLASH in tokens:
+        return Ratio(tokens)
+    return Fixed(tokens) if Kind.DIGIT in kinds or POINT in tokens else General(tokens)
+
+
+def _stated_condition(tokens: Sequence[Token]) -> Condition | None:
+    return next((read_condition(text) for kind, text in tokens if kind is Kind.CONDITION), None)
+
+
+def _only_negatives(condition: Condition) -> bool:
+    test, bound = condition
+    return bound <= 0 if test == "<" else bound < 0 and test in ("<=", "=")
+
+
+def _number_sections(parts: list[list[Token]]) -> list[Section]:
+    """A section that can only get negative numbers leaves the minus sign to its own text."""
+    first, second, *_ = *map(_stated_condition, parts), None
+    if len(parts) == 1 and not first:
+        return [Section(_layout(parts[0]), None, bool(parts[0]))]
+    first = first or (">=" if len(parts) == 2 and not second else ">", 0.0)
+    sections = [Section(_layout(parts[0]), first, not _only_negatives(first))]
+    if len(parts) == 2 and not second:
+        takes_the_positives = first[0] in (">", ">=", "<>") and first[1] <= 0
+        return [*sections, Section(_layout(parts[1]), None, not takes_the_positives)]
+    if len(parts) > 1:
+        second = second or ("<", 0.0)
+        sections.append(Section(_layout(parts[1]), second, not _only_negatives(second)))
+    return [*sections, Section(_layout(parts[2] if len(parts) > 2 else _GENERAL), None, True)]
+
+
+class Format:
+    """Raises #VALUE! for a code that Excel would refuse."""
+
+    def __init__(self, code: str) -> None:
+        parts = split_sections(code)
+        self._text = parts.pop() if len(parts) == 4 or AT in parts[-1] else [AT]
+        _layout(self._text)  # only to check it
+        self._sections = _number_sections(parts or [_GENERAL])
+        self.shows_dates = isinstance(self._sections[0].layout, Moment)
+
+    def section_for(self, number: float) -> Section:
+        return next(
+            section
+            for section in self._sections
+            if not section.condition or _TESTS[section.condition[0]](number, section.condition[1])
+        )
+
+    def write_text(self, text: str) -> str:
+        return "".join(
+            text if token == AT or token.kind is Kind.GENERAL else token.text for token in self._text
+        )
+
+    def write_number(self, number: float, date1904: bool) -> str:
+        layout, _, writes_minus = self.section_for(number)
+        negative = number < 0 and writes_minus and layout.shown(-number) != 0
+        if negative and isinstance(layout, Moment) and not date1904:
+            raise CellError.VALUE
+        return "-" * negative + layout.write(abs(number), date1904)

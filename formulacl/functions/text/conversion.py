@@ -1,0 +1,134 @@
+"""Values to text, and text to numbers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from formulacl.functions.core.coercion import to_number, to_text
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.formats import format_value
+from formulacl.functions.core.numerals import Digits, parse_amount, parse_number
+from formulacl.functions.core.ranges import Range
+from formulacl.functions.text.joining import joined
+from formulacl.functions.text.units import check_length
+from formulacl.sheet.values import CellError, Value
+
+_MOST_DECIMALS = 127
+_LONGEST_NUMBER = 255
+
+
+@function
+def text(context: Context, value: Value, format_text: Value) -> str:
+    """A value written in a number format."""
+    if isinstance(value, CellError):
+        raise CellError(value.code)
+    if isinstance(format_text, bool):
+        raise CellError.VALUE
+    number = parse_number(value, context.date1904) if isinstance(value, str) else None
+    written = format_value(value if number is None else number, to_text(format_text), context.date1904)
+    check_length(len(written))
+    return written
+
+
+def _amount(number: float, decimals: int, grouped: bool) -> tuple[bool, str]:
+    """Whether the number is still negative once rounded, and its digits."""
+    if decimals > _MOST_DECIMALS:
+        raise CellError.VALUE
+    digits = Digits.of(number).rounded(decimals)
+    written = format(int(digits.whole or 0), "," if grouped else "")
+    if decimals > 0:
+        written += "." + digits.decimals.ljust(decimals, "0")
+    if len(written) > _LONGEST_NUMBER:
+        raise CellError.VALUE
+    return number < 0 and bool(digits.digits), written
+
+
+@function
+def fixed(number: float, decimals: int = 2, no_commas: bool = False) -> str:
+    """A number rounded and written with a fixed number of decimals."""
+    negative, written = _amount(number, decimals, not no_commas)
+    return "-" + written if negative else written
+
+
+@function(aliases=["USDOLLAR"])
+def dollar(number: float, decimals: int = 2) -> str:
+    """A number rounded and written as currency."""
+    negative, written = _amount(number, decimals, True)
+    return f"(${written})" if negative else f"${written}"
+
+
+@function
+def value(context: Context, text: Value) -> float:
+    """The number that a text reads as: an amount, a percentage, a date or a time."""
+    if isinstance(text, bool):
+        raise CellError.VALUE
+    return to_number(text, context.date1904)
+
+
+@function
+def numbervalue(
+    context: Context, text: str, decimal_separator: str = ".", group_separator: str | None = None
+) -> float:
+    """The number that a text reads as, with the given separators."""
+    point = decimal_separator[:1]
+    if not point or (group_separator is not None and group_separator[:1] in ("", point)):
+        raise CellError.VALUE
+    group = (group_separator or ("." if point == "," else ","))[0]
+    whole, found_point, decimals = "".join(text.split()).partition(point)
+    if (
+        group in decimals
+        or point in decimals
+        or (point != "." and "." in whole.replace(group, "") + decimals)
+    ):
+        raise CellError.VALUE
+    written = whole.replace(group, "") + "." * len(found_point) + decimals
+    if not written:
+        return 0.0
+    if "," in written:
+        raise CellError.VALUE
+    bare = written.rstrip("%")
+    number = parse_amount(bare)
+    if number is None:
+        return to_number(text, context.date1904) if bare == text else to_number("")
+    return number / 100.0 ** (len(written) - len(bare))
+
+
+@function
+def t(value: Range) -> Value:
+    """The value if it is text, and otherwise empty text."""
+    first = value[0, 0]
+    return first if isinstance(first, str | CellError) else ""
+
+
+def _is_strict(form: int) -> bool:
+    if form not in (0, 1):
+        raise CellError.VALUE
+    return form == 1
+
+
+@function
+def valuetotext(value: Value, form: int = 0) -> str:
+    """Any value as text. Form 1 puts text in quotes, as a formula would."""
+    if _is_strict(form) and isinstance(value, str):
+        return '"' + value.replace('"', '""') + '"'
+    return str(value) if isinstance(value, CellError) else to_text(value)
+
+
+@function
+def arraytotext(array: Range, form: int = 0) -> str:
+    """An array as a list in text. Form 1 writes it as an array constant."""
+    strict, width = _is_strict(form), array.shape[1]
+    if array.shape == (1, 1) and array[0, 0] is None:
+        raise CellError.VALUE
+
+    def pieces() -> Iterator[str]:
+        for index, item in enumerate(array):
+            if strict:
+                yield "," if index % width else ";" if index else "{"
+            elif index:
+                yield ", "
+            yield valuetotext(item, form)
+        yield "}" * strict
+
+    return joined(pieces(), CellError.CALC)
