@@ -32,8 +32,10 @@ class Takes(enum.Enum):
     LOGICAL = enum.auto()
     TEXT = enum.auto()
     VALUE = enum.auto()  # errors included
-    RANGE = enum.auto()  # a lone value arrives as one cell; a plain formula still intersects inside it
-    MATRIX = enum.auto()  # the same, but the argument is always calculated as an array, as SUMPRODUCT's is
+    RANGE = (
+        enum.auto()
+    )  # a lone value is one cell, a lone error the result; a plain formula intersects inside
+    MATRIX = enum.auto()  # always calculated as an array, as SUMPRODUCT's is; a lone error is one cell
     POOLED = enum.auto()  # this and all later arguments, as one `Numbers`
     OPERAND = enum.auto()  # whatever it is: a value, a Range or a Lambda
     LAZY = enum.auto()  # a call that calculates the operand

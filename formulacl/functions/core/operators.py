@@ -62,3 +62,8 @@ def compare(left: Value, right: Value) -> int:
             return 0
         return 1 if sort_key(left) > sort_key(right) else -1
     return compare_numbers(float(left), float(right))
+
+
+def same_value(left: Value, right: Value) -> bool:
+    """Whether the operator `=` holds them equal."""
+    return compare(left, right) == 0

@@ -13,7 +13,17 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Pending, Sheet
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, PENDING, Boxes, CellError, Floats, Value, raise_first_error
+from formulacl.sheet.values import (
+    BLANK,
+    PENDING,
+    SMALLEST_NORMAL,
+    Boxes,
+    CellError,
+    Floats,
+    Value,
+    error_box,
+    raise_first_error,
+)
 
 T = TypeVar("T")
 
@@ -25,6 +35,14 @@ def check_size(height: int, width: int) -> None:
     """Call before making an array, so that one past the limit is #NUM! at once."""
     if height * width > limits.ARRAY_CELLS:
         raise CellError.NUM
+
+
+def number_boxes(numbers: Floats) -> Boxes:
+    """New boxes for results: #NUM! for what is not finite, and 0 for subnormals and negative zero."""
+    sizes = np.abs(numbers)
+    boxes = np.where(sizes < SMALLEST_NORMAL, 0.0, numbers).view(np.int64)
+    np.putmask(boxes, ~np.isfinite(sizes), error_box(CellError.NUM))
+    return boxes
 
 
 class Range:
@@ -252,6 +270,16 @@ class Reference(Range):
     def derived(self, key: Hashable, build: Callable[[], T]) -> T:
         return self.book.derived(self.sheet, self.rect, key, build)
 
+    def copy(self) -> Range:
+        """The values, as an array that is no reference."""
+        return BoxArray(self.boxes(), self.sheet.strings, self.shape)
+
+    def in_line_with(self, row: int, column: int) -> tuple[int, int] | None:
+        """The cell that implicit intersection picks for a formula there."""
+        top, left, bottom, right = self.rect
+        row, column = top if bottom - top == 1 else row, left if right - left == 1 else column
+        return (row, column) if top <= row < bottom and left <= column < right else None
+
 
 class Union(Range):
     """Several references. Their values can be listed, but they have no shape: asking is #VALUE!."""
@@ -286,3 +314,10 @@ class Union(Range):
 
     def part(self, top: int, left: int, height: int, width: int) -> Range:
         raise CellError.VALUE
+
+
+def as_reference(cells: Range) -> Reference:
+    """For a function that needs one rectangle of a sheet."""
+    if not isinstance(cells, Reference):
+        raise CellError.VALUE
+    return cells

@@ -1,0 +1,1 @@
+"""Complex numbers, units, number bases, bits and special functions."""

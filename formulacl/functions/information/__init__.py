@@ -1,0 +1,1 @@
+"""What a value or a cell is."""

@@ -1,0 +1,1 @@
+"""LET, LAMBDA and the functions that call a LAMBDA."""

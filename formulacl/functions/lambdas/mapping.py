@@ -1,0 +1,108 @@
+"""Functions that call a LAMBDA for each cell, row or column."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+from formulacl.functions.core.declaration import Lambda, Matrix, Operand, function
+from formulacl.functions.core.ranges import Array, Range, Reference, check_size
+from formulacl.sheet.values import CellError, Value
+
+
+def _check_arity(calculation: Lambda, count: int) -> None:
+    if count not in getattr(calculation, "counts", (count,)):
+        raise CellError.VALUE
+
+
+def _items(array: Range, shape: tuple[int, int]) -> Iterator[Operand]:
+    """In row order. The cells of a reference stay references, so that ROW and OFFSET work on them."""
+    check_size(*shape)
+    height, width = array.shape
+    if (height, width) == shape and not isinstance(array, Reference):
+        yield from array
+        return
+    for row, column in itertools.product(range(shape[0]), range(shape[1])):
+        if row >= height or column >= width:
+            yield CellError.NA
+        else:
+            yield array.part(row, column, 1, 1) if isinstance(array, Reference) else array[row, column]
+
+
+def _one_value(result: Operand) -> Value:
+    """An array cannot hold arrays or functions."""
+    if isinstance(result, Range) and result.shape == (1, 1):
+        return result[0, 0]
+    if isinstance(result, Range) or callable(result):
+        raise CellError.CALC
+    return result
+
+
+def _gathered(results: Iterable[Operand], width: int) -> Range:
+    values = [_one_value(result) for result in results]
+    return Array([values[start : start + width] for start in range(0, len(values), width)])
+
+
+@function
+def map_(array: Matrix, array_or_lambda: Operand, *more: Operand) -> Range:
+    """The result of a LAMBDA, given last, for each position of one or more arrays."""
+    *others, calculation = array_or_lambda, *more
+    if isinstance(calculation, CellError):
+        raise CellError(calculation.code)
+    if not callable(calculation):
+        raise CellError.VALUE
+    arrays = [array, *(each if isinstance(each, Range) else Array([[_one_value(each)]]) for each in others)]
+    _check_arity(calculation, len(arrays))
+    shape = max(each.shape[0] for each in arrays), max(each.shape[1] for each in arrays)
+    return _gathered(map(calculation, *(_items(each, shape) for each in arrays)), shape[1])
+
+
+def _running(initial: Operand, array: Range, calculation: Lambda) -> Iterator[Operand]:
+    """Without an initial value, the first item starts the run."""
+    _check_arity(calculation, 2)
+    items = _items(array, array.shape)
+    if initial is None:
+        return itertools.accumulate(items, calculation)
+    return itertools.islice(itertools.accumulate(items, calculation, initial=initial), 1, None)
+
+
+@function
+def reduce(initial: Operand, array: Matrix, calculation: Lambda) -> Operand:
+    """The last result of calling a LAMBDA on its previous result and each value in turn."""
+    result = initial
+    for result in _running(initial, array, calculation):  # noqa: B007
+        pass
+    return result
+
+
+@function
+def scan(initial: Operand, array: Matrix, calculation: Lambda) -> Range:
+    """Every result of calling a LAMBDA on its previous result and each value in turn."""
+    return _gathered(_running(initial, array, calculation), array.shape[1])
+
+
+@function
+def byrow(array: Matrix, calculation: Lambda) -> Range:
+    """A column with the result of a LAMBDA for each row."""
+    _check_arity(calculation, 1)
+    height, width = array.shape
+    return _gathered((calculation(array.part(row, 0, 1, width)) for row in range(height)), 1)
+
+
+@function
+def bycol(array: Matrix, calculation: Lambda) -> Range:
+    """A row with the result of a LAMBDA for each column."""
+    _check_arity(calculation, 1)
+    height, width = array.shape
+    return _gathered((calculation(array.part(0, column, height, 1)) for column in range(width)), width)
+
+
+@function
+def makearray(rows: int, columns: int, calculation: Lambda) -> Range:
+    """An array with the result of a LAMBDA for each row and column number."""
+    if rows < 1 or columns < 1:
+        raise CellError.VALUE
+    _check_arity(calculation, 2)
+    check_size(rows, columns)
+    results = (calculation(row + 1.0, column + 1.0) for row in range(rows) for column in range(columns))
+    return _gathered(results, columns)

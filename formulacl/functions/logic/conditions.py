@@ -1,0 +1,55 @@
+"""IF and its kin, as they apply to single values. host/branches.py skips the arguments not chosen."""
+
+from __future__ import annotations
+
+from formulacl.functions.core.coercion import to_logical
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.operators import same_value
+from formulacl.sheet.values import CellError, Value
+
+
+@function
+def if_(condition: bool, if_true: Value, if_false: Value = False) -> Value:
+    """One value if the condition is true, and another if it is false."""
+    return if_true if condition else if_false
+
+
+@function
+def iferror(value: Value, if_error: Value) -> Value:
+    """The value, or a fallback if it is an error."""
+    return if_error if isinstance(value, CellError) else value
+
+
+@function
+def ifna(value: Value, if_na: Value) -> Value:
+    """The value, or a fallback if it is #N/A."""
+    return if_na if isinstance(value, CellError) and value == CellError.NA else value
+
+
+@function
+def ifs(condition: Value, value: Value, *more: tuple[Value, Value]) -> Value:
+    """The value that follows the first true condition."""
+    for test, result in ((condition, value), *more):
+        if to_logical(test):
+            return result
+    raise CellError.NA
+
+
+@function
+def switch(expression: Value, case: Value, result: Value, *more: Value) -> Value:
+    """The result that follows the first case equal to the expression, or else the last argument."""
+    rest = (case, result, *more)
+    for position in range(0, len(rest) - 1, 2):
+        if same_value(expression, rest[position]):
+            return rest[position + 1]
+    if len(rest) % 2:
+        return rest[-1]
+    raise CellError.NA
+
+
+@function
+def choose(index: int, value: Value, *more: Value) -> Value:
+    """The value at a position in the list, from 1."""
+    if not 1 <= index <= len(more) + 1:
+        raise CellError.VALUE
+    return (value, *more)[index - 1]

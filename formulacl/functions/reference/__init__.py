@@ -1,0 +1,1 @@
+"""Functions that make references, or ask where they are."""

@@ -1,0 +1,119 @@
+"""IF and its kin, which calculate only the arguments that they need.
+
+Each takes closures for the arguments, and `over_arrays`, to which it hands the arguments that it has
+calculated so far when one of them turns out to be an array.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from formulacl.functions.core.coercion import to_logical, to_number
+from formulacl.functions.core.operators import same_value
+from formulacl.functions.core.ranges import Range
+from formulacl.host.operands import Closure
+from formulacl.sheet.values import CellError
+
+OverArrays = Callable[[dict[int, Any]], Any]
+
+
+def _truth(condition: Any) -> bool | CellError:
+    try:
+        return to_logical(condition)
+    except CellError as error:
+        return CellError(error.code)
+
+
+def _if(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
+    test, then, otherwise = (*arguments, lambda: False)[:3]
+
+    def run() -> Any:
+        condition = test()
+        if type(condition) is not bool:
+            if isinstance(condition, Range):
+                return over_arrays({0: condition})
+            if type(condition := _truth(condition)) is CellError:
+                return condition
+        return then() if condition else otherwise()
+
+    return run
+
+
+def _catching(code: int | None) -> Callable[[Sequence[Closure], OverArrays], Closure]:
+    def build(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
+        attempt, fallback = arguments
+
+        def run() -> Any:
+            value = attempt()
+            if type(value) is CellError:
+                return fallback() if code is None or value.code == code else value
+            return over_arrays({0: value}) if isinstance(value, Range) else value
+
+        return run
+
+    return build
+
+
+def _choose(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
+    def run() -> Any:
+        index = arguments[0]()
+        if isinstance(index, Range):
+            return over_arrays({0: index})
+        try:
+            position = int(to_number(index))
+        except CellError as error:
+            return CellError(error.code)
+        return arguments[position]() if 0 < position < len(arguments) else CellError.VALUE
+
+    return run
+
+
+def _ifs(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
+    def run() -> Any:
+        known = {}
+        for position in range(0, len(arguments), 2):
+            condition = known[position] = arguments[position]()
+            if isinstance(condition, Range):
+                return over_arrays(known)
+            if truth := _truth(condition):
+                return arguments[position + 1]() if truth is True else truth
+        return CellError.NA
+
+    return run
+
+
+def _switch(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
+    def run() -> Any:
+        known = {}
+        for position in (0, *range(1, len(arguments) - 1, 2)):
+            value = known[position] = arguments[position]()
+            if isinstance(value, Range):
+                return over_arrays(known)
+            if type(value) is CellError:
+                return value
+            if position and same_value(known[0], value):
+                return arguments[position + 1]()
+        return CellError.NA if len(arguments) % 2 else arguments[-1]()
+
+    return run
+
+
+class Branching(NamedTuple):
+    build: Callable[[Sequence[Closure], OverArrays], Closure]
+    is_test: Callable[[int, int], bool]  # of a position and the count; other arguments may be the result
+    inherits_arrays: bool = False  # from an enclosing SUMPRODUCT
+
+
+def _first(position: int, _count: int) -> bool:
+    return position == 0
+
+
+BRANCHING = {
+    "IF": Branching(_if, _first),
+    "IFERROR": Branching(_catching(None), _first),
+    "IFNA": Branching(_catching(CellError.NA.code), _first),
+    "CHOOSE": Branching(_choose, _first),
+    "IFS": Branching(_ifs, lambda position, _: position % 2 == 0, True),
+    "SWITCH": Branching(_switch, lambda at, count: at == 0 or (at % 2 == 1 and at < count - 1), True),
+}

@@ -1,0 +1,225 @@
+"""Calling a declared function: coercing its arguments, lifting it over arrays, and taking its result."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import traceback
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from formulacl import limits
+from formulacl.errors import FormulaclError, PluginWarning
+from formulacl.functions.core.coercion import to_logical, to_number, to_text
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.declaration import REQUIRED, SCALARS, Function, Parameter, Takes
+from formulacl.functions.core.ranges import Array, Range, Reference
+from formulacl.host import vectorised
+from formulacl.host.broadcast import common_shape, elementwise, in_rows, stretched
+from formulacl.host.operands import MISSING, VALUE_TYPES, Closure, ReferenceArray, dereferenced, first_value
+from formulacl.host.results import to_operand
+from formulacl.sheet.address import Rect
+from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
+
+_MAKES_REFERENCES = ("OFFSET", "INDIRECT")
+_STRICT = (Takes.STRICT_NUMBER, Takes.STRICT_INTEGER)
+_TAKES_REFERENCES = (Takes.RANGE, Takes.OPERAND, Takes.POOLED)
+
+Converter = Callable[[Any], Any]
+
+
+class _Lift(Exception):
+    """An argument is an array where the function takes one item."""
+
+
+def _converter(parameter: Parameter, date1904: bool) -> Converter:
+    """From an operand to what the body receives."""
+    takes, default = parameter.takes, parameter.default
+
+    def scalar(exact: type | None, coerce: Converter) -> Converter:
+        def convert(operand: Any) -> Any:
+            if type(operand) is exact:
+                return operand
+            if type(operand) in VALUE_TYPES:
+                return coerce(operand)
+            if operand is MISSING:
+                return coerce(None) if default is REQUIRED else default
+            if takes in _STRICT and type(operand) is Reference and operand.shape != (1, 1):
+                raise CellError.VALUE
+            if isinstance(value := dereferenced(operand), Range):
+                raise _Lift
+            return coerce(value)
+
+        return convert
+
+    def number(value: Any) -> float:
+        if type(value) is bool and takes in _STRICT:
+            raise CellError.VALUE
+        return to_number(value, date1904)
+
+    def whole(operand: Any) -> Any:
+        if operand is MISSING:
+            if default is not REQUIRED and takes is not Takes.POOLED:
+                return default
+            operand = None
+        if type(operand) is ReferenceArray and takes in _TAKES_REFERENCES:
+            raise _Lift
+        if takes is Takes.OPERAND:
+            return operand
+        if takes in (Takes.LAMBDA, Takes.LAZY):
+            if callable(operand):
+                return operand
+            if takes is Takes.LAZY:
+                return lambda: operand
+            raise CellError(operand.code) if type(operand) is CellError else CellError.VALUE
+        if isinstance(operand, Range):
+            return operand
+        if callable(operand):
+            raise CellError.VALUE
+        if type(operand) is CellError and takes is Takes.RANGE:
+            raise CellError(operand.code)
+        return operand if takes is Takes.POOLED else Array([[operand]])
+
+    if takes in (Takes.NUMBER, Takes.STRICT_NUMBER):
+        return scalar(float, number)
+    if takes in (Takes.INTEGER, Takes.STRICT_INTEGER):
+        return scalar(None, lambda value: int(value if type(value) is float else number(value)))
+    if takes is Takes.LOGICAL:
+        return scalar(bool, to_logical)
+    if takes is Takes.TEXT:
+        return scalar(str, to_text)
+    if takes is Takes.VALUE:
+        return scalar(float, lambda value: value)
+    if takes is Takes.LAMBDA or takes is Takes.LAZY:
+        return whole
+    return lambda operand: operand if type(operand) is Reference else whole(operand)
+
+
+class Caller:
+    """Calls one function with a given number of arguments."""
+
+    def __init__(self, function: Function, count: int, context: Context, warned: set[str]) -> None:
+        self.function, self._context, self._warned = function, context, warned
+        self.parameters = [function.parameter_at(position) for position in range(count)]
+        self._converters = [_converter(parameter, context.date1904) for parameter in self.parameters]
+        self._body = functools.partial(function.body, context) if function.takes_context else function.body
+        self._numeric = all(each.takes in (Takes.NUMBER, Takes.STRICT_NUMBER) for each in self.parameters)
+        pools = [each.takes is Takes.POOLED for each in self.parameters]
+        self._pool_start = pools.index(True) if any(pools) else None
+        self._tuple_size = len(function.repeated) if count > len(function.parameters) else 0
+
+    def closure(self, arguments: Sequence[Closure]) -> Closure:
+        call, run = self.call, self._run
+        if len(arguments) == 1:
+            (only,) = arguments
+            if not self._numeric:
+                return lambda: call((only(),))
+            return lambda: run((number,)) if type(number := only()) is float else call((number,))
+        if len(arguments) == 2:
+            first, second = arguments
+            return lambda: call((first(), second()))
+        if len(arguments) == 3:
+            first, second, third = arguments
+            return lambda: call((first(), second(), third()))
+        return lambda: call([argument() for argument in arguments])
+
+    def call(self, operands: Sequence[Any]) -> Any:
+        try:
+            arguments = [convert(operand) for convert, operand in zip(self._converters, operands)]  # noqa: B905
+            if (start := self._pool_start) is not None:
+                arguments[start:] = [self.parameters[start].pool(arguments[start:], self._context.date1904)]
+        except _Lift:
+            return self._lift(operands)
+        except CellError as error:
+            # An error beside an array still gives an array.
+            return self._lift(operands) if self._lifted_positions(operands) else CellError(error.code)
+        if (size := self._tuple_size) > 1:
+            fixed = len(self.function.parameters)
+            arguments[fixed:] = map(tuple, in_rows(arguments[fixed:], size))
+        return self._run(arguments)
+
+    def _run(self, arguments: Sequence[Any]) -> Any:
+        try:
+            result = self._body(*arguments)
+            kind = type(result)
+            if kind is float:
+                if SMALLEST_NORMAL <= abs(result) <= LARGEST:
+                    return result
+                if not result:
+                    return 0.0
+            elif kind is bool or kind is Reference:
+                return result
+            elif kind is int:
+                return float(result)
+            elif kind is str and len(result) <= limits.TEXT_LENGTH:
+                return result
+            return to_operand(result, self._context.book)
+        except CellError as error:
+            return CellError(error.code)
+        except (FormulaclError, RecursionError):
+            raise
+        except Exception as error:
+            if not (self.function.builtin and isinstance(error, ArithmeticError | ValueError | IndexError)):
+                self._warn()
+            return self.function.fault(type(error))
+
+    def _warn(self) -> None:
+        name, context = self.function.name, self._context
+        if name not in self._warned:
+            self._warned.add(name)
+            place = context.sheet.label(Rect.cell(context.row, context.column))
+            message = f"{name} raised at {place}, which gives #VALUE!\n{traceback.format_exc().rstrip()}"
+            warnings.warn(message, PluginWarning, stacklevel=2)
+
+    def _lifted_positions(self, operands: Sequence[Any]) -> list[int]:
+        return [
+            position
+            for position, (parameter, operand) in enumerate(zip(self.parameters, operands, strict=True))
+            if _lifts(parameter.takes, operand)
+        ]
+
+    def _lift(self, operands: Sequence[Any]) -> Any:
+        function, positions = self.function, self._lifted_positions(operands)
+        whole = vectorised.FUNCTIONS.get(function.name) if function.builtin else None
+        if whole:
+            positions = list(range(len(operands)))
+            operands = [None if operand is MISSING else dereferenced(operand) for operand in operands]
+        arrays, current = [operands[position] for position in positions], list(operands)
+
+        def one_operand(*items: Any) -> Any:
+            for position, item in zip(positions, items, strict=True):
+                current[position] = item
+            return self.call(current)
+
+        def one_value(*items: Any) -> Any:
+            value = first_value(one_operand(*items))
+            return 0.0 if value is None else value
+
+        if not function.volatile and all(type(array) is not ReferenceArray for array in arrays):
+            return elementwise(one_value, arrays, self._context.book.strings, whole and whole(one_value))
+        shape = height, width = common_shape(arrays)
+        if height * width > limits.ARRAY_CELLS:
+            return CellError.NUM
+        columns = [
+            _items(array, self.parameters[at].takes, shape)
+            for at, array in zip(positions, arrays, strict=True)
+        ]
+        if function.name in _MAKES_REFERENCES:
+            return ReferenceArray(in_rows(list(map(one_operand, *columns)), width))
+        return Array(in_rows(list(map(one_value, *columns)), width))
+
+
+def _lifts(takes: Takes, operand: Any) -> bool:
+    if takes not in SCALARS:
+        return type(operand) is ReferenceArray and takes in _TAKES_REFERENCES
+    if takes in _STRICT and type(operand) is Reference:
+        return False
+    return isinstance(operand, Range) and isinstance(dereferenced(operand), Range)
+
+
+def _items(operand: Any, takes: Takes, shape: tuple[int, int]) -> Any:
+    if not isinstance(operand, Range):
+        return itertools.repeat(operand)
+    by_reference = type(operand) is ReferenceArray and takes not in SCALARS
+    return stretched(operand.references if by_reference else operand.rows(), shape)  # type: ignore[attr-defined]

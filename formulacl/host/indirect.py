@@ -1,0 +1,46 @@
+"""From the text that INDIRECT is given to a resolved reference."""
+
+from __future__ import annotations
+
+import functools
+
+from formulacl.errors import FormulaclError
+from formulacl.formula.nodes import Area, Call, Corners, Name, Node, Operation, Ref, TableRef, walk
+from formulacl.formula.parser import parse
+from formulacl.formula.resolve import resolve
+from formulacl.functions.core.context import Context
+from formulacl.sheet.address import Rect
+from formulacl.sheet.groups import Formula
+
+
+def _only_names_cells(node: Node) -> bool:
+    if isinstance(node, Operation):
+        return node.operator in (":", "()", "{}")
+    if isinstance(node, Ref):
+        return node.last_sheet is None
+    return isinstance(node, Area | Name | TableRef) or (isinstance(node, Call) and node.name == "ANCHORARRAY")
+
+
+def _pinned(node: Node) -> Node:
+    """Text names the same cells wherever the formula stands."""
+    if isinstance(node, Ref):
+        return Ref(Corners.fixed(node.corners.at(0, 0)), node.sheet)
+    return node.with_children(tuple(map(_pinned, node.children)))
+
+
+@functools.lru_cache(maxsize=4096)
+def _parsed(text: str) -> Node | None:
+    try:
+        tree = parse(Formula(text, 0, 0))
+    except FormulaclError:
+        return None
+    return _pinned(tree) if all(map(_only_names_cells, walk(tree))) else None
+
+
+def reference_tree(text: str, context: Context) -> Node | None:
+    """None unless the text is an address, or a name or table part that stands for one."""
+    tree = _parsed(text)
+    if tree is None:
+        return None
+    tree = resolve(tree, context.book, context.sheet.index, Rect.cell(context.row, context.column))
+    return tree if all(map(_only_names_cells, walk(tree))) else None
