@@ -64,6 +64,12 @@ _PLAIN_TYPES: dict[object, Takes] = {
 }
 
 
+class WhenEmpty(NamedTuple):
+    """An annotation for what an empty argument means, where leaving it out means something else."""
+
+    value: Any
+
+
 class Parameter(NamedTuple):
     name: str
     takes: Takes
@@ -115,6 +121,7 @@ class Function:
             hint = members[0] if len(members) == 1 else hint
         if typing.get_origin(hint) is Annotated:
             marks = [mark for mark in hint.__metadata__ if isinstance(mark, Takes)]
+            default = next((mark.value for mark in hint.__metadata__ if isinstance(mark, WhenEmpty)), default)
             return (
                 Parameter(name, marks[0], default)
                 if marks

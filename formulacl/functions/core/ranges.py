@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -125,7 +125,22 @@ class Range:
         return IndexError(f"[{row}, {column}] is outside a range of shape {self.shape}")
 
 
-class Array(Range):
+class _InMemory(Range):
+    """Keeps what is derived from it, so that a lookup lifted over many keys makes one index."""
+
+    __slots__ = ("_derived",)
+    _derived: dict[Hashable, Any]
+
+    def derived(self, key: Hashable, build: Callable[[], T]) -> T:
+        if not hasattr(self, "_derived"):
+            self._derived = {}
+        if key not in self._derived:
+            self._derived[key] = build()
+        found: T = self._derived[key]
+        return found
+
+
+class Array(_InMemory):
     """Rows of values, all of one length. Numbers must be finite `float`s."""
 
     __slots__ = ("_rows",)
@@ -157,7 +172,7 @@ class Array(Range):
         return Array([row[left : left + width] for row in self._rows[top : top + height]])
 
 
-class BoxArray(Range):
+class BoxArray(_InMemory):
     """An array held as boxes: `used` in the top left of `shape`, and `fill` everywhere else."""
 
     __slots__ = ("_fill", "_shape", "_strings", "_used")
