@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import Lazy, Matrix, Operand, function
+from formulacl.functions.core.declaration import Lazy, Matrix, Operand, WhenEmpty, function
 from formulacl.functions.core.indexes import Window, window
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.functions.lookup import searching
@@ -30,6 +32,13 @@ def _search(context: Context, value: Value, line: Range, match_type: float) -> i
     return found
 
 
+def _whole(cells: Range) -> Range:
+    """An error in place of a range is the result."""
+    if type(cells) is Array and cells.shape == (1, 1):
+        _checked(cells[0, 0])
+    return cells
+
+
 def _table(table: Operand) -> Range:
     if isinstance(table, Range):
         return table
@@ -38,47 +47,64 @@ def _table(table: Operand) -> Range:
     raise CellError(table.code) if isinstance(table, CellError) else CellError.VALUE
 
 
+def _first_line(table: Range, across: bool) -> Range:
+    height, width = table.shape
+    shape = (1, width) if across else (height, 1)
+    if isinstance(table, Reference):
+        return table.part(0, 0, *shape)
+    # The index of an array lasts only as long as the array does.
+    return table.derived(shape, lambda: table.part(0, 0, *shape))
+
+
 def _table_lookup(
     context: Context, value: Value, operand: Operand, number: Value, approximate: Value, across: bool
 ) -> Value:
     _checked(value)
     table = _table(operand)
     line, match_type = int(to_number(number, context.date1904)) - 1, to_logical(approximate)
-    height, width = table.shape
-    keys = table.part(0, 0, 1, width) if across else table.part(0, 0, height, 1)
-    # An array makes a new part each time, and its index would be lost with it.
-    if not isinstance(table, Reference):
-        keys = table.derived(("keys", across), lambda: keys)
-    found = _search(context, value, keys, match_type)
-    if not 0 <= line < (height if across else width):
+    found = _search(context, value, _first_line(table, across), match_type)
+    if not 0 <= line < table.shape[not across]:
         raise CellError.VALUE if line < 0 else CellError.REF
     return table[line, found] if across else table[found, line]
 
 
 @function
 def vlookup(
-    context: Context, lookup_value: Value, table_array: Operand, col_index_num: Value, *range_lookup: Value
+    context: Context,
+    lookup_value: Value,
+    table_array: Operand,
+    col_index_num: Value,
+    range_lookup: Annotated[Value, WhenEmpty(False)] = True,
 ) -> Value:
     """Finds a value in a table's first column, and gives a cell of that row."""
-    return _table_lookup(context, lookup_value, table_array, col_index_num, (*range_lookup, True)[0], False)
+    return _table_lookup(context, lookup_value, table_array, col_index_num, range_lookup, False)
 
 
 @function
 def hlookup(
-    context: Context, lookup_value: Value, table_array: Operand, row_index_num: Value, *range_lookup: Value
+    context: Context,
+    lookup_value: Value,
+    table_array: Operand,
+    row_index_num: Value,
+    range_lookup: Annotated[Value, WhenEmpty(False)] = True,
 ) -> Value:
     """Finds a value in a table's first row, and gives a cell of that column."""
-    return _table_lookup(context, lookup_value, table_array, row_index_num, (*range_lookup, True)[0], True)
+    return _table_lookup(context, lookup_value, table_array, row_index_num, range_lookup, True)
 
 
 @function
-def match(context: Context, lookup_value: Value, lookup_array: Operand, *match_type: float) -> float:
+def match(
+    context: Context,
+    lookup_value: Value,
+    lookup_array: Operand,
+    match_type: Annotated[float, WhenEmpty(0.0)] = 1.0,
+) -> float:
     """The position of a value in a row or column: exact (0), or in ascending (1) or descending (-1) order."""
     _checked(lookup_value)
     line = _table(lookup_array)
     if min(line.shape) > 1:
         raise CellError.NA
-    return _search(context, lookup_value, line, (*match_type, 1.0)[0]) + 1
+    return _search(context, lookup_value, line, match_type) + 1
 
 
 @function
@@ -88,10 +114,7 @@ def lookup(
     """Finds the last value not above the one sought in sorted cells, and gives the result beside it."""
     height, width = lookup_vector.shape
     across = width > height
-    keys = lookup_vector
-    if min(height, width) > 1:
-        keys = keys.part(0, 0, 1, width) if across else keys.part(0, 0, height, 1)
-    found = _search(context, _checked(lookup_value), keys, 1)
+    found = _search(context, _checked(lookup_value), _first_line(lookup_vector, across), 1)
     if result_vector is None:
         return lookup_vector[height - 1, found] if across else lookup_vector[found, width - 1]
     height, width = result_vector.shape
@@ -122,7 +145,7 @@ def _extended_search(context: Context, value: Value, line: Range, match_mode: in
     binary, backward = abs(search_mode) == 2, search_mode < 0
     if min(line.shape) > 1 or not -1 <= match_mode <= (1 if binary else 3) or abs(search_mode) not in (1, 2):
         raise CellError.VALUE
-    cells = window(line, context.book)
+    cells = window(_whole(line), context.book)
     if binary:
         return searching.bisect_all_types(cells, value, match_mode, backward)
     if match_mode == 2:
@@ -157,7 +180,7 @@ def xlookup(
     search_mode: int = 1,
 ) -> Operand:
     """Searches as XMATCH does, and gives the row or column of another range at that position."""
-    (height, width), (rows, columns) = lookup_array.shape, return_array.shape
+    (height, width), (rows, columns) = _whole(lookup_array).shape, _whole(return_array).shape
     down = width == 1 and rows == height
     if not down and not (height == 1 and columns == width):
         _checked(lookup_value)
@@ -171,13 +194,15 @@ def xlookup(
 
 
 @function(name="INDEX")
-def index_(array: Matrix, row_num: int, column_num: int | None = None, area_num: int = 1) -> Range:
+def index_(
+    array: Matrix, row_num: int, column_num: Annotated[int | None, WhenEmpty(0)] = None, area_num: int = 1
+) -> Range:
     """The cell at a row and column of a range; 0 takes the whole column or row."""
     if row_num < 0 or (column_num or 0) < 0 or area_num < 1:
         raise CellError.VALUE
     if area_num > len(array.areas):
         raise CellError.REF
-    area = array.areas[area_num - 1]
+    area = _whole(array).areas[area_num - 1]
     height, width = area.shape
     if column_num is None:
         if height > 1 and width > 1 and row_num and isinstance(area, Reference):

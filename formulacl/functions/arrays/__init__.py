@@ -1,0 +1,1 @@
+"""Functions that make, reorder and reshape arrays."""
