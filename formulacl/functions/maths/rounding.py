@@ -1,11 +1,11 @@
-"""Rounding. It works on the 15 decimal digits that Excel shows: 1.005 rounds up, though its double is less."""
+"""Rounding goes by the 15 decimal digits that Excel shows: 1.005 rounds up, though its double is less."""
 
 from __future__ import annotations
 
 import math
 
 from formulacl.functions.core.declaration import StrictFloat, function
-from formulacl.functions.core.operators import round15
+from formulacl.functions.core.operators import compare_numbers, round15
 from formulacl.sheet.values import CellError
 
 _MOST_DIGITS = 308
@@ -16,48 +16,56 @@ _SURELY_HIDDEN = 5e-16
 _SURELY_SHOWN = 5.5e-15
 # From here on, 15 digits leave none for a fraction.
 _NO_FRACTION = 1e14
+_ALL_DIGITS = 1e15
 
 
-def decimal_floor(number: float, offset: float = 0.0) -> float:
+def _decimal_floor(number: float, offset: float = 0.0) -> float:
     """The floor of `number + offset`, going by the number's 15 digits, which it seldom has to work out."""
     size = abs(number)
     shifted = number + offset
-    whole = float(math.floor(shifted + size * _SURELY_HIDDEN))
-    if shifted + size * _SURELY_SHOWN < whole + 1 and size < _NO_FRACTION:
+    whole = float(math.floor(shifted + size * _SURELY_HIDDEN)) if size < _NO_FRACTION else -math.inf
+    if shifted + size * _SURELY_SHOWN < whole + 1:
         return whole
-    if size < _NO_FRACTION:
-        return float(math.floor(round15(number) + offset))
-    return float(math.floor(shifted)) if size < 2.0**52 else number
+    if _NO_FRACTION <= size < _ALL_DIGITS:
+        return float(math.floor(number + 0.5))  # round15 would take a half to the even neighbour
+    return float(math.floor(round15(number) + offset))
 
 
-def _to_digits(number: float, digits: int, side: float, offset: float) -> float:
-    """Takes the size of the number down (`side` 1) or up (-1) to a decimal place."""
+def _to_digits(number: float, digits: int, offset: float) -> float:
+    """Cuts the number off at a decimal place, after adding `offset` units of that place to its size."""
     if digits < -_MOST_DIGITS:
         return 0.0
     scale = _POWERS_OF_TEN[min(abs(digits), _MOST_DIGITS)]
     size = abs(number) * scale if digits >= 0 else abs(number) / scale
-    if size >= 10 * _NO_FRACTION:
+    if size >= _ALL_DIGITS:
         return number
-    whole = decimal_floor(side * size, offset)
+    whole = _decimal_floor(size, offset)
     return math.copysign(whole / scale if digits >= 0 else whole * scale, number)
 
 
 @function
 def round_(number: float, num_digits: int) -> float:
     """A number rounded to a decimal place, with halves going away from zero."""
-    return _to_digits(number, num_digits, 1.0, 0.5)
+    return _to_digits(number, num_digits, 0.5)
 
 
 @function
 def rounddown(number: float, num_digits: int) -> float:
     """A number rounded toward zero at a decimal place."""
-    return _to_digits(number, num_digits, 1.0, 0.0)
+    return _to_digits(number, num_digits, 0.0)
 
 
 @function
 def roundup(number: float, num_digits: int) -> float:
     """A number rounded away from zero at a decimal place."""
-    return _to_digits(number, num_digits, -1.0, 0.0)
+    down = rounddown(number, num_digits)
+    if compare_numbers(number, down) == 0:
+        return down
+    if num_digits < -_MOST_DIGITS:
+        raise CellError.NUM
+    # Excel adds the unit in binary, so ROUNDUP(7.123, 1) is 7.199999999999999.
+    scale = _POWERS_OF_TEN[min(abs(num_digits), _MOST_DIGITS)]
+    return down + math.copysign(1 / scale if num_digits >= 0 else scale, number)
 
 
 @function
@@ -69,7 +77,7 @@ def trunc(number: float, num_digits: int = 0) -> float:
 @function
 def int_(number: float) -> float:
     """A number rounded down to a whole number."""
-    return decimal_floor(number)
+    return _decimal_floor(number) if abs(number) < _NO_FRACTION else math.floor(number)
 
 
 @function
@@ -88,7 +96,7 @@ def odd(number: float) -> float:
 
 def _multiple_below(number: float, step: float) -> float:
     """With a negative step, the multiple above."""
-    return decimal_floor(number / step) * step
+    return _decimal_floor(number / step) * step
 
 
 @function
@@ -96,9 +104,12 @@ def mround(number: StrictFloat, multiple: StrictFloat) -> float:
     """A number rounded to the nearest multiple of another."""
     if multiple == 0:
         return 0.0
-    if number / multiple < 0:
+    steps = number / multiple
+    if steps < 0:
         raise CellError.NUM
-    return decimal_floor(number / multiple, 0.5) * multiple
+    # Only the fraction is taken to 15 digits, so MROUND(6.05, 0.1) is 6, as Excel documents.
+    whole = math.floor(steps)
+    return (whole + 1 if steps - whole >= 0.499999999999995 else whole) * multiple
 
 
 @function(aliases=["ECMA.CEILING"])

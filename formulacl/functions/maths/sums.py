@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
 import numpy as np
 
-from formulacl.functions.core.declaration import Matrix, function
-from formulacl.functions.core.pooled import BLOCK, Numbers, blocked_total
-from formulacl.functions.core.ranges import Range
+from formulacl.functions.core import operators
+from formulacl.functions.core.declaration import Matrix, StrictFloat, function
+from formulacl.functions.core.pooled import Numbers, blocked_total
+from formulacl.functions.core.ranges import SHORT, Range
 from formulacl.functions.core.twins import compiled_as
-from formulacl.sheet.values import BLANK, CellError, Value, raise_first_error
+from formulacl.functions.maths.totals import (
+    cell_at,
+    pair_count,
+    pair_total,
+    paired,
+    total_in_blocks,
+    total_of,
+)
+from formulacl.sheet.values import BLANK, CellError, raise_first_error
 
 
 @function
@@ -17,43 +30,113 @@ def sum_(numbers: Numbers) -> float:
     return numbers.total()
 
 
-def _factor(value: Value) -> float:
-    if isinstance(value, CellError):
-        raise value
-    return value if isinstance(value, float) else 0.0
+@function
+def sumsq(numbers: Numbers) -> float:
+    """The sum of the squares."""
+    return total_of(numbers, lambda number: number * number)
 
 
-def _products_by_cell(arrays: tuple[Range, ...]) -> float:
+def _product_in_turn(numbers: Numbers) -> float:
+    result = 1.0
+    for number in numbers:
+        result *= number
+    return result
+
+
+@compiled_as(_product_in_turn)
+def _product(numbers: Numbers) -> float:
+    if len(numbers) <= SHORT:
+        return math.prod(numbers)
+    with np.errstate(all="ignore"):
+        return float(numbers.array().cumprod()[-1])
+
+
+@function
+def product(numbers: Numbers) -> float:
+    """The product of the numbers, or 0 if there are none."""
+    return _product(numbers) if len(numbers) > 0 else 0.0
+
+
+def _products(arrays: tuple[Range, ...]) -> Iterator[float]:
     height, width = arrays[0].shape
-    total = block = 0.0
     for row in range(height):
         for column in range(width):
             term = 1.0
             for array in arrays:
-                term *= _factor(array[row, column])
-            block += term
-            if (row * width + column + 1) % BLOCK == 0:
-                total, block = total + block, 0.0
-    return total + block
+                value = array[row, column]
+                term *= value if isinstance(value, float) else 0.0
+            yield term
+
+
+def _products_by_cell(arrays: tuple[Range, ...]) -> float:
+    for array in arrays:
+        for value in array:
+            if isinstance(value, CellError):
+                raise value
+    return total_in_blocks(_products(arrays))
 
 
 @compiled_as(_products_by_cell)
-def _products(arrays: tuple[Range, ...]) -> float:
-    used = [array.used_shape if array.fill in (None, 0) else array.shape for array in arrays]
-    shape = max(rows for rows, _ in used), max(columns for _, columns in used)
-    terms = np.ones(shape)
+def _sum_of_products(arrays: tuple[Range, ...]) -> float:
+    height, width = arrays[0].shape
+    used = max(array.used_shape[0] for array in arrays)
+    terms, rest = np.ones((used, width)), 1.0
     with np.errstate(all="ignore"):
         for array in arrays:
-            boxes = array.boxes(shape=shape)
+            boxes = array.boxes(shape=(used, width))
             raise_first_error(boxes)
             terms *= np.where(boxes < BLANK, boxes.view(np.float64), 0.0)
-    return blocked_total(terms.ravel())
+            # The rows below the used ones all hold one value.
+            fill = cell_at(array, used * width) if used < height else None
+            rest *= fill if isinstance(fill, float) else 0.0
+    return blocked_total(terms.ravel()) + rest * (height - used) * width
 
 
 @function
 def sumproduct(array: Matrix, *others: Matrix) -> float:
     """The sum of the products of corresponding cells."""
+    height, width = array.shape
     for other in others:
-        if other.shape != array.shape:
+        if other.shape[0] != height or other.shape[1] != width:
             raise CellError.VALUE
-    return _products((array, *others))
+    return _sum_of_products((array, *others))
+
+
+def _over_pairs(array_x: Range, array_y: Range, term: Callable[[Any, Any], Any]) -> float:
+    pairs = paired(array_x, array_y)
+    if pair_count(pairs) == 0:
+        raise CellError.DIV0
+    return pair_total(pairs, term)
+
+
+@function
+def sumx2my2(array_x: Matrix, array_y: Matrix) -> float:
+    """The sum of the differences of squares of corresponding numbers."""
+    return _over_pairs(array_x, array_y, lambda x, y: x * x - y * y)
+
+
+@function
+def sumx2py2(array_x: Matrix, array_y: Matrix) -> float:
+    """The sum of the sums of squares of corresponding numbers."""
+    return _over_pairs(array_x, array_y, lambda x, y: x * x + y * y)
+
+
+@function
+def sumxmy2(array_x: Matrix, array_y: Matrix) -> float:
+    """The sum of the squared differences of corresponding numbers."""
+    return _over_pairs(array_x, array_y, lambda x, y: (x - y) * (x - y))
+
+
+@function
+def seriessum(x: StrictFloat, n: StrictFloat, m: StrictFloat, coefficients: Range) -> float:
+    """A power series in x, whose exponents start at n and go up by m."""
+    total, terms = 0.0, 0
+    for coefficient in coefficients:
+        if isinstance(coefficient, float):
+            total += coefficient * operators.power(x, n + terms * m)
+            terms += 1
+        elif isinstance(coefficient, CellError):
+            raise coefficient
+        elif coefficient is not None:
+            raise CellError.VALUE
+    return total

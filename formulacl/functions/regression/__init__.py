@@ -1,1 +1,1 @@
-"""Least squares, forecasts and matrices."""
+"""Least squares and matrices."""

@@ -1,0 +1,144 @@
+"""Factorials, choices and common divisors."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+
+from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.declaration import StrictFloat, function
+from formulacl.functions.core.ranges import Range
+from formulacl.functions.core.twins import compiled_as
+from formulacl.sheet.values import LARGEST, CellError, Value
+
+_EXACT_INTEGERS = 2.0**53
+
+
+def whole_count(number: float) -> float:
+    """A count without its fraction. The sign is looked at first, so -0.5 is refused."""
+    if number < 0:
+        raise CellError.NUM
+    return float(math.floor(number))
+
+
+def _descending_product(first: float, factors: float, step: float) -> float:
+    result, taken = 1.0, 0
+    while taken < factors and result <= LARGEST:
+        result *= first - (factors - 1 - taken) * step
+        taken += 1
+    return result
+
+
+@function
+def fact(number: float) -> float:
+    """The factorial."""
+    return permut(number, number)
+
+
+@function
+def factdouble(number: StrictFloat) -> float:
+    """The product of every second whole number from this one down."""
+    if number < -1 or number >= 301:
+        raise CellError.NUM
+    whole = float(math.trunc(number))
+    return _descending_product(whole, math.ceil(whole / 2), 2.0)
+
+
+@function
+def permut(number: float, number_chosen: float) -> float:
+    """The number of ordered choices without repetition."""
+    items, chosen = whole_count(number), whole_count(number_chosen)
+    if chosen > items or chosen > 170:
+        raise CellError.NUM
+    return _descending_product(items, chosen, 1.0)
+
+
+@function
+def permutationa(number: float, number_chosen: float) -> float:
+    """The number of ordered choices with repetition."""
+    return math.pow(whole_count(number), whole_count(number_chosen))
+
+
+@function
+def combin(number: float, number_chosen: float) -> float:
+    """The number of unordered choices without repetition."""
+    items, chosen = whole_count(number), whole_count(number_chosen)
+    if chosen > items:
+        raise CellError.NUM
+    chosen = min(chosen, items - chosen)
+    result, taken = 1.0, 0
+    # Each step at least doubles the result, so overflow ends a long loop early.
+    while taken < chosen and result <= LARGEST:
+        taken += 1
+        factor = items - chosen + taken
+        if result < _EXACT_INTEGERS:
+            # Divided first, and in two parts, to stay exact for as long as the result can.
+            spare = result % taken
+            result = (result - spare) / taken * factor + spare * factor / taken
+        else:
+            result *= factor / taken
+    return result
+
+
+@function
+def combina(number: float, number_chosen: float) -> float:
+    """The number of unordered choices with repetition."""
+    items, chosen = whole_count(number), whole_count(number_chosen)
+    return combin(items + chosen - 1, chosen) if chosen > 0 else 1.0
+
+
+@compiled_as(lambda cells: cells)
+def _used_cells(cells: Range) -> Iterable[Value]:
+    if len(cells.areas) > 1 or cells.fill is not None:
+        return cells
+    return itertools.chain.from_iterable(cells.used_rows())
+
+
+def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
+    """As the Analysis ToolPak takes them: text must be a number, even in a range, and TRUE is none."""
+    for cells in arguments:
+        for value in _used_cells(cells):
+            if isinstance(value, bool):
+                raise CellError.VALUE
+            if value is not None:
+                number = whole_count(to_number(value))
+                if number > _EXACT_INTEGERS:
+                    raise CellError.NUM
+                yield number
+
+
+def _common_divisor(first: float, second: float) -> float:
+    while second > 0:
+        first, second = second, first % second
+    return first
+
+
+@function
+def gcd(number: Range, *others: Range) -> float:
+    """The greatest common divisor."""
+    divisor = 0.0
+    for whole in _counts((number, *others)):
+        divisor = _common_divisor(divisor, whole)
+    return divisor
+
+
+@function
+def lcm(number: Range, *others: Range) -> float:
+    """The least common multiple."""
+    multiple = 1.0
+    for whole in _counts((number, *others)):
+        multiple = multiple / _common_divisor(multiple, whole) * whole if whole > 0 else 0.0
+        if multiple >= _EXACT_INTEGERS:
+            raise CellError.NUM
+    return multiple
+
+
+@function
+def multinomial(number: Range, *others: Range) -> float:
+    """The factorial of a sum, divided by the factorials of its terms."""
+    total, ways = 0.0, 1.0
+    for whole in _counts((number, *others)):
+        total += whole
+        ways *= combin(total, whole)
+    return ways

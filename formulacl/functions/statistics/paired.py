@@ -1,0 +1,110 @@
+"""Correlation, and the straight line through pairs of numbers."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from formulacl.functions.core.declaration import Matrix, function
+from formulacl.functions.core.ranges import Range
+from formulacl.functions.maths.totals import kept, pair_count, pair_total, paired
+from formulacl.sheet.values import CellError
+
+
+class _Moments(NamedTuple):
+    """The last three are sums of products of deviations from the means."""
+
+    size: int
+    mean_y: float
+    mean_x: float
+    yy: float
+    xx: float
+    xy: float
+
+
+def _moments(ys: Range, xs: Range) -> _Moments:
+    pairs = paired(ys, xs)
+    size = pair_count(pairs)
+    mean_y = pair_total(pairs, lambda y, x: y) / size
+    mean_x = pair_total(pairs, lambda y, x: x) / size
+    return _Moments(
+        size,
+        mean_y,
+        mean_x,
+        pair_total(pairs, lambda y, x: (y - mean_y) * (y - mean_y)),
+        pair_total(pairs, lambda y, x: (x - mean_x) * (x - mean_x)),
+        pair_total(pairs, lambda y, x: (x - mean_x) * (y - mean_y)),
+    )
+
+
+@function(name="COVARIANCE.P", aliases=["COVAR"])
+def covariance_p(array1: Matrix, array2: Matrix) -> float:
+    """The covariance of a whole population."""
+    moments = kept(_moments, array1, array2)
+    return moments.xy / moments.size
+
+
+@function(name="COVARIANCE.S")
+def covariance_s(array1: Matrix, array2: Matrix) -> float:
+    """The covariance of a population, estimated from a sample."""
+    moments = kept(_moments, array1, array2)
+    return moments.xy / (moments.size - 1)
+
+
+@function(aliases=["PEARSON"])
+def correl(array1: Matrix, array2: Matrix) -> float:
+    """Pearson's correlation coefficient."""
+    moments = kept(_moments, array1, array2)
+    spread = moments.xx * moments.yy
+    # One root keeps a perfect correlation at exactly 1; two keep extreme scales in range.
+    scale = math.sqrt(spread) if 1e-300 < spread < 1e300 else math.sqrt(moments.xx) * math.sqrt(moments.yy)
+    return moments.xy / scale
+
+
+@function
+def rsq(known_ys: Matrix, known_xs: Matrix) -> float:
+    """The square of the correlation coefficient."""
+    correlation = correl(known_ys, known_xs)
+    return correlation * correlation
+
+
+@function
+def slope(known_ys: Matrix, known_xs: Matrix) -> float:
+    """The slope of the least-squares line."""
+    moments = kept(_moments, known_ys, known_xs)
+    return moments.xy / moments.xx
+
+
+@function(name="FORECAST.LINEAR", aliases=["FORECAST"])
+def forecast_linear(x: float, known_ys: Matrix, known_xs: Matrix) -> float:
+    """The value of the least-squares line at x."""
+    moments = kept(_moments, known_ys, known_xs)
+    gradient = moments.xy / moments.xx
+    return moments.mean_y - gradient * moments.mean_x + gradient * x
+
+
+@function
+def intercept(known_ys: Matrix, known_xs: Matrix) -> float:
+    """The value of the least-squares line at 0."""
+    return forecast_linear(0.0, known_ys, known_xs)
+
+
+@function
+def steyx(known_ys: Matrix, known_xs: Matrix) -> float:
+    """The standard error of the values that the least-squares line predicts."""
+    moments = kept(_moments, known_ys, known_xs)
+    if moments.size < 3:
+        raise CellError.DIV0
+    return math.sqrt(max(moments.yy - moments.xy * moments.xy / moments.xx, 0.0) / (moments.size - 2))
+
+
+@function
+def fisher(x: float) -> float:
+    """Fisher's transformation of a correlation."""
+    return math.atanh(x)
+
+
+@function
+def fisherinv(y: float) -> float:
+    """The inverse of Fisher's transformation."""
+    return math.tanh(y)

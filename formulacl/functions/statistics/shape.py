@@ -1,0 +1,83 @@
+"""Other means, and the shape of a sample."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.pooled import Numbers, blocked_total
+from formulacl.functions.core.twins import compiled_as
+from formulacl.functions.maths.totals import total_in_blocks, total_of
+from formulacl.functions.statistics.descriptive import average, stdev_p, stdev_s
+from formulacl.sheet.values import CellError
+
+
+def _require_positive(numbers: Numbers) -> None:
+    if len(numbers) == 0 or numbers.least() <= 0:
+        raise CellError.NUM
+
+
+@compiled_as(lambda numbers: total_in_blocks(math.log(number) for number in numbers))
+def _total_of_logarithms(numbers: Numbers) -> float:
+    return blocked_total(np.log(numbers.array()))
+
+
+@function
+def geomean(numbers: Numbers) -> float:
+    """The geometric mean of positive numbers."""
+    _require_positive(numbers)
+    return math.exp(_total_of_logarithms(numbers) / len(numbers))
+
+
+@function
+def harmean(numbers: Numbers) -> float:
+    """The harmonic mean of positive numbers."""
+    if len(numbers) == 0:
+        raise CellError.NA
+    _require_positive(numbers)
+    return len(numbers) / total_of(numbers, lambda number: 1 / number)
+
+
+@function
+def avedev(numbers: Numbers) -> float:
+    """The mean distance from the mean."""
+    if len(numbers) == 0:
+        raise CellError.NUM
+    mean = average(numbers)
+    return total_of(numbers, lambda number: abs(number - mean)) / len(numbers)
+
+
+def _standard_moment(numbers: Numbers, deviation: float, order: int) -> float:
+    """The sum of the third or fourth powers of the standard scores."""
+    if len(numbers) < order or deviation == 0:
+        raise CellError.DIV0
+    mean = average(numbers)
+
+    def power(number: float) -> float:
+        score = (number - mean) / deviation
+        return score * score * score * (score if order == 4 else 1.0)
+
+    return total_of(numbers, power)
+
+
+@function
+def skew(numbers: Numbers) -> float:
+    """The skewness of a population, estimated from a sample."""
+    size = len(numbers)
+    return _standard_moment(numbers, stdev_s(numbers), 3) * size / ((size - 1) * (size - 2))
+
+
+@function(name="SKEW.P")
+def skew_p(numbers: Numbers) -> float:
+    """The skewness of a whole population."""
+    return _standard_moment(numbers, stdev_p(numbers), 3) / len(numbers)
+
+
+@function
+def kurt(numbers: Numbers) -> float:
+    """The excess kurtosis of a population, estimated from a sample."""
+    size = len(numbers)
+    scaled = _standard_moment(numbers, stdev_s(numbers), 4) * size * (size + 1) / (size - 1)
+    return (scaled - 3 * (size - 1) * (size - 1)) / ((size - 2) * (size - 3))
