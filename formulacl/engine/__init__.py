@@ -1,1 +1,5 @@
-"""Runs a plan: tracks what is stale and gives each step to the host or a device."""
+"""Runs a plan: staleness, cycles, spills, and which executor gets each step."""
+
+from formulacl.engine.placement import warm_up
+
+__all__ = ["warm_up"]

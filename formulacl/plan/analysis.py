@@ -87,7 +87,9 @@ def _call_problem(call: Call, functions: Mapping[str, Function]) -> str | None:
             return f"{call.name} needs data from outside the file"
         return f"unknown function {call.name}"
     count = len(call.arguments)
-    return None if function.accepts(count) else f"{call.name} cannot take {count} argument{'s' * (count != 1)}"
+    return (
+        None if function.accepts(count) else f"{call.name} cannot take {count} argument{'s' * (count != 1)}"
+    )
 
 
 def _evaluated_arguments(found: Analysis, call: Call) -> tuple[Node, ...]:

@@ -71,7 +71,9 @@ def _same_line_precedents(graph: Graph, down: bool, backward: bool) -> list[list
 
 
 def _cell_steps(strips: list[Part]) -> Iterator[Step]:
-    cells = [Part(strip.unit, Rect.cell(*cell)) for strip in strips if strip.unit.filled for cell in strip.cells()]
+    cells = [
+        Part(strip.unit, Rect.cell(*cell)) for strip in strips if strip.unit.filled for cell in strip.cells()
+    ]
     cells += [strip for strip in strips if not strip.unit.filled]
     cells.sort(key=lambda cell: (cell.unit.sheet, cell.rect))
     graph = Graph(cells)

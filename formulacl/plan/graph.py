@@ -59,7 +59,9 @@ class Graph:
 
     def overlapping(self, sheet: int, rect: Rect) -> list[Part]:
         runs = self._runs(sheet, rect)
-        found = dict.fromkeys(vertex for column, start, stop in runs for vertex in column.vertices[start:stop])
+        found = dict.fromkeys(
+            vertex for column, start, stop in runs for vertex in column.vertices[start:stop]
+        )
         return [self.parts[vertex] for vertex in found]
 
     def _vertices(self, sheet: int, rect: Rect) -> list[int]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from formulacl.plan.analysis import Analysis
 from formulacl.plan.cycles import untangle
 from formulacl.plan.graph import Graph, components
 from formulacl.plan.steps import Step, extent, runs_down
-from formulacl.plan.units import Part, find_units
+from formulacl.plan.units import Part, Unit, find_units
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group
 
@@ -24,6 +24,7 @@ class Plan:
         self.units = [unit for sheet in book.sheets for unit in find_units(sheet, analysis_of)]
         self.graph = Graph([Part(unit, unit.rect) for unit in self.units])
         self.formula_cells = sum(group.rect.size for sheet in book.sheets for group in sheet.groups)
+        self.problems = [unit for unit in self.units if unit.analysis.problem]
         self.components = components(self.graph.precedents)
         self.steps: list[Step] = []
         staged = sorted(zip(self._stages(), self.components, strict=True), key=lambda pair: pair[0])
@@ -38,6 +39,17 @@ class Plan:
                 elif component[0] < len(self.units):
                     part = self.graph.parts[component[0]]
                     self.steps.append(Step([part], down=runs_down(part.rect)))
+
+    def feeding(self, units: Iterable[Unit]) -> set[Unit]:
+        """These units, and all that their text makes them depend on."""
+        wanted = set(units)
+        work = [vertex for vertex, unit in enumerate(self.units) if unit in wanted]
+        seen = set(work)
+        for vertex in work:
+            fresh = set(self.graph.precedents[vertex]) - seen
+            seen |= fresh
+            work += fresh
+        return {self.units[vertex] for vertex in seen if vertex < len(self.units)}
 
     def _stages(self) -> list[_Stage]:
         """A sort key for each component that keeps precedents first, and brings each band together.

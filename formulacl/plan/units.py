@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -28,6 +29,10 @@ class Unit:
     def filled(self) -> bool:
         return self.group.kind is Kind.FILLED
 
+    @property
+    def spills(self) -> bool:
+        return self.group.kind is Kind.SPILL
+
 
 class Part(NamedTuple):
     """Some cells of a unit. An array formula is never divided."""
@@ -48,6 +53,12 @@ class Part(NamedTuple):
     def cells(self) -> Iterator[tuple[int, int]]:
         holes = self.unit.holes
         return (cell for cell in self.rect.cells() if cell[0] not in holes) if holes else self.rect.cells()
+
+    def pieces(self) -> list[Rect]:
+        """Its rectangle without the holes."""
+        top, left, bottom, right = self.rect
+        cuts = [top - 1, *sorted(row for row in self.unit.holes if top <= row < bottom), bottom]
+        return [Rect(up + 1, left, low, right) for up, low in itertools.pairwise(cuts) if low - up > 1]
 
     def strips(self, down: bool) -> list[Part]:
         """Its columns if `down`, otherwise its rows."""
@@ -71,7 +82,7 @@ def find_units(sheet: Sheet, analysis_of: Callable[[int, Group], Analysis]) -> l
         pieces, start = units[start:end], end
         first, rect = pieces[0], pieces[0].rect.hull(pieces[-1].rect)
         if 1 < len(pieces) <= rect.height // _WORTH_JOINING + 1:
-            gaps = zip(pieces, pieces[1:], strict=False)  # noqa: RUF007
+            gaps = itertools.pairwise(pieces)
             first.holes = frozenset(row for up, low in gaps for row in range(up.rect.bottom, low.rect.top))
             first.rect, pieces = rect, [first]
         joined += pieces

@@ -1,0 +1,103 @@
+"""One pass over a plan's stale steps."""
+
+from __future__ import annotations
+
+import time
+import warnings
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from formulacl.engine.cells import Cells
+from formulacl.engine.demand import Demand
+from formulacl.engine.labels import step_label
+from formulacl.engine.report import Report, StepTime
+from formulacl.engine.tables import fill_table
+from formulacl.errors import DeviceError
+from formulacl.plan.staleness import widened
+from formulacl.plan.steps import Order, Step
+from formulacl.plan.units import Part
+from formulacl.sheet.sheet import Pending
+
+if TYPE_CHECKING:
+    from formulacl.engine.engine import Engine
+
+Progress = Callable[[int, int], None]
+
+_WORTH_LISTING = 0.001  # seconds
+
+
+class Calculation:
+    def __init__(self, engine: Engine, cells: Cells, report: Report) -> None:
+        self._engine, self._cells, self._report = engine, cells, report
+        self.demand = Demand(cells, engine.plan, self._fill)
+
+    def run(self, steps: Iterable[tuple[Step, Step]], progress: Progress | None = None) -> None:
+        """Each step comes as it was planned, and cut down to its stale cells."""
+        engine, report = self._engine, self._report
+        steps = list(steps)
+        sizes = [sum(part.size for part in stale.parts) for _, stale in steps]
+        total, done, suspended = sum(sizes), 0, False
+        observed = engine.registry.observes_steps
+        for number, ((planned, stale), size) in enumerate(zip(steps, sizes, strict=True)):
+            started = time.perf_counter()
+            dynamic = any(part.unit.analysis.dynamic for part in stale.parts)
+            if dynamic and not suspended:
+                self.demand.suspend(part for _, later in steps[number:] for part in later.parts)
+                suspended = True
+            on_device = 0
+            if dynamic or stale.order is Order.CYCLE:
+                if not suspended:
+                    self.demand.suspend(stale.parts)
+                self.demand.settle(stale.parts, stale.order is Order.CYCLE)
+            else:
+                on_device = min(size, self._run_step(planned, stale, size))
+            report.device_cells += on_device
+            report.host_cells += size - on_device
+            seconds = time.perf_counter() - started
+            if observed or seconds >= _WORTH_LISTING:
+                self._record(stale, on_device > 0, size, seconds)
+            done += size
+            if progress:
+                progress(done, total)
+
+    def _record(self, step: Step, on_device: bool, cells: int, seconds: float) -> None:
+        engine = self._engine
+        environment = engine.placement.environment
+        where = environment.name if on_device and environment else "host"
+        timing = StepTime(step_label(engine.book, step.parts), where, cells, seconds)
+        self._report.steps.append(timing)
+        engine.registry.hook.formulacl_step_finished(**timing._asdict())
+
+    def _run_step(self, planned: Step, stale: Step, size: int) -> int:
+        """Gives the number of cells that a device calculated."""
+        placement = self._engine.placement
+        executor = placement.executor(stale, size)
+        if executor is None:
+            self._on_host(stale)
+            return 0
+        try:
+            done = self._engine.kernels.run(widened(planned, stale), executor, self._on_host)
+        except DeviceError as error:
+            placement.give_up(error)
+            warnings.warn(f"calculating on the host instead: {error}", RuntimeWarning, stacklevel=2)
+            return self._run_step(planned, stale, size)
+        return done if executor is placement.environment else 0
+
+    def _on_host(self, step: Step) -> None:
+        try:
+            if step.order is Order.SWEEP:
+                self._cells.sweep(step)
+            else:
+                for part in step.parts:
+                    self._fill(part)
+        except Pending:  # it reads more than its text shows
+            self.demand.suspend(step.parts)
+            self.demand.settle(step.parts)
+
+    def _fill(self, part: Part) -> None:
+        engine = self._engine
+        if part.unit.group.data_table and not part.unit.analysis.problem:
+            inner = Calculation(engine, self._cells, Report())
+            fill_table(engine.book, engine.plan, engine.staleness, part.unit, inner.run)
+        else:
+            self._cells.fill(part)

@@ -1,0 +1,87 @@
+"""Calculates cells one at a time, with the host's closures."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from formulacl.engine.arrays import Arrays
+from formulacl.engine.stored import Stored
+from formulacl.host.evaluator import Evaluator
+from formulacl.plan.analysis import Analysis
+from formulacl.plan.steps import Step, extent
+from formulacl.plan.units import Part, Unit
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.values import BLANK, CellError, error_box
+
+
+class Cells:
+    """Any call may raise `Pending`, and can then be made again."""
+
+    def __init__(self, book: Book, evaluator: Evaluator, stored: Stored) -> None:
+        self.book, self.evaluator, self.stored = book, evaluator, stored
+        self.arrays = Arrays(book)
+        self._closures: dict[Analysis, Callable[[], Any]] = {}
+
+    def _closure(self, unit: Unit) -> Callable[[], Any]:
+        closure = self._closures.get(unit.analysis)
+        if closure is None:
+            assert unit.analysis.tree is not None
+            closure = (self.evaluator.cell if unit.filled else self.evaluator.array)(unit.analysis.tree)
+            if unit.filled and self.book.settings.precision_as_displayed:
+                closure = self._as_displayed(closure)
+            self._closures[unit.analysis] = closure
+        return closure
+
+    def _as_displayed(self, formula: Callable[[], Any]) -> Callable[[], Any]:
+        from formulacl.functions.core.formats import as_displayed
+
+        cell = self.evaluator.context
+
+        def rounded() -> Any:
+            value = formula()
+            if type(value) is not float:
+                return value
+            return as_displayed(value, self.book.number_format(cell.sheet, cell.row, cell.column))
+
+        return rounded
+
+    def fill(self, part: Part) -> None:
+        unit, (top, left, bottom, right) = part
+        sheet, move = self.book.sheets[unit.sheet], self.evaluator.context.move
+        if unit.analysis.problem:
+            boxes = self.stored.values(self.book, part)
+            sheet.write(part.rect, np.where(boxes == BLANK, error_box(CellError.NAME), boxes))
+        elif not unit.filled:
+            move(sheet, top, left, (1, 1) if unit.spills else (bottom - top, right - left))
+            self.arrays.place(unit, self._closure(unit)())
+        else:
+            formula, put, holes = self._closure(unit), sheet.put, unit.holes
+            for row in range(top, bottom):
+                if row not in holes:
+                    for column in range(left, right):
+                        move(sheet, row, column)
+                        put(row, column, formula())
+
+    def sweep(self, step: Step) -> None:
+        move, down = self.evaluator.context.move, step.down
+        strips = [
+            (*extent(rect, down), rect, unit.holes, self.book.sheets[unit.sheet], self._closure(unit))
+            for unit, rect in step.parts
+        ]
+        lines = range(min(strip[0] for strip in strips), max(strip[1] for strip in strips))
+        for line in reversed(lines) if step.backward else lines:
+            for start, stop, rect, holes, sheet, formula in strips:
+                if start <= line < stop:
+                    row, column = (line, rect.left) if down else (rect.top, line)
+                    if row not in holes:
+                        move(sheet, row, column)
+                        sheet.put(row, column, formula())
+
+
+def smallest_part(unit: Unit, row: int, column: int) -> Part:
+    """What must be calculated to get this cell."""
+    return Part(unit, Rect.cell(row, column) if unit.filled else unit.rect)

@@ -1,0 +1,269 @@
+"""A workbook with its plan: takes edits, and calculates what they make stale."""
+
+from __future__ import annotations
+
+import copy
+import datetime
+import functools
+import os
+import time
+import weakref
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from formulacl.engine.calculation import Calculation, Progress
+from formulacl.engine.cells import Cells
+from formulacl.engine.edits import clear_formulas, gives_one_value
+from formulacl.engine.labels import merged, step_label
+from formulacl.engine.placement import Placement
+from formulacl.engine.report import Report, Unsupported
+from formulacl.engine.stored import Stored
+from formulacl.functions.core.context import mix
+from formulacl.functions.core.serials import from_datetime
+from formulacl.host.evaluator import Evaluator
+from formulacl.plan.analysis import Analysis, analyse
+from formulacl.plan.planner import Plan
+from formulacl.plan.staleness import Place, Staleness
+from formulacl.plan.steps import Order, Step
+from formulacl.plan.units import Part
+from formulacl.plugin.registry import Registry
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.groups import Formula, Group, Kind
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.values import BLANK, ERROR, Boxes
+
+if TYPE_CHECKING:
+    from formulacl.engine.explanation import Explanation
+    from formulacl.engine.kernels import Kernels
+
+_SPILL_ROUNDS = 50  # after which a spill that still changes size is #SPILL!
+
+
+class Engine:
+    def __init__(
+        self,
+        book: Book,
+        registry: Registry,
+        *,
+        device: Any = "auto",
+        now: float | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self.book, self.registry = book, registry
+        self.placement = Placement(device)
+        self._fixed_now = now
+        self._seed = mix(int.from_bytes(os.urandom(8)) if seed is None else seed)
+        self._all_stale = True
+        self._changed: list[Place] = []  # values that formulas have yet to see
+        self._redone: list[Place] = []  # formulas that are stale themselves
+        self._cycles: list[list[Place]] = []
+        self._analyses: dict[Hashable, Analysis] = {}
+        self._last_report: weakref.ref[Report] | None = None
+
+    @property
+    def device(self) -> Any:
+        return self.placement.device
+
+    @device.setter
+    def device(self, device: Any) -> None:
+        self.placement.close()
+        self.placement = Placement(device)
+
+    @property
+    def stale(self) -> bool:
+        return self._all_stale or bool(self._changed or self._redone)
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        return Plan(self.book, self._analysis)
+
+    @functools.cached_property
+    def staleness(self) -> Staleness:
+        return Staleness(self.plan)
+
+    @functools.cached_property
+    def cells(self) -> Cells:
+        """First used before any cell changes, since it takes note of the stored values."""
+        needs_stored = any(unit.analysis.problem or unit.analysis.dynamic for unit in self.plan.units)
+        needs_stored |= any(step.order is Order.CYCLE for step in self.plan.steps)
+        evaluator = Evaluator(self.book, self.registry.functions, self._now(), self._seed)
+        return Cells(self.book, evaluator, Stored(self.book if needs_stored else None))
+
+    @functools.cached_property
+    def kernels(self) -> Kernels:
+        from formulacl.engine.kernels import Kernels
+
+        return Kernels(self.plan, self.cells.evaluator, self.registry.functions, self.placement)
+
+    def _now(self) -> float:
+        if self._fixed_now is not None:
+            return self._fixed_now
+        return from_datetime(datetime.datetime.now(), self.book.settings.date1904)
+
+    def _analysis(self, sheet: int, group: Group) -> Analysis:
+        key = (sheet, group.formula) if group.kind is Kind.SPILL else (sheet, group)
+        found = self._analyses.get(key)
+        if found is None:
+            found = self._analyses[key] = analyse(group, sheet, self.book, self.registry.functions)
+        return found
+
+    def _forget_plan(self) -> None:
+        for name in ("plan", "staleness", "kernels"):
+            vars(self).pop(name, None)
+
+    def copy(self) -> Engine:
+        twin = Engine(self.book.copy(), self.registry, device=self.device, now=self._fixed_now)
+        twin._seed, twin._all_stale, twin._analyses = self._seed, self._all_stale, self._analyses.copy()
+        twin._changed, twin._redone, twin._cycles = self._changed[:], self._redone[:], self._cycles[:]
+        if "cells" in vars(self):
+            context, stored = self.cells.evaluator.context, copy.copy(self.cells.stored)
+            stored.retyped = stored.retyped.copy()
+            evaluator = Evaluator(twin.book, self.registry.functions, context.now, context.seed)
+            twin.cells = Cells(twin.book, evaluator, stored)
+            twin.cells.arrays.blocked = self.cells.arrays.blocked.copy()
+        return twin
+
+    def set_values(self, sheet: Sheet, rect: Rect, boxes: Boxes | int) -> None:
+        self._begin_edit(sheet, rect)
+        sheet.write(rect, boxes)
+
+    def set_formula(self, sheet: Sheet, rect: Rect, text: str) -> None:
+        """Fill a rectangle from the text of its first cell. In a single cell, it may spill."""
+        group = Group(rect, Formula(text, rect.top, rect.left))
+        if rect.size == 1:
+            found = self._analysis(sheet.index, group)
+            if found.tree and not found.problem and not gives_one_value(found.tree, self.registry.functions):
+                group = group._replace(kind=Kind.SPILL)
+        self._begin_edit(sheet, rect)
+        sheet.write(rect, BLANK)
+        sheet.add_groups([group])
+        self.cells.stored.retyped.append((sheet.index, rect))
+        self._redone.append((sheet.index, rect))
+        self._forget_plan()
+
+    def restructure(self) -> None:
+        """Call before changing the book's tables or names. Everything is then stale."""
+        self.cells.stored.edited = self._all_stale = True
+        self._analyses = {}
+        self._forget_plan()
+
+    def _begin_edit(self, sheet: Sheet, rect: Rect) -> None:
+        if report := self._last_report and self._last_report():
+            report.error_cells = report.error_cells
+        stored = self.cells.stored
+        sheet.reserve(rect)
+        for group in clear_formulas(sheet, rect):
+            if group.kind is Kind.SPILL:
+                self._changed.append((sheet.index, group.rect))
+                self._redone.append((sheet.index, group.rect))
+            self._forget_plan()
+        stored.edited = True
+        sheet.edited.append(rect)
+        self._changed.append((sheet.index, rect))
+        self.book.next_epoch()
+
+    def calculate(self, full: bool = False, progress: Progress | None = None) -> Report:
+        started = time.perf_counter()
+        cells, report = self.cells, Report()
+        if full and not self._all_stale:
+            self._seed, self._all_stale = mix(self._seed + 1), True
+            cells.evaluator.context.seed, cells.evaluator.context.now = self._seed, self._now()
+        self.placement.open(self.plan.formula_cells)
+        environment = self.placement.environment
+        built, cached = (environment.kernels_built, environment.kernels_cached) if environment else (0, 0)
+        rounds = 0
+        while self.stale:
+            cells.arrays.may_grow = rounds < _SPILL_ROUNDS
+            self._run_round(report, progress)
+            rounds += 1
+        if environment:
+            environment.finish()
+            report.device = environment.name if report.device_cells or self.placement.forced else None
+            report.kernels_built = environment.kernels_built - built
+            report.kernels_cached = environment.kernels_cached - cached
+        report.formula_cells, report.groups = self.plan.formula_cells, len(self.plan.units)
+        report.host_cells = min(report.host_cells, max(0, report.formula_cells - report.device_cells))
+        report.note, self.placement.note = self.placement.note, None
+        report.unsupported = self._unsupported()
+        report._count_errors = functools.partial(_count_errors, self.book)
+        report.seconds["calculate"] = time.perf_counter() - started
+        self._last_report = weakref.ref(report)
+        return report
+
+    def _run_round(self, report: Report, progress: Progress | None) -> None:
+        """Calculate all that is stale. Spills that change size leave their readers stale."""
+        arrays = self.cells.arrays
+        steps: list[tuple[Step, Step]]
+        if self._all_stale:
+            steps, self._cycles = [(step, step) for step in self.plan.steps], []
+        else:
+            unblocked = [
+                anchor
+                for anchor, room in arrays.blocked.items()
+                if any(sheet == anchor[0] and room.overlap(rect) for sheet, rect in self._changed)
+            ]
+            stale = self.staleness.reached(self._changed, self._redone + unblocked + self.staleness.restless)
+            steps = list(self.staleness.steps(stale))
+            self._cycles = [cycle for cycle in self._cycles if self._is_untouched(cycle, stale)]
+        self.book.next_epoch()
+        calculation = Calculation(self, self.cells, report)
+        try:
+            calculation.run(steps, progress)
+            self._all_stale, self._changed, self._redone = False, [], []
+        finally:
+            if arrays.resized:
+                self._changed += arrays.resized
+                arrays.resized = []
+                self._forget_plan()
+        self._cycles += [[(unit.sheet, rect) for unit, rect in cycle] for cycle in calculation.demand.cycles]
+
+    def _is_untouched(self, cycle: list[Place], stale: dict[Any, Rect]) -> bool:
+        found = [self.plan.graph.overlapping(*place) for place in cycle]
+        return all(parts and parts[0].unit not in stale for parts in found)
+
+    def _unsupported(self) -> list[Unsupported]:
+        by_reason: dict[str, list[Place]] = {}
+        for unit in self.plan.problems:
+            by_reason.setdefault(str(unit.analysis.problem), []).append((unit.sheet, unit.rect))
+        found = [(reason, place) for reason, places in by_reason.items() for place in merged(places)]
+        for cycle in self._cycles:
+            parts = [Part(self.plan.graph.overlapping(*place)[0].unit, place[1]) for place in cycle]
+            reason = f"circular reference: {step_label(self.book, parts)}"
+            found += [(reason, place) for place in merged(cycle)]
+        if not found:
+            return []
+        staleness = functools.cache(functools.partial(Staleness, self.plan))
+        return [
+            Unsupported(
+                self.book.sheets[sheet].label(rect),
+                reason,
+                functools.partial(_dependents, staleness, sheet, rect),
+            )
+            for reason, (sheet, rect) in sorted(found, key=lambda item: item[1])
+        ]
+
+    def explain(self, source: bool = False) -> Explanation:
+        from formulacl.engine.explanation import explain
+
+        return explain(self, source)
+
+
+def _dependents(staleness: Any, sheet: int, rect: Rect) -> int:
+    total = 0
+    for unit, cells in staleness().reached([(sheet, rect)]).items():
+        own = cells.overlap(rect) if unit.sheet == sheet else None
+        total += Part(unit, cells).size - (own.size if own else 0)
+    return total
+
+
+def _count_errors(book: Book) -> int:
+    total = 0
+    for sheet in book.sheets:
+        suspect = {number for number, column in sheet.columns.items() if column.current().max() >= ERROR}
+        for group in sheet.groups if suspect else ():
+            if group.rect.width > 1 or group.rect.left in suspect:
+                total += int(np.count_nonzero(sheet.read(group.rect) >= ERROR))
+    return total

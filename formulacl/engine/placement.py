@@ -1,0 +1,96 @@
+"""Decides where each step runs."""
+
+from __future__ import annotations
+
+import os
+import threading
+from typing import TYPE_CHECKING, Any
+
+from formulacl.errors import DeviceError
+from formulacl.plan.steps import Order, Step, extent
+
+if TYPE_CHECKING:
+    from formulacl.compiler.executor import Executor
+    from formulacl.device.environment import Environment
+
+# Under `auto`, a smaller workbook is done before a device would have opened.
+DEVICE_CELLS = 200_000
+_DEVICE_FILE_BYTES = 1_500_000
+# A smaller step is done cell by cell before it would have been compiled.
+_COMPILED_CELLS = 2_000
+_COMPILED_LINES = 200
+_KERNEL_CELLS = 20_000
+
+
+def warm_up(device: str, file_size: int) -> None:
+    """Start loading the OpenCL driver while a file that will probably need it is being read."""
+    if device != "host" and (device != "auto" or file_size > _DEVICE_FILE_BYTES):
+        threading.Thread(target=_load_driver, name="formulacl-driver").start()
+
+
+def _load_driver() -> None:
+    from formulacl.device import choose
+
+    choose.preload()
+
+
+class Placement:
+    """`device` is as `formulacl.load` takes it. It is opened on first use."""
+
+    def __init__(self, device: Any) -> None:
+        self.device = device
+        self.forced = device not in ("auto", "host")
+        self.environment: Environment | None = None
+        self.note: str | None = None
+        self._opened_by = 0
+        self._columns: Executor | None = None
+
+    def open(self, formula_cells: int) -> None:
+        if self._opened_by not in (0, os.getpid()) and self.environment:
+            self.environment, self._opened_by = None, 0  # a context does not survive a fork
+        if self._opened_by or not (self.forced or (self.device == "auto" and formula_cells > DEVICE_CELLS)):
+            return
+        from formulacl.device import choose
+
+        self.environment = choose.open_device(self.device) if self.forced else choose.automatic()
+        self._opened_by = os.getpid()
+        if self.environment is None:
+            self.note = choose.why_no_device()
+
+    def give_up(self, error: DeviceError) -> None:
+        """Under `auto`, a device that fails is left, and the host takes over."""
+        if self.forced:
+            raise error
+        self.note = str(error)
+        self.environment = None
+
+    def close(self) -> None:
+        if self.environment and self._opened_by == os.getpid():
+            self.environment.close()
+        self.environment, self._opened_by = None, 0
+
+    def executor(self, step: Step, cells: int) -> Executor | None:
+        """What runs the step's programs. None leaves it to the host's closures."""
+        if self.forced:
+            return self.environment
+        if cells < _COMPILED_CELLS:
+            return self.environment if self._reads_resident(step) else None
+        start, stop = extent(step.parts[0].rect, step.down)
+        if stop - start < _COMPILED_LINES or step.order in (Order.CELLS, Order.CYCLE):
+            return None
+        return self.environment if self.environment and cells >= _KERNEL_CELLS else self.columns
+
+    def _reads_resident(self, step: Step) -> bool:
+        """Whether a cell sums up long columns, which are better left in a GPU's memory."""
+        if not (self.environment and self.environment.is_gpu) or step.parts[0].rect.size > 1:
+            return False
+        unit, (row, column, _, _) = step.parts[0]
+        return any(area.corners.at(row, column).size >= _KERNEL_CELLS for area in unit.analysis.reads)
+
+    @property
+    def columns(self) -> Executor:
+        if self._columns is None:
+            from formulacl.host.columns import NumpyExecutor
+
+            self._columns = NumpyExecutor()
+        return self._columns

@@ -1,0 +1,65 @@
+"""What a calculation tells its caller."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+
+@dataclass
+class Unsupported:
+    """Cells that cannot be computed."""
+
+    range: str
+    reason: str
+    _count_dependents: Callable[[], int] = field(repr=False, compare=False)
+
+    @cached_property
+    def dependents(self) -> int:
+        """How many other formula cells depend on these."""
+        return self._count_dependents()
+
+    def as_json(self) -> dict[str, Any]:
+        return {"range": self.range, "reason": self.reason, "dependents": self.dependents}
+
+
+class StepTime(NamedTuple):
+    step: str  # the cells
+    where: str  # a device's name, or "host"
+    cells: int
+    seconds: float
+
+
+@dataclass
+class Report:
+    """`device_cells` and `host_cells` count what this calculation did. The other counts are the workbook's."""
+
+    formula_cells: int = 0
+    groups: int = 0
+    device: str | None = None
+    device_cells: int = 0
+    host_cells: int = 0
+    kernels_built: int = 0
+    kernels_cached: int = 0
+    unsupported: list[Unsupported] = field(default_factory=list)
+    seconds: dict[str, float] = field(default_factory=dict)
+    note: str | None = None  # why `auto` kept a large workbook on the host
+    steps: list[StepTime] = field(default_factory=list, repr=False)
+    _count_errors: Callable[[], int] = field(default=int, repr=False, compare=False)
+
+    @cached_property
+    def error_cells(self) -> int:
+        """Counted on demand, because results may still be in a device's memory."""
+        return self._count_errors()
+
+    def as_json(self) -> dict[str, Any]:
+        counts = (
+            "formula_cells groups device device_cells host_cells error_cells kernels_built kernels_cached"
+        )
+        return {
+            **{name: getattr(self, name) for name in counts.split()},
+            "unsupported": [item.as_json() for item in self.unsupported],
+            "seconds": self.seconds,
+        }
