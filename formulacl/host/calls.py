@@ -13,7 +13,7 @@ from formulacl import limits
 from formulacl.errors import FormulaclError, PluginWarning
 from formulacl.functions.core.coercion import to_logical, to_number, to_text
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import REQUIRED, SCALARS, Function, Parameter, Takes
+from formulacl.functions.core.declaration import REQUIRED, SCALARS, STRICT, Function, Parameter, Takes
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.host import vectorised
 from formulacl.host.broadcast import common_shape, elementwise, in_rows, stretched
@@ -23,7 +23,6 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
 
 _MAKES_REFERENCES = ("OFFSET", "INDIRECT")
-_STRICT = (Takes.STRICT_NUMBER, Takes.STRICT_INTEGER)
 _TAKES_REFERENCES = (Takes.RANGE, Takes.OPERAND, Takes.POOLED)
 
 Converter = Callable[[Any], Any]
@@ -45,7 +44,7 @@ def _converter(parameter: Parameter, date1904: bool) -> Converter:
                 return coerce(operand)
             if operand is MISSING:
                 return coerce(None) if default is REQUIRED else default
-            if takes in _STRICT and type(operand) is Reference and operand.shape != (1, 1):
+            if takes in STRICT and type(operand) is Reference and operand.shape != (1, 1):
                 raise CellError.VALUE
             if isinstance(value := dereferenced(operand), Range):
                 raise _Lift
@@ -54,7 +53,7 @@ def _converter(parameter: Parameter, date1904: bool) -> Converter:
         return convert
 
     def number(value: Any) -> float:
-        if type(value) is bool and takes in _STRICT:
+        if type(value) is bool and takes in STRICT:
             raise CellError.VALUE
         return to_number(value, date1904)
 
@@ -89,6 +88,8 @@ def _converter(parameter: Parameter, date1904: bool) -> Converter:
         return scalar(bool, to_logical)
     if takes is Takes.TEXT:
         return scalar(str, to_text)
+    if takes is Takes.STRICT_VALUE:
+        return scalar(str, lambda value: number(value) if type(value) in (bool, CellError) else value)
     if takes is Takes.VALUE:
         return scalar(float, lambda value: value)
     if takes is Takes.LAMBDA or takes is Takes.LAZY:
@@ -213,7 +214,7 @@ class Caller:
 def _lifts(takes: Takes, operand: Any) -> bool:
     if takes not in SCALARS:
         return type(operand) is ReferenceArray and takes in _TAKES_REFERENCES
-    if takes in _STRICT and type(operand) is Reference:
+    if takes in STRICT and type(operand) is Reference:
         return False
     return isinstance(operand, Range) and isinstance(dereferenced(operand), Range)
 

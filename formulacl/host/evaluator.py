@@ -10,7 +10,7 @@ from formulacl.formula import nodes
 from formulacl.formula.nodes import Area, Call, Literal, Node, Operation, Variable
 from formulacl.formula.resolve import resolve_named
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import SCALARS, Function, Takes
+from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.host.branches import BRANCHING
 from formulacl.host.calls import Caller
@@ -31,7 +31,6 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.values import CellError
 
 _NESTED_CHAIN = 12  # a longer run of operators becomes a loop
-_STRICT = (Takes.STRICT_NUMBER, Takes.STRICT_INTEGER)
 
 
 def _constant(value: Any) -> Closure:
@@ -194,7 +193,7 @@ class Evaluator:
             return _constant(self._operand(node, mode))
         if type(node) is Variable:
             return self._scopes.reader(node.name)
-        if takes in SCALARS and (takes not in _STRICT or (type(node) is Area and node.corners.is_cell)):
+        if takes in SCALARS and (takes not in STRICT or (type(node) is Area and node.corners.is_cell)):
             return self._value(node, mode)
         return self._operand(node, Mode.FORCED if takes is Takes.MATRIX and mode is Mode.PLAIN else mode)
 

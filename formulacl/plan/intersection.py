@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from formulacl.formula.nodes import Area, Call, Node, Operation
-from formulacl.functions.core.declaration import SCALARS, Function, Takes
+from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
 from formulacl.sheet.address import Rect
 
 _ON_REFERENCES = frozenset({":", " ", ","})
-_INTERSECTING = SCALARS - {Takes.STRICT_NUMBER, Takes.STRICT_INTEGER}
+_INTERSECTING = SCALARS - STRICT
 
 
 def intersected(tree: Node, cells: Rect, functions: Mapping[str, Function], scalar: bool = True) -> Node:

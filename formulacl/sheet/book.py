@@ -46,6 +46,7 @@ class Settings(NamedTuple):
 
 class Book:
     def __init__(self) -> None:
+        self.name = ""  # of the file, for CELL
         self.strings = StringPool()
         self.sheets: list[Sheet] = []  # in tab order, chart sheets too; then the external ones
         self.names: dict[tuple[int | None, str], DefinedName] = {}  # by scope and case-folded name

@@ -37,6 +37,7 @@ class Sheet:
         self.groups: dict[Group, None] = {}  # an ordered set
         self.hidden_rows: frozenset[int] = frozenset()
         self.filters: tuple[Rect, ...] = ()  # ranges under an active filter
+        self.widths: tuple[tuple[range, float], ...] = ()  # of runs of columns, as the file gives them
         self.merged: tuple[Rect, ...] = ()
         # For each column, the first row of every run of one cell style, and that style.
         self.styles: dict[int, tuple[NDArray[np.int32], NDArray[np.int32]]] = {}

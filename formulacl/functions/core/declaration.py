@@ -23,18 +23,17 @@ REQUIRED: Any = inspect.Parameter.empty
 
 
 class Takes(enum.Enum):
-    """How an argument reaches a parameter. An array given to one of the first seven lifts the call."""
+    """How an argument reaches a parameter. An array given to one of the first eight lifts the call."""
 
     NUMBER = enum.auto()
     INTEGER = enum.auto()  # truncated
     STRICT_NUMBER = enum.auto()  # as the Analysis ToolPak: TRUE and multi-cell references are #VALUE!
     STRICT_INTEGER = enum.auto()
+    STRICT_VALUE = enum.auto()  # a number, text or blank
     LOGICAL = enum.auto()
     TEXT = enum.auto()
     VALUE = enum.auto()  # errors included
-    RANGE = (
-        enum.auto()
-    )  # a lone value is one cell, a lone error the result; a plain formula intersects inside
+    RANGE = enum.auto()  # a lone value is one cell, and a lone error is the result
     MATRIX = enum.auto()  # always calculated as an array, as SUMPRODUCT's is; a lone error is one cell
     POOLED = enum.auto()  # this and all later arguments, as one `Numbers`
     OPERAND = enum.auto()  # whatever it is: a value, a Range or a Lambda
@@ -43,10 +42,12 @@ class Takes(enum.Enum):
     CONTEXT = enum.auto()  # supplied by the engine
 
 
-SCALARS = frozenset(list(Takes)[:7])
+SCALARS = frozenset(list(Takes)[:8])
+STRICT = frozenset({Takes.STRICT_NUMBER, Takes.STRICT_INTEGER, Takes.STRICT_VALUE})
 
 StrictFloat: TypeAlias = Annotated[float, Takes.STRICT_NUMBER]
 StrictInt: TypeAlias = Annotated[int, Takes.STRICT_INTEGER]
+StrictValue: TypeAlias = Annotated[Value, Takes.STRICT_VALUE]
 Matrix: TypeAlias = Annotated[Range, Takes.MATRIX]
 Lambda: TypeAlias = Annotated[Callable[..., Any], Takes.LAMBDA]
 Operand: TypeAlias = Annotated[Value | Range | Callable[..., Any], Takes.OPERAND]

@@ -1,0 +1,102 @@
+"""Binary, octal and hexadecimal numbers of ten digits, negative ones in two's complement."""
+
+from __future__ import annotations
+
+from formulacl.functions.core.coercion import to_text
+from formulacl.functions.core.declaration import StrictInt, StrictValue, function
+from formulacl.sheet.values import CellError, Value
+
+_WIDTH = 10
+_DIGITS = "0123456789ABCDEF"
+_FORMATS = {2: "b", 8: "o", 16: "X"}
+
+
+def _read(digits: Value, base: int) -> int:
+    text = to_text(digits).upper()
+    if len(text) > _WIDTH or text.strip(_DIGITS[:base]):
+        raise CellError.NUM
+    number = int(text or "0", base)
+    modulus: int = base**_WIDTH
+    return number - modulus if 2 * number >= modulus else number
+
+
+def _write(number: int, base: int, places: int | None) -> str:
+    modulus = base**_WIDTH
+    if not -modulus <= 2 * number < modulus:
+        raise CellError.NUM
+    text = format(number % modulus, _FORMATS[base])
+    if places is not None and not (1 if number < 0 else len(text)) <= places <= _WIDTH:
+        raise CellError.NUM
+    return text.zfill(places or 0)
+
+
+@function
+def dec2bin(number: StrictInt, places: StrictInt | None = None) -> str:
+    """A number in binary."""
+    return _write(number, 2, places)
+
+
+@function
+def bin2dec(digits: StrictValue) -> float:
+    """The value of a binary number."""
+    return _read(digits, 2)
+
+
+@function
+def bin2oct(digits: StrictValue, places: StrictInt | None = None) -> str:
+    """A binary number in octal."""
+    return _write(_read(digits, 2), 8, places)
+
+
+@function
+def bin2hex(digits: StrictValue, places: StrictInt | None = None) -> str:
+    """A binary number in hexadecimal."""
+    return _write(_read(digits, 2), 16, places)
+
+
+@function
+def dec2oct(number: StrictInt, places: StrictInt | None = None) -> str:
+    """A number in octal."""
+    return _write(number, 8, places)
+
+
+@function
+def oct2dec(digits: StrictValue) -> float:
+    """The value of an octal number."""
+    return _read(digits, 8)
+
+
+@function
+def oct2bin(digits: StrictValue, places: StrictInt | None = None) -> str:
+    """An octal number in binary."""
+    return _write(_read(digits, 8), 2, places)
+
+
+@function
+def oct2hex(digits: StrictValue, places: StrictInt | None = None) -> str:
+    """An octal number in hexadecimal."""
+    return _write(_read(digits, 8), 16, places)
+
+
+@function
+def dec2hex(number: StrictInt, places: StrictInt | None = None) -> str:
+    """A number in hexadecimal."""
+    return _write(number, 16, places)
+
+
+@function
+def hex2dec(digits: StrictValue) -> float:
+    """The value of a hexadecimal number."""
+    return _read(digits, 16)
+
+
+@function
+def hex2bin(digits: StrictValue, places: StrictInt | None = None) -> str:
+    """A hexadecimal number in binary."""
+    return _write(_read(digits, 16), 2, places)
+
+
+@function
+def hex2oct(digits: StrictValue, places: StrictInt | None = None) -> str:
+    """A hexadecimal number in octal."""
+    return _write(_read(digits, 16), 8, places)

@@ -1,0 +1,238 @@
+"""Complex numbers, which a cell holds as text such as "3+4i"."""
+
+from __future__ import annotations
+
+import cmath
+import math
+import re
+from collections.abc import Callable, Iterator
+
+from formulacl.functions.core.coercion import storable, to_text
+from formulacl.functions.core.declaration import Operand, StrictFloat, StrictValue, function
+from formulacl.functions.core.numerals import number_to_text
+from formulacl.functions.core.ranges import Range
+from formulacl.sheet.values import CellError, Value
+
+_NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_COMPLEX = rf"([-+]?{_NUMBER}(?=[-+]|\Z))?(?:([-+]?)({_NUMBER})?([ij]))?"
+
+
+def _read(value: Value) -> tuple[complex, str]:
+    """The number, and its suffix if it has one."""
+    if isinstance(value, bool):
+        raise CellError.VALUE
+    if isinstance(value, float):
+        return complex(value), ""
+    match = re.fullmatch(_COMPLEX, to_text(value))
+    if not match:
+        raise CellError.NUM
+    real, sign, size, suffix = match.groups("")
+    imaginary = float(sign + (size or "1")) if suffix else 0.0
+    return complex(storable(float(real or 0)), storable(imaginary)), suffix
+
+
+def _write(number: complex, suffix: str) -> str:
+    real, imaginary = number_to_text(storable(number.real)), number_to_text(storable(number.imag))
+    if imaginary == "0":
+        return real
+    tail = (imaginary[:-1] if imaginary in ("1", "-1") else imaginary) + (suffix or "i")
+    return tail if real == "0" else real + ("" if tail[0] == "-" else "+") + tail
+
+
+def _apply(calculate: Callable[..., complex], *values: Value) -> str:
+    numbers = [_read(value) for value in values]
+    suffixes = {suffix for _, suffix in numbers if suffix}
+    if len(suffixes) > 1:
+        raise CellError.VALUE
+    try:
+        return _write(calculate(*(number for number, _ in numbers)), "".join(suffixes))
+    except ZeroDivisionError:
+        raise CellError.NUM from None
+
+
+def _listed(*arguments: Operand) -> Iterator[Value]:
+    for argument in arguments:
+        if isinstance(argument, Range):
+            cells = (value for area in argument.areas for row in area.used_rows() for value in row)
+            yield from (value for value in cells if value is not None)
+        elif callable(argument):
+            raise CellError.VALUE
+        elif argument is not None:
+            yield argument
+
+
+def _power(number: complex, exponent: float) -> complex:
+    """In polar form, whose rounding shows in Excel's results: the square of i has an imaginary part."""
+    if not number and exponent <= 0:
+        raise CellError.NUM
+    return cmath.rect(abs(number) ** exponent, cmath.phase(number) * exponent)
+
+
+@function
+def complex_(real: StrictFloat, imaginary: StrictFloat, suffix: str = "i") -> str:
+    """A complex number from its two parts, with the suffix i or j."""
+    if suffix not in ("i", "j", ""):
+        raise CellError.VALUE
+    return _write(complex(real, imaginary), suffix)
+
+
+@function
+def imreal(number: StrictValue) -> float:
+    """The real part of a complex number."""
+    return _read(number)[0].real
+
+
+@function
+def imaginary(number: StrictValue) -> float:
+    """The imaginary part of a complex number."""
+    return _read(number)[0].imag
+
+
+@function
+def imabs(number: StrictValue) -> float:
+    """The modulus of a complex number."""
+    return abs(_read(number)[0])
+
+
+@function
+def imargument(number: StrictValue) -> float:
+    """The angle of a complex number, in radians."""
+    value, _ = _read(number)
+    if not value:
+        raise CellError.DIV0
+    return cmath.phase(value)
+
+
+@function
+def imsum(number: Operand, *more: Operand) -> str:
+    """The sum of complex numbers."""
+    return _apply(lambda *terms: sum(terms, 0j), *_listed(number, *more))
+
+
+@function
+def improduct(number: Operand, *more: Operand) -> str:
+    """The product of complex numbers."""
+    return _apply(lambda *factors: math.prod(factors) if factors else 0j, *_listed(number, *more))
+
+
+@function
+def imsub(left: StrictValue, right: StrictValue) -> str:
+    """The difference of two complex numbers."""
+    return _apply(complex.__sub__, left, right)
+
+
+def _quotient(top: complex, bottom: complex) -> complex:
+    product, norm = top * bottom.conjugate(), bottom.real * bottom.real + bottom.imag * bottom.imag
+    return complex(product.real / norm, product.imag / norm)
+
+
+@function
+def imdiv(dividend: StrictValue, divisor: StrictValue) -> str:
+    """The quotient of two complex numbers."""
+    return _apply(_quotient, dividend, divisor)
+
+
+@function
+def impower(number: StrictValue, exponent: StrictFloat) -> str:
+    """A complex number raised to a real power."""
+    return _apply(lambda z: _power(z, exponent), number)
+
+
+@function
+def imconjugate(number: StrictValue) -> str:
+    """The conjugate of a complex number."""
+    return _apply(complex.conjugate, number)
+
+
+@function
+def imsqrt(number: StrictValue) -> str:
+    """The square root of a complex number."""
+    return _apply(lambda z: cmath.rect(math.sqrt(abs(z)), cmath.phase(z) / 2), number)
+
+
+@function
+def imexp(number: StrictValue) -> str:
+    """The exponential of a complex number."""
+    return _apply(cmath.exp, number)
+
+
+def _log(number: complex) -> complex:
+    return complex(math.log(abs(number)), cmath.phase(number))
+
+
+@function
+def imln(number: StrictValue) -> str:
+    """The natural logarithm of a complex number."""
+    return _apply(_log, number)
+
+
+@function
+def imlog10(number: StrictValue) -> str:
+    """The base-10 logarithm of a complex number."""
+    return _apply(lambda z: _log(z) * math.log10(math.e), number)
+
+
+@function
+def imlog2(number: StrictValue) -> str:
+    """The base-2 logarithm of a complex number."""
+    return _apply(lambda z: _log(z) * math.log2(math.e), number)
+
+
+@function
+def imsin(number: StrictValue) -> str:
+    """The sine of a complex number."""
+    return _apply(cmath.sin, number)
+
+
+@function
+def imcos(number: StrictValue) -> str:
+    """The cosine of a complex number."""
+    return _apply(cmath.cos, number)
+
+
+@function
+def imtan(number: StrictValue) -> str:
+    """The tangent of a complex number."""
+    return _apply(cmath.tan, number)
+
+
+@function
+def imcot(number: StrictValue) -> str:
+    """The cotangent of a complex number."""
+    return _apply(lambda z: 1 / cmath.tan(z), number)
+
+
+@function
+def imsec(number: StrictValue) -> str:
+    """The secant of a complex number."""
+    return _apply(lambda z: 1 / cmath.cos(z), number)
+
+
+@function
+def imcsc(number: StrictValue) -> str:
+    """The cosecant of a complex number."""
+    return _apply(lambda z: 1 / cmath.sin(z), number)
+
+
+@function
+def imsinh(number: StrictValue) -> str:
+    """The hyperbolic sine of a complex number."""
+    return _apply(cmath.sinh, number)
+
+
+@function
+def imcosh(number: StrictValue) -> str:
+    """The hyperbolic cosine of a complex number."""
+    return _apply(cmath.cosh, number)
+
+
+@function
+def imsech(number: StrictValue) -> str:
+    """The hyperbolic secant of a complex number."""
+    return _apply(lambda z: 1 / cmath.cosh(z), number)
+
+
+@function
+def imcsch(number: StrictValue) -> str:
+    """The hyperbolic cosecant of a complex number."""
+    return _apply(lambda z: 1 / cmath.sinh(z), number)

@@ -1,0 +1,122 @@
+"""What a cell holds besides its value, and facts about the workbook."""
+
+from __future__ import annotations
+
+import re
+
+from formulacl.formula.text import shifted, to_typed
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.declaration import function
+from formulacl.functions.core.ranges import Array, Range, Reference, as_reference, check_size
+from formulacl.sheet.address import Rect, column_name, quote_sheet
+from formulacl.sheet.groups import Group, Kind
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.values import CellError, Value
+
+_PADDING = 5 / 7  # of a column's stored width, in characters
+
+
+def _formula_at(sheet: Sheet, row: int, column: int) -> Group | None:
+    """Only the first cell of a spill holds its formula."""
+    group = sheet.group_index.at(row, column)
+    return None if group and group.kind is Kind.SPILL and group.rect[:2] != (row, column) else group
+
+
+@function
+def isformula(reference: Range) -> Range:
+    """Whether a cell holds a formula."""
+    cells = as_reference(reference)
+    check_size(*cells.shape)
+    top, left, bottom, right = cells.rect
+    columns = range(left, right)
+    return Array([[bool(_formula_at(cells.sheet, row, at)) for at in columns] for row in range(top, bottom)])
+
+
+@function
+def formulatext(reference: Range) -> str:
+    """The formula of a cell, as Excel shows it."""
+    if not isinstance(reference, Reference):
+        raise CellError.NA
+    row, column = reference.rect[:2]
+    group = _formula_at(reference.sheet, row, column)
+    if group is None:
+        raise CellError.NA
+    if group.data_table:
+        inputs = (str(Rect.cell(*cell)) if cell else "" for cell in group.data_table)
+        return f"{{=TABLE({','.join(inputs)})}}"
+    stored = shifted(group.formula, row, column) if group.kind is Kind.FILLED else group.formula.text
+    text = "=" + to_typed(stored).removeprefix("=")
+    return f"{{{text}}}" if group.kind is Kind.ARRAY else text
+
+
+# The first pattern that a number format matches gives CELL's code for it.
+_DATE_CODES = (
+    ("d.*m.*y", "D1"),
+    ("m.*d.*y|y.*m.*d", "D4"),
+    ("d.*m", "D2"),
+    ("m.*y", "D3"),
+    ("m.*d", "D5"),
+    ("h.*s.*a", "D6"),
+    ("h.*a", "D7"),
+    ("h.*s", "D8"),
+    ("h", "D9"),
+)
+
+
+def _sections(code: str) -> list[str]:
+    """Without literal text and padding, but with currency signs, parentheses and colours."""
+    code = re.sub(r'\[\$[^-\]][^\]]*\]|"[$€£¥]"', "$", code)
+    return re.sub(r'"[^"]*"|[_*].|\\|\[\$[^\]]*\]', "", code).lower().split(";")
+
+
+def _has_negative_colour(code: str) -> bool:
+    return any(re.search(r"\[[a-z]{3}", section) for section in _sections(code)[1:2])
+
+
+def _format_code(code: str) -> str:
+    first = re.sub(r"\[[^\]]{3,}\]|general", "", _sections(code)[0])
+    for pattern, name in _DATE_CODES:
+        if re.search(pattern, first):
+            return name
+    name = "G"
+    if re.search("[0#]", first) and "/" not in first:
+        marks = (("%", "P"), ("e", "S"), ("$", "C"), (",", ","), ("", "F"))
+        decimals = re.search(r"\.([0#?]*)|$", first)
+        name = next(letter for mark, letter in marks if mark in first) + str(
+            len((decimals and decimals[1]) or "")
+        )
+    return name + "-" * _has_negative_colour(code) + "()" * ("(" in first)
+
+
+@function(volatile=True)
+def cell(context: Context, info_type: str, reference: Range | None = None) -> Value:
+    """A fact about the first cell of a reference, such as its "address", "contents", "type" or "format"."""
+    own = Reference(context.book, context.sheet, Rect.cell(context.row, context.column))
+    target = own if reference is None else as_reference(reference)
+    sheet, (row, column) = target.sheet, target.rect[:2]
+    code = context.book.number_format(sheet, row, column)
+    match info_type.lower():
+        case "address":
+            prefix = "" if sheet is context.sheet else quote_sheet(f"[{context.book.name}]{sheet.name}") + "!"
+            return f"{prefix}${column_name(column)}${row + 1}"
+        case "filename":
+            return f"[{context.book.name}]{sheet.name}"
+        case "row":
+            return row + 1.0
+        case "col":
+            return column + 1.0
+        case "contents":
+            return target[0, 0]
+        case "type":
+            return "b" if (value := target[0, 0]) is None else "l" if isinstance(value, str) else "v"
+        case "format":
+            return _format_code(code)
+        case "color":
+            return float(_has_negative_colour(code))
+        case "parentheses":
+            return float("(" in _sections(code)[0])
+        case "width":
+            return next(
+                (max(0.0, (width - _PADDING + 0.5) // 1) for run, width in sheet.widths if column in run), 8.0
+            )
+    raise CellError.VALUE
