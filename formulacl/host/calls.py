@@ -88,9 +88,7 @@ def _converter(parameter: Parameter, date1904: bool) -> Converter:
         return scalar(bool, to_logical)
     if takes is Takes.TEXT:
         return scalar(str, to_text)
-    if takes is Takes.STRICT_VALUE:
-        return scalar(str, lambda value: number(value) if type(value) in (bool, CellError) else value)
-    if takes is Takes.VALUE:
+    if takes in (Takes.VALUE, Takes.STRICT_VALUE):
         return scalar(float, lambda value: value)
     if takes is Takes.LAMBDA or takes is Takes.LAZY:
         return whole

@@ -29,7 +29,7 @@ class Takes(enum.Enum):
     INTEGER = enum.auto()  # truncated
     STRICT_NUMBER = enum.auto()  # as the Analysis ToolPak: TRUE and multi-cell references are #VALUE!
     STRICT_INTEGER = enum.auto()
-    STRICT_VALUE = enum.auto()  # a number, text or blank
+    STRICT_VALUE = enum.auto()  # any value, but not a multi-cell reference
     LOGICAL = enum.auto()
     TEXT = enum.auto()
     VALUE = enum.auto()  # errors included

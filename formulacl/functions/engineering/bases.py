@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from formulacl.functions.core.coercion import to_text
+from formulacl.functions.core.coercion import to_number, to_text
 from formulacl.functions.core.declaration import StrictInt, StrictValue, function
 from formulacl.sheet.values import CellError, Value
 
@@ -12,6 +12,10 @@ _FORMATS = {2: "b", 8: "o", 16: "X"}
 
 
 def _read(digits: Value, base: int) -> int:
+    if isinstance(digits, bool):
+        raise CellError.VALUE
+    if base == 10:
+        return int(to_number(digits))
     text = to_text(digits).upper()
     if len(text) > _WIDTH or text.strip(_DIGITS[:base]):
         raise CellError.NUM
@@ -25,15 +29,23 @@ def _write(number: int, base: int, places: int | None) -> str:
     if not -modulus <= 2 * number < modulus:
         raise CellError.NUM
     text = format(number % modulus, _FORMATS[base])
-    if places is not None and not (1 if number < 0 else len(text)) <= places <= _WIDTH:
+    if places and number >= 0 and places < len(text):
         raise CellError.NUM
     return text.zfill(places or 0)
 
 
+def _convert(number: Value, source: int, target: int, places: int | None) -> str:
+    if isinstance(number, CellError):
+        raise CellError(number.code)
+    if places is not None and not 1 <= places <= _WIDTH:
+        raise CellError.NUM
+    return _write(_read(number, source), target, places)
+
+
 @function
-def dec2bin(number: StrictInt, places: StrictInt | None = None) -> str:
+def dec2bin(number: StrictValue, places: StrictInt | None = None) -> str:
     """A number in binary."""
-    return _write(number, 2, places)
+    return _convert(number, 10, 2, places)
 
 
 @function
@@ -45,19 +57,19 @@ def bin2dec(digits: StrictValue) -> float:
 @function
 def bin2oct(digits: StrictValue, places: StrictInt | None = None) -> str:
     """A binary number in octal."""
-    return _write(_read(digits, 2), 8, places)
+    return _convert(digits, 2, 8, places)
 
 
 @function
 def bin2hex(digits: StrictValue, places: StrictInt | None = None) -> str:
     """A binary number in hexadecimal."""
-    return _write(_read(digits, 2), 16, places)
+    return _convert(digits, 2, 16, places)
 
 
 @function
-def dec2oct(number: StrictInt, places: StrictInt | None = None) -> str:
+def dec2oct(number: StrictValue, places: StrictInt | None = None) -> str:
     """A number in octal."""
-    return _write(number, 8, places)
+    return _convert(number, 10, 8, places)
 
 
 @function
@@ -69,19 +81,19 @@ def oct2dec(digits: StrictValue) -> float:
 @function
 def oct2bin(digits: StrictValue, places: StrictInt | None = None) -> str:
     """An octal number in binary."""
-    return _write(_read(digits, 8), 2, places)
+    return _convert(digits, 8, 2, places)
 
 
 @function
 def oct2hex(digits: StrictValue, places: StrictInt | None = None) -> str:
     """An octal number in hexadecimal."""
-    return _write(_read(digits, 8), 16, places)
+    return _convert(digits, 8, 16, places)
 
 
 @function
-def dec2hex(number: StrictInt, places: StrictInt | None = None) -> str:
+def dec2hex(number: StrictValue, places: StrictInt | None = None) -> str:
     """A number in hexadecimal."""
-    return _write(number, 16, places)
+    return _convert(number, 10, 16, places)
 
 
 @function
@@ -93,10 +105,10 @@ def hex2dec(digits: StrictValue) -> float:
 @function
 def hex2bin(digits: StrictValue, places: StrictInt | None = None) -> str:
     """A hexadecimal number in binary."""
-    return _write(_read(digits, 16), 2, places)
+    return _convert(digits, 16, 2, places)
 
 
 @function
 def hex2oct(digits: StrictValue, places: StrictInt | None = None) -> str:
     """A hexadecimal number in octal."""
-    return _write(_read(digits, 16), 8, places)
+    return _convert(digits, 16, 8, places)

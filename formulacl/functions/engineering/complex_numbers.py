@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 
 from formulacl.functions.core.coercion import storable, to_text
 from formulacl.functions.core.declaration import Operand, StrictFloat, StrictValue, function
-from formulacl.functions.core.numerals import number_to_text
-from formulacl.functions.core.ranges import Range
+from formulacl.functions.core.numerals import Digits, number_to_text
+from formulacl.functions.core.ranges import Range, Reference
 from formulacl.sheet.values import CellError, Value
 
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
@@ -31,19 +31,27 @@ def _read(value: Value) -> tuple[complex, str]:
     return complex(storable(float(real or 0)), storable(imaginary)), suffix
 
 
+def _part(number: float) -> str:
+    """Plain notation goes on for one character more than it does in other text."""
+    text = number_to_text(storable(number))
+    if "E-" in text and len(plain := Digits.of(number).plain()) <= 21:
+        return "-" + plain if number < 0 else plain
+    return text
+
+
 def _write(number: complex, suffix: str) -> str:
-    real, imaginary = number_to_text(storable(number.real)), number_to_text(storable(number.imag))
+    real, imaginary = _part(number.real), _part(number.imag)
     if imaginary == "0":
         return real
     tail = (imaginary[:-1] if imaginary in ("1", "-1") else imaginary) + (suffix or "i")
     return tail if real == "0" else real + ("" if tail[0] == "-" else "+") + tail
 
 
-def _apply(calculate: Callable[..., complex], *values: Value) -> str:
+def _apply(calculate: Callable[..., complex], *values: Value, pooled: bool = False) -> str:
     numbers = [_read(value) for value in values]
     suffixes = {suffix for _, suffix in numbers if suffix}
     if len(suffixes) > 1:
-        raise CellError.VALUE
+        raise CellError.VALUE if pooled else CellError.NUM
     try:
         return _write(calculate(*(number for number, _ in numbers)), "".join(suffixes))
     except ZeroDivisionError:
@@ -54,7 +62,11 @@ def _listed(*arguments: Operand) -> Iterator[Value]:
     for argument in arguments:
         if isinstance(argument, Range):
             cells = (value for area in argument.areas for row in area.used_rows() for value in row)
-            yield from (value for value in cells if value is not None)
+            yield from (
+                value
+                for value in cells
+                if value is not None or (isinstance(argument, Reference) and argument.rect.size == 1)
+            )
         elif callable(argument):
             raise CellError.VALUE
         elif argument is not None:
@@ -106,13 +118,15 @@ def imargument(number: StrictValue) -> float:
 @function
 def imsum(number: Operand, *more: Operand) -> str:
     """The sum of complex numbers."""
-    return _apply(lambda *terms: sum(terms, 0j), *_listed(number, *more))
+    return _apply(lambda *terms: sum(terms, 0j), *_listed(number, *more), pooled=True)
 
 
 @function
 def improduct(number: Operand, *more: Operand) -> str:
     """The product of complex numbers."""
-    return _apply(lambda *factors: math.prod(factors) if factors else 0j, *_listed(number, *more))
+    return _apply(
+        lambda *factors: math.prod(factors) if factors else 0j, *_listed(number, *more), pooled=True
+    )
 
 
 @function

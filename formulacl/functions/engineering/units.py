@@ -27,7 +27,8 @@ _SIZES: dict[str, dict[str, float]] = {
         "grain": _POUND / 7000, "stone": 14 * _POUND, "cwt shweight": 100 * _POUND, "ton": 2000 * _POUND,
         "uk_cwt lcwt hweight": 112 * _POUND, "uk_ton LTON brton": 2240 * _POUND,
     },
-    "length": {"*parsec pc": 3.085677581281553e16, "pica": _INCH / 6, "ell": 1.143, "survey_mi": 6336000 / 3937},
+    "length": {"*parsec pc": 3.085677581281553e16, "pica": _INCH / 6, "ell": 1.143,
+               "survey_mi": 6336000 / 3937},
     "area": {"*ar": 100, "ha": 1e4, "Morgen": 2500, "uk_acre": 4046.8564224, "us_acre": 4046.8726098742522},
     "volume": {
         "*l L lt": 1e-3, "tspm": 5e-6, "tsp": _GALLON / 768, "tbs": _GALLON / 256, "oz": _GALLON / 128,

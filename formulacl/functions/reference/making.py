@@ -114,6 +114,6 @@ def anchorarray(anchor: Range) -> Range:
 
 
 @function
-def hyperlink(location: Value, label: Value = ...) -> Value:  # type: ignore[assignment]
+def hyperlink(location: Value, *label: Value) -> Value:
     """What a link shows: its label, or else its location. Nothing is opened."""
-    return location if label is ... or isinstance(location, CellError) else label  # type: ignore[comparison-overlap]
+    return label[0] if label and not isinstance(location, CellError) else location
