@@ -1,6 +1,26 @@
-from setuptools import find_packages, setup
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, find_packages, setup
+
+NATIVE = Path("formulacl/xlsx/native")
+OPTIONS = ["/std:c++17", "/O2"] if sys.platform == "win32" else ["-std=c++17", "-O3", "-g0"]
+
+extensions = [
+    Extension(
+        f"formulacl.xlsx.native.{source.stem}",
+        [source.as_posix()],
+        depends=[header.as_posix() for header in sorted(NATIVE.glob("*.hpp"))],
+        include_dirs=[NATIVE.as_posix()],
+        extra_compile_args=OPTIONS,
+        language="c++",
+    )
+    for source in sorted(NATIVE.glob("*.pyx"))
+]
 
 setup(
     packages=[*find_packages(include=["formulacl*"]), "formulacl.kernels"],
     package_dir={"formulacl.kernels": "kernels"},
+    ext_modules=cythonize(extensions, build_dir="build/cython"),
 )

@@ -1,0 +1,1 @@
+"""Package parts to sheets and back: the only code that knows XML."""

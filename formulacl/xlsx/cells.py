@@ -1,0 +1,120 @@
+"""Fills sheets with what the native scanner finds: values, styles and groups."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from formulacl import limits
+from formulacl.sheet.address import Rect, cell_name, parse_cell
+from formulacl.sheet.book import Book
+from formulacl.sheet.groups import DataTable, Formula, Group, Kind
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.values import ERROR, ERROR_CODES, TEXT, Boxes, number_box
+from formulacl.xlsx.archive import Archive
+from formulacl.xlsx.markup import as_utf8, reading
+from formulacl.xlsx.metadata import Metadata
+from formulacl.xlsx.native.scan import Scan, scan_strings
+
+_VALUE_ERROR = ERROR_CODES["#VALUE!"]
+# Formats of whole columns often run to XFD. They are kept this far past the last cell.
+_SPARE_COLUMNS = 64
+
+
+class CellReader:
+    def __init__(self, archive: Archive, book: Book, metadata: Metadata, strings_part: str | None) -> None:
+        self._archive, self._book, self._metadata = archive, book, metadata
+        self._cells_left = limits.SPANNED_CELLS
+        texts = []
+        if strings_part and archive.entry(strings_part).file_size:
+            with reading(archive, strings_part):
+                texts = scan_strings(as_utf8(archive.chunks(strings_part)))
+        self._shared = self._text_boxes(texts)
+
+    def _text_boxes(self, texts: Iterable[str]) -> Boxes:
+        return np.fromiter(map(self._book.strings.intern, texts), np.int64) + TEXT
+
+    def scan(self, part: str, data_depth: int = 1) -> Scan:
+        scan = Scan(
+            as_utf8(self._archive.chunks(part)),
+            self._shared,
+            cell_limit=self._cells_left,
+            frame_limit=limits.PART_BYTES,
+            data_depth=data_depth,
+        )
+        self._cells_left -= scan.spanned
+        return scan
+
+    def literal_boxes(self, scan: Scan) -> Boxes:
+        texts = self._text_boxes(scan.texts())
+        return np.concatenate([texts, np.fromiter(map(self._special_box, scan.specials()), np.int64)])
+
+    def _special_box(self, special: str) -> int:
+        kind, text = special[0], special[1:]
+        if kind == "d":
+            return number_box(_serial(text, self._book.settings.date1904))
+        if kind == "m":
+            return ERROR + self._metadata.errors.get(int(text), _VALUE_ERROR)
+        return ERROR + ERROR_CODES.get(text.upper(), _VALUE_ERROR)
+
+    def fill_values(self, sheet: Sheet, scan: Scan, grid: int, literals: Boxes) -> None:
+        scanned = scan.take_columns(grid, literals)
+        for number, top, boxes, starts, styles in scanned:
+            if len(boxes):
+                sheet.set_column(number, top, boxes)
+            if len(starts):
+                sheet.styles[number] = (starts, styles)
+        defaults = scan.column_styles()[: sheet.used_columns + _SPARE_COLUMNS]
+        first_row = np.zeros(1, np.int32)
+        for number in set(np.flatnonzero(defaults).tolist()) - {column[0] for column in scanned}:
+            sheet.styles[number] = (first_row, defaults[number : number + 1])
+        sheet.hidden_rows = frozenset(scan.hidden_rows(grid))
+
+    def fill_groups(self, sheet: Sheet, scan: Scan) -> frozenset[Group]:
+        """Gives the groups that are not filled formulas."""
+        formulas = list(map(Formula._make, scan.formulas()))
+        # The scanner has made room for every group.
+        sheet.groups = dict.fromkeys([Group(Rect._make(rect), formulas[form]) for rect, form in scan.groups(0)])
+        blocks = [self._block(Rect._make(rect), text, table, cm) for rect, text, table, cm in scan.blocks(0)]
+        sheet.add_groups(blocks)
+        return frozenset(blocks)
+
+    def _block(self, rect: Rect, text: str, is_data_table: bool, cell_metadata: int) -> Group:
+        if is_data_table:
+            return _data_table(rect, text)
+        kind = Kind.SPILL if cell_metadata in self._metadata.spills else Kind.ARRAY
+        return Group(rect, Formula(text, rect.top, rect.left), kind)
+
+
+def _data_table(rect: Rect, tag: str) -> Group:
+    attributes = {name: value for name, _, value in re.findall(r"""(\w+)\s*=\s*(["'])(.*?)\2""", tag)}
+    flags = {name for name, value in attributes.items() if value in ("1", "true")}
+    first, second = (
+        parse_cell(attributes[f"r{n}"]) if attributes.get(f"r{n}") and f"del{n}" not in flags else None
+        for n in (1, 2)
+    )
+    if "dt2D" in flags:
+        table = DataTable(first, second) if first and second else DataTable(None, None)
+    else:
+        table = DataTable(first, None) if "dtr" in flags else DataTable(None, first)
+    text = f"TABLE({','.join(cell_name(*cell) if cell else '' for cell in table)})"
+    return Group(rect, Formula(text, rect.top, rect.left), Kind.DATA_TABLE, table)
+
+
+def _serial(text: str, date1904: bool) -> float:
+    """Of an ISO 8601 date, time or duration."""
+    import datetime
+
+    from formulacl.functions.core.serials import from_datetime
+
+    value: datetime.datetime | datetime.time | datetime.timedelta
+    if duration := re.fullmatch(r"P(?:([\d.]+)D)?T?(?:([\d.]+)H)?(?:([\d.]+)M)?(?:([\d.]+)S)?", text):
+        days, hours, minutes, seconds = map(float, duration.groups("0"))
+        value = datetime.timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
+    elif re.match(r"T|\d\d:", text):
+        value = datetime.time.fromisoformat(text)
+    else:
+        value = datetime.datetime.fromisoformat(text)
+    return from_datetime(value, date1904)

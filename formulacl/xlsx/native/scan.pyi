@@ -1,0 +1,43 @@
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formulacl.sheet.values import Boxes
+
+_Edges: TypeAlias = tuple[int, int, int, int]
+_Numbers: TypeAlias = NDArray[np.int32]
+
+def scan_strings(chunks: Iterable[bytes]) -> list[str]: ...
+
+class Scan:
+    """The grids of a part, one for each <sheetData>. Raises ValueError, or OverflowError past a limit."""
+
+    def __init__(
+        self, chunks: Iterable[bytes], shared: Boxes, *, cell_limit: int, frame_limit: int, data_depth: int = 1
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def frame(self) -> bytes:
+        """The part without its rows."""
+
+    @property
+    def spanned(self) -> int: ...
+    def texts(self) -> list[str]: ...
+    def specials(self) -> list[str]: ...
+    def is_empty(self, grid: int) -> bool: ...
+    def formulas(self) -> Iterator[tuple[str, int, int]]:
+        """The text, row and column of one formula for each relative form."""
+
+    def column_styles(self) -> _Numbers: ...
+    def take_columns(self, grid: int, literals: Boxes) -> list[tuple[int, int, Boxes, _Numbers, _Numbers]]:
+        """Each column's number, top row and boxes, and the first rows and styles of its runs."""
+
+    def groups(self, grid: int) -> list[tuple[_Edges, int]]:
+        """Rectangles of filled formulas, each with an index into `formulas`."""
+
+    def blocks(self, grid: int) -> list[tuple[_Edges, str, bool, int]]:
+        """Array formulas and data tables: rectangle, text or attributes, whether a table, and `cm`."""
+
+    def hidden_rows(self, grid: int) -> list[int]: ...

@@ -1,0 +1,26 @@
+"""What the writer needs to know of the file that a Book came from."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from formulacl.sheet.book import Table
+from formulacl.sheet.groups import Group
+from formulacl.xlsx.archive import Archive
+from formulacl.xlsx.metadata import Metadata
+from formulacl.xlsx.relationships import Relationship
+
+
+class SourceSheet(NamedTuple):
+    part: str
+    blocks: frozenset[Group]  # its array formulas, spills and data tables
+    tables: dict[str, Table]  # by part
+
+
+class Package(NamedTuple):
+    archive: Archive
+    workbook_part: str
+    relationships: dict[str, Relationship]  # of the workbook part
+    sheets: dict[int, SourceSheet]  # by index; worksheets only
+    metadata: Metadata
+    style_count: int

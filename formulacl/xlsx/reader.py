@@ -1,0 +1,142 @@
+"""Reads an .xlsx or .xlsm package into a Book."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from xml.etree.ElementTree import Element
+
+from formulacl import limits
+from formulacl.errors import FileError
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book, DefinedName, Settings, Table
+from formulacl.sheet.sheet import Sheet
+from formulacl.xlsx.archive import Archive, part_key
+from formulacl.xlsx.cells import CellReader
+from formulacl.xlsx.foreign import describe_zip
+from formulacl.xlsx.links import read_link
+from formulacl.xlsx.markup import flag, parse, parse_part, reading, relationship_id, unescape
+from formulacl.xlsx.metadata import read_metadata
+from formulacl.xlsx.package import Package, SourceSheet
+from formulacl.xlsx.relationships import find_part, read_relationships
+from formulacl.xlsx.styles import read_number_formats
+
+
+def read_book(data: bytes, name: str) -> Book:
+    """`name` stands for the file in messages."""
+    archive = Archive(data, name)
+    part, workbook = _find_workbook(archive)
+    relationships = read_relationships(archive, part)
+    book = Book()
+    with reading(archive, part):
+        book.settings = _settings(workbook)
+    book.number_formats = read_number_formats(archive, find_part(archive, relationships, "styles"))
+    metadata = read_metadata(archive, relationships)
+    book.package = package = Package(archive, part, relationships, {}, metadata, len(book.number_formats))
+    cells = CellReader(archive, book, metadata, find_part(archive, relationships, "sharedStrings"))
+    claimed: set[str] = set()
+    for element in workbook.iterfind("sheets/sheet"):
+        title = unescape(element.get("name", ""))
+        if book.find_sheet(title):
+            raise archive.damaged(part, f"two sheets are named {title!r}")
+        sheet = book.add_sheet(title)
+        if sheet_part := _claim(package, element, "worksheet", claimed):
+            package.sheets[sheet.index] = _read_sheet(archive, book, cells, sheet, sheet_part)
+    _read_names(book, workbook)
+    for number, element in enumerate(workbook.iterfind("externalReferences/externalReference"), 1):
+        link_part = _claim(package, element, "externalLink", claimed)
+        if link_part and link_part in archive:
+            with reading(archive, link_part):
+                read_link(book, cells, link_part, number)
+    return book
+
+
+def _find_workbook(archive: Archive) -> tuple[str, Element]:
+    part = find_part(archive, read_relationships(archive, ""), "officeDocument") or "xl/workbook.xml"
+    if part in archive and not part.endswith(".bin"):
+        root = parse_part(archive, part)
+        if root.tag == "workbook":
+            return part, root
+    raise FileError(f"{archive.name} {describe_zip(list(archive.entries))}")
+
+
+def _claim(package: Package, element: Element, kind: str, claimed: set[str]) -> str | None:
+    """The part of that kind which the element points to. No part is read twice."""
+    identifier = relationship_id(element)
+    relationship = package.relationships.get(identifier)
+    if relationship is None and identifier and kind == "worksheet":
+        raise package.archive.damaged(package.workbook_part, f"sheet {element.get('name')!r} has no part")
+    if relationship is None or relationship.kind != kind:
+        return None
+    if part_key(relationship.part) in claimed:
+        raise package.archive.damaged(package.workbook_part, f"{relationship.part} is listed twice")
+    claimed.add(part_key(relationship.part))
+    return relationship.part
+
+
+def _settings(workbook: Element) -> Settings:
+    options = Element("options")
+    for element in (*workbook.iterfind("workbookPr"), *workbook.iterfind("calcPr")):
+        options.attrib.update(element.attrib)
+    usual = Settings()
+    return Settings(
+        date1904=flag(options, "date1904"),
+        iterate=flag(options, "iterate"),
+        iterate_count=max(1, min(int(options.get("iterateCount", usual.iterate_count)), limits.ITERATIONS)),
+        iterate_delta=float(options.get("iterateDelta", usual.iterate_delta)),
+        precision_as_displayed="fullPrecision" in options.attrib and not flag(options, "fullPrecision"),
+    )
+
+
+def _read_names(book: Book, workbook: Element) -> None:
+    scopes = {None: None, **{str(sheet.index): sheet.index for sheet in book.sheets}}
+    for element in workbook.iterfind("definedNames/definedName"):
+        text, scope = unescape(element.text or "").strip().removeprefix("="), element.get("localSheetId")
+        if text and scope in scopes:
+            book.define(DefinedName(unescape(element.get("name", "")), scopes[scope], text))
+
+
+def _read_sheet(archive: Archive, book: Book, cells: CellReader, sheet: Sheet, part: str) -> SourceSheet:
+    with reading(archive, part):
+        scan = cells.scan(part)
+        frame = parse(scan.frame)
+        if len(scan):
+            cells.fill_values(sheet, scan, 0, cells.literal_boxes(scan))
+        blocks = cells.fill_groups(sheet, scan) if len(scan) else frozenset()
+    sheet.merged = _rects(frame.iterfind("mergeCells/mergeCell"))
+    sheet.filters = _active_filters(frame)
+    tables = {}
+    if identifiers := dict.fromkeys(map(relationship_id, frame.iterfind("tableParts/tablePart"))):
+        relationships = read_relationships(archive, part)
+        for table_part in {relationships[key].part: None for key in identifiers if key in relationships}:
+            root = parse_part(archive, table_part)
+            with reading(archive, table_part):
+                table = tables[table_part] = _table(root, sheet)
+            book.tables[table.name.casefold()] = table
+            sheet.filters += _active_filters(root)
+    return SourceSheet(part, blocks, tables)
+
+
+def _rects(elements: Iterable[Element]) -> tuple[Rect, ...]:
+    """Their `ref`s. One that is no range, such as #REF!, covers nothing."""
+    rects = []
+    for element in elements:
+        try:
+            rects.append(Rect.parse(element.get("ref", "")))
+        except ValueError:
+            continue
+    return tuple(rects)
+
+
+def _active_filters(root: Element) -> tuple[Rect, ...]:
+    return _rects(found for found in root.iterfind("autoFilter") if found.find("filterColumn/*") is not None)
+
+
+def _table(root: Element, sheet: Sheet) -> Table:
+    return Table(
+        unescape(root.get("displayName") or root.get("name", "")),
+        sheet.index,
+        Rect.parse(root.get("ref", "")),
+        tuple(unescape(column.get("name", "")) for column in root.iterfind("tableColumns/tableColumn")),
+        int(root.get("headerRowCount", 1)),
+        int(root.get("totalsRowCount", 0)),
+    )
