@@ -1,1 +1,74 @@
 """Calculate Excel workbooks without Excel."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from formulacl.errors import (
+    DeviceError,
+    FileError,
+    FormulaclError,
+    FormulaSyntaxError,
+    InputError,
+    LimitError,
+    PluginError,
+    PluginWarning,
+    ResultError,
+    UnknownReferenceError,
+    UnsupportedError,
+    UnsupportedWarning,
+)
+
+if TYPE_CHECKING:
+    from formulacl.engine.report import Report
+    from formulacl.functions.core.declaration import function
+    from formulacl.functions.core.ranges import Range
+    from formulacl.plugin.hookspecs import hookimpl
+    from formulacl.sheet.values import CellError, Value
+    from formulacl.workbook import Workbook, load
+
+__version__ = "0.1.0"
+__all__ = [
+    "CellError",
+    "DeviceError",
+    "FileError",
+    "FormulaSyntaxError",
+    "FormulaclError",
+    "InputError",
+    "LimitError",
+    "PluginError",
+    "PluginWarning",
+    "Range",
+    "Report",
+    "ResultError",
+    "UnknownReferenceError",
+    "UnsupportedError",
+    "UnsupportedWarning",
+    "Value",
+    "Workbook",
+    "function",
+    "hookimpl",
+    "load",
+]
+
+# Imported on first use, so that `formulacl --help` and child processes start without NumPy.
+_HOMES = {
+    "CellError": "sheet.values",
+    "Range": "functions.core.ranges",
+    "Report": "engine.report",
+    "Value": "sheet.values",
+    "Workbook": "workbook",
+    "function": "functions.core.declaration",
+    "hookimpl": "plugin.hookspecs",
+    "load": "workbook",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name):
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+        return globals()[name]
+
+    def __dir__():
+        return __all__

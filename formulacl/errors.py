@@ -28,6 +28,10 @@ class UnknownReferenceError(FormulaclError, KeyError):
         return str(self.args[0])  # KeyError would quote the message
 
 
+class ResultError(FormulaclError):
+    """A result that was asked for as an array or a frame holds a cell error."""
+
+
 class DeviceError(FormulaclError):
     """A device is missing, or failed to build or run a kernel."""
 

@@ -1,0 +1,80 @@
+"""The command line. Each command is a module here with `configure(parser)` and `run(arguments) -> int`."""
+
+from __future__ import annotations
+
+import argparse
+import gc
+import importlib
+import io
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+import formulacl
+from formulacl.errors import FormulaclError, UnsupportedError
+
+COMMANDS = {
+    "eval": "recalculate a workbook, and save it or print cells",
+    "check": "compare the values stored in workbooks with recalculated ones",
+    "explain": "show how a workbook would be calculated",
+    "functions": "list the worksheet functions",
+    "devices": "list the OpenCL devices",
+    "cache": "show or clear the cache of built kernels",
+    "plugins": "list the installed plugins, or start a new one",
+}
+
+FINDINGS, BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
+
+
+def say(message: object) -> None:
+    print(f"formulacl: {message}", file=sys.stderr)
+
+
+def main() -> int:
+    """The whole process."""
+    # Modules and syntax trees are many objects that live to the end, so collecting often is wasted.
+    gc.set_threshold(200_000, 20, 20)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    status = run_command(sys.argv[1:])
+    if status == PIPE_CLOSED:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
+    gc.freeze()
+    return status
+
+
+def run_command(words: Sequence[str]) -> int:
+    """Run one command, and return its exit status."""
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
+            arguments = _parser(words[0] if words else None).parse_args(words)
+            status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except FormulaclError as error:
+        say(error)
+        return FINDINGS if isinstance(error, UnsupportedError) else BAD_INPUT
+    except BrokenPipeError:
+        return PIPE_CLOSED
+    except (OSError, MemoryError) as error:
+        say(error if isinstance(error, OSError) else "out of memory")
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        say("interrupted")
+        return INTERRUPTED
+    return status
+
+
+def _parser(wanted: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="formulacl", description=formulacl.__doc__)
+    parser.add_argument("--version", action="version", version=f"formulacl {formulacl.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in [wanted] if wanted in COMMANDS else COMMANDS:
+        summary = COMMANDS[name]
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if name == wanted:
+            module = importlib.import_module(f"{__name__}.{name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    return parser

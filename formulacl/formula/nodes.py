@@ -141,6 +141,7 @@ class Operation(Node):
     """`+ - * / ^ & = <> < <= > >=` on two operands; `+`, `-`, `%` and the parentheses `()` on one.
 
     On references: `:` and the space on two, and the union `,` on any number.
+    `{}` holds what a defined name stood for, which is calculated as an array formula.
     """
 
     operator: str

@@ -18,6 +18,7 @@ from formulacl.formula.nodes import (
     Operation,
     Ref,
     TableRef,
+    walk,
 )
 from formulacl.formula.parser import BINDING, parse
 from formulacl.formula.structured import DATA, THIS_ROW
@@ -78,6 +79,18 @@ def _without_plus(node: Node) -> Node:
             return Operation("()", (operand,))  # from a name; it is still not the last operation
         node = operand
     return node
+
+
+def _needs_arrays(tree: Node) -> bool:
+    """A name is calculated as an array formula, even for a plain cell. Most would come out the same."""
+    if type(tree) is Area or (type(tree) is Operation and tree.operator in (",", "{}")):
+        return False
+    return any(
+        (type(node) is Area and not node.corners.is_cell)
+        or (type(node) is Call and node.name in ("OFFSET", "INDIRECT"))
+        or (type(node) is Operation and node.operator == ":")
+        for node in walk(tree)
+    )
 
 
 def _span(first: Node, last: Node) -> Node:
@@ -227,7 +240,7 @@ class _Resolver:
         self.open_names.append(defined)
         tree = self.visit(_definition(defined.name, defined.text))
         self.open_names.pop()
-        return tree
+        return Operation("{}", (tree,)) if _needs_arrays(tree) else tree
 
     def table_ref(self, node: TableRef) -> Node:
         if node.table and "]" in node.table:

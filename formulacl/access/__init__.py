@@ -1,0 +1,1 @@
+"""How callers name cells, and how their Python values become cells and back."""

@@ -1,0 +1,59 @@
+"""What `load` takes, to a book."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from typing import Any
+
+from formulacl.errors import FileError, InputError
+from formulacl.functions.core import serials
+from formulacl.sheet.book import Book
+from formulacl.xlsx.reader import read_book
+
+
+def read_source(source: Any) -> Book:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return read_book(bytes(source), "the workbook")
+    if any(kind.__module__.startswith("openpyxl.workbook") for kind in type(source).__mro__):
+        from formulacl.xlsx.snapshot import from_openpyxl
+
+        return from_openpyxl(source)
+    is_path = isinstance(source, str | os.PathLike)
+    if not is_path and not hasattr(source, "read"):
+        raise InputError(
+            f"load takes a path, bytes, a binary file or an openpyxl Workbook, not {type(source).__name__}"
+        )
+    name = os.fsdecode(source) if is_path else str(getattr(source, "name", "the workbook"))
+    try:
+        data = _read_path(name) if is_path else _read_file(source)
+    except (OSError, ValueError) as error:
+        raise FileError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
+    return read_book(data, name)
+
+
+def _read_path(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _read_file(file: Any) -> bytes:
+    if not isinstance(file.read(0), bytes):
+        raise ValueError("it must be opened in binary mode")
+    # A buffer that was just saved to stands at its end.
+    if getattr(file, "seekable", bool)():
+        file.seek(0)
+    return bytes(file.read())
+
+
+def clock_serial(now: datetime.date | str | None, date1904: bool) -> float | None:
+    if now is None:
+        return None
+    try:
+        moment = now if isinstance(now, datetime.date) else datetime.datetime.fromisoformat(now)
+    except (TypeError, ValueError):
+        raise InputError(f"now must be a date and time such as 2025-03-31T09:30, not {now!r}") from None
+    serial = serials.from_datetime(moment, date1904)
+    if serial < 0:
+        raise InputError(f"now is {now}, before this workbook's dates begin")
+    return serial

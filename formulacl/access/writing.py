@@ -1,0 +1,125 @@
+"""Python and NumPy values to boxes."""
+
+from __future__ import annotations
+
+import datetime
+import math
+import numbers
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formulacl import limits
+from formulacl.access.references import Place
+from formulacl.errors import InputError
+from formulacl.functions.core import serials
+from formulacl.sheet.address import COLUMNS, ROWS, Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.values import BLANK, LOGICAL, SMALLEST_NORMAL, Boxes, CellError, Value
+
+_MOMENTS = (datetime.date, datetime.time, datetime.timedelta)
+
+
+def to_value(value: Any, date1904: bool) -> Value:
+    """What a cell holds once this is assigned to it."""
+    if isinstance(value, np.datetime64 | np.timedelta64):
+        value = value.astype(f"{value.dtype.kind}8[us]").item()
+        if isinstance(value, int):
+            raise InputError("a date is outside Excel's calendar")
+    elif isinstance(value, np.bool_):
+        value = bool(value)
+    if value is None or isinstance(value, bool | CellError):
+        return value
+    if isinstance(value, str):
+        if len(value) > limits.TEXT_LENGTH:
+            raise InputError(
+                f"a cell holds {limits.TEXT_LENGTH:,} characters, and this text has {len(value):,}"
+            )
+        return str.__str__(value)
+    if type(value).__name__ in ("NAType", "NaTType") or value is np.ma.masked:
+        return None
+    if isinstance(value, _MOMENTS):
+        serial = serials.from_datetime(value, date1904)
+        if serial < 0 and isinstance(value, datetime.date):
+            raise InputError(
+                f"{value} is before {1904 if date1904 else 1900}, where this workbook's dates begin"
+            )
+        return float(serial)
+    if isinstance(value, numbers.Real) or type(value).__name__ == "Decimal":
+        return _to_number(value)
+    raise InputError(f"a cell cannot hold a value of type {type(value).__name__}")
+
+
+def _to_number(value: Any) -> float | None:
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
+    if math.isinf(number):
+        raise InputError("a cell cannot hold an infinite number")
+    return None if math.isnan(number) else number if abs(number) >= SMALLEST_NORMAL else 0.0
+
+
+def to_boxes(values: Any, book: Book) -> Boxes:
+    """A value, a list, a list of rows or an array, as boxes of the same shape. Text stays text."""
+    array = _as_array(values)
+    if array.dtype.kind == "b":
+        return np.asarray(array.astype(np.int64) + LOGICAL)
+    if array.dtype.kind in "fiu":
+        floats = array.astype(np.float64)
+        if np.isinf(floats).any():
+            raise InputError("a cell cannot hold an infinite number")
+        floats[np.abs(floats) < SMALLEST_NORMAL] = 0.0
+        return np.where(np.isnan(floats), BLANK, floats.view(np.int64))
+    date1904 = book.settings.date1904
+    return book.strings.box_all(to_value(value, date1904) for value in array.flat).reshape(array.shape)
+
+
+def _as_array(values: Any) -> NDArray[Any]:
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+    if hasattr(values, "__array__"):
+        return np.asarray(values)
+    if not _is_series(values):
+        lone = np.empty((), object)
+        lone[()] = values
+        return lone
+    members = list(values)
+    if set(map(type, members)) == {float}:
+        return np.array(members)
+    if not members or not _is_series(members[0]):
+        return np.fromiter(members, object, len(members))
+    rows = [list(row) if _is_series(row) else [] for row in members]
+    if len(set(map(len, rows))) > 1:
+        raise InputError("the rows differ in length")
+    return _as_array([value for row in rows for value in row]).reshape(len(rows), len(rows[0]))
+
+
+def _is_series(value: object) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+
+
+def fit(boxes: Boxes, place: Place) -> tuple[Rect, Boxes]:
+    """The cells to write, and a box for each. One value fills a range, and a flat list a row or a column.
+
+    Whole columns or rows take any number of values, and lose what they held beyond those.
+    """
+    rect, used = place.rect, place.bounded().rect
+    if boxes.ndim == 0:
+        return used, np.broadcast_to(boxes, (used.height, used.width))
+    given = " by ".join(f"{size:,}" for size in boxes.shape)
+    if boxes.ndim == 1 and 1 in (rect.height, rect.width):
+        boxes = boxes[:, None] if rect.width == 1 else boxes[None, :]
+    if boxes.ndim == 2:
+        height, width = boxes.shape
+        if (height, width) == (rect.height, rect.width):
+            return rect, boxes
+        rows_fit = height == rect.height or height < rect.height == ROWS
+        if rows_fit and (width == rect.width or width < rect.width == COLUMNS):
+            rect = used.hull(Rect(rect.top, rect.left, rect.top + height, rect.left + width))
+            return rect, np.pad(
+                boxes, ((0, rect.height - height), (0, rect.width - width)), constant_values=BLANK
+            )
+    raise InputError(f"{given} values do not fit a range of {rect.height:,} by {rect.width:,} cells")

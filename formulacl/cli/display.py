@@ -1,0 +1,103 @@
+"""Values, tables and progress, for people and for JSON."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from formulacl.sheet.values import CellError, Value
+
+if TYPE_CHECKING:
+    from formulacl.engine.report import Report
+
+_QUIET_SECONDS = 0.3
+_REDRAW_SECONDS = 0.1
+_BAR = 24
+_MOST_UNSUPPORTED = 10
+
+
+def print_json(value: object) -> None:
+    import json
+
+    print(json.dumps(value, default=_error_as_json))
+
+
+def _error_as_json(value: object) -> dict[str, str]:
+    if not isinstance(value, CellError):
+        raise TypeError(f"{value!r} has no form in JSON")
+    return {"error": str(value)}
+
+
+def shown(value: Value, *, digits: int = 15, quoted: bool = False) -> str:
+    if isinstance(value, str):
+        return printable(f'"{value}"' if quoted else value)
+    if isinstance(value, float):
+        return f"{value + 0.0:.{digits}g}"
+    return "" if value is None else str(value).upper()
+
+
+def printable(text: str) -> str:
+    """A workbook's text must not steer the terminal."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
+def clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.{int(seconds < 0.01)}f} ms"
+
+
+def print_table(rows: Sequence[Sequence[Any]], indent: str = "  ") -> None:
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def unsupported_lines(report: Report) -> list[str]:
+    lines = [
+        printable(f"cannot compute {item.range}: {item.reason}")
+        + (f" ({counted(item.dependents, 'dependent cell')})" if item.dependents else "")
+        for item in report.unsupported[:_MOST_UNSUPPORTED]
+    ]
+    rest = len(report.unsupported) - len(lines)
+    return [*lines, f"cannot compute {counted(rest, 'more range')}; --json lists all"] if rest else lines
+
+
+@contextlib.contextmanager
+def progress(label: str, *, at_once: bool = False) -> Iterator[Callable[[int, int], None] | None]:
+    """A line on the terminal, if there is one, that shows once work takes a while and is then erased."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    due, width = time.monotonic() + _QUIET_SECONDS, 0
+
+    def draw(text: str) -> None:
+        nonlocal width
+        print(f"\r{text:{width}}\r", end="", file=sys.stderr, flush=True)
+        width = len(text)
+
+    def advance(done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() >= due and total:
+            due = time.monotonic() + _REDRAW_SECONDS
+            draw(f"{label} [{'#' * (_BAR * min(done, total) // total):{_BAR}}] {done:,} of {total:,} cells")
+
+    if at_once:
+        draw(f"{label}...")
+    try:
+        yield advance
+    finally:
+        if width:
+            draw("")

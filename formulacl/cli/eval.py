@@ -1,0 +1,125 @@
+"""`formulacl eval`."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+import warnings
+from typing import TYPE_CHECKING
+
+from formulacl.cli import FINDINGS, options, say
+from formulacl.errors import InputError, UnsupportedWarning
+
+if TYPE_CHECKING:
+    from formulacl.workbook import Workbook
+
+_SLOW_FILE_BYTES = 4 << 20
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("book", metavar="BOOK", help="an .xlsx or .xlsm file")
+    saving = parser.add_mutually_exclusive_group()
+    saving.add_argument(
+        "-o", "--output", metavar="OUT", help="save the result; by default nothing is written"
+    )
+    saving.add_argument("--in-place", action="store_true", help="save the result over BOOK")
+    parser.add_argument(
+        "--set",
+        metavar="REF=VALUE",
+        action="append",
+        default=[],
+        help="type a value or an =formula into cells first, as in Inputs!B1=5%%",
+    )
+    parser.add_argument("--get", metavar="REF", action="append", default=[], help="print cells or a name")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet to preview, and of a REF that names none")
+    options.add_device(parser)
+    options.add_volatile(parser)
+    parser.add_argument(
+        "--strict", action="store_true", help="exit with 1 and save nothing if cells cannot be computed"
+    )
+    parser.add_argument("--profile", action="store_true", help="show the time of each step")
+    options.add_plugins(parser)
+    options.add_json(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from formulacl.access.references import find_sheet, locate
+    from formulacl.cli import display, summary
+    from formulacl.workbook import Workbook
+
+    output = _output(arguments)
+    is_large = os.path.isfile(arguments.book) and os.path.getsize(arguments.book) > _SLOW_FILE_BYTES
+    registry = options.registry_for(arguments)
+    started = time.perf_counter()
+    with display.progress("Reading", at_once=is_large):
+        engine = options.engine_for(arguments.book, arguments, registry)
+    loaded = time.perf_counter()
+
+    warnings.simplefilter("ignore", UnsupportedWarning)  # listed in full below
+    sheet = None if arguments.sheet is None else find_sheet(engine.book, arguments.sheet)
+    workbook = Workbook(engine, sheet=sheet)
+    for reference in arguments.get:
+        locate(engine.book, reference, sheet)
+    for assignment in arguments.set:
+        _assign(workbook, assignment, engine.book.settings.date1904)
+    with display.progress("Calculating", at_once=is_large) as advance:
+        report = workbook.calculate(progress=advance)
+    values = {reference: workbook[reference] for reference in arguments.get}
+    calculated = time.perf_counter()
+
+    refused = arguments.strict and bool(report.unsupported)
+    saved = None if refused else output
+    if saved:
+        with display.progress("Saving", at_once=is_large):
+            workbook.save(saved)
+    seconds = {
+        "load": loaded - started,
+        "calculate": calculated - loaded,
+        "save": time.perf_counter() - calculated if saved else 0.0,
+    }
+
+    if arguments.json:
+        display.print_json(summary.as_json(report, values, seconds, profile=arguments.profile))
+    else:
+        if values:
+            summary.print_values(values)
+        elif not output:
+            summary.print_preview(engine.book, sheet)
+        summary.print_outcome(report, seconds, saved)
+        if arguments.profile:
+            summary.print_profile(report)
+    for line in filter(None, [report.note, *display.unsupported_lines(report)]):
+        say(line)
+    if refused and output:
+        say(f"{output} was not written, because of --strict")
+    return FINDINGS if refused else 0
+
+
+def _output(arguments: argparse.Namespace) -> str | None:
+    """Checked before the work, which may be long."""
+    from formulacl.workbook import check_extension
+
+    output: str | None = arguments.book if arguments.in_place else arguments.output
+    if output is None or arguments.in_place:
+        return output
+    check_extension(output)
+    if not os.path.isdir(folder := os.path.dirname(output) or os.curdir):
+        raise InputError(f"cannot write {output}: there is no folder {folder}")
+    if os.path.exists(output) and os.path.exists(arguments.book) and os.path.samefile(output, arguments.book):
+        raise InputError(f"{output} is the input; --in-place saves over it")
+    return output
+
+
+def _assign(workbook: Workbook, assignment: str, date1904: bool) -> None:
+    from formulacl.cli.typed import read_typed, split_assignment
+
+    reference, text = split_assignment(assignment)
+    if text.startswith("="):
+        workbook[reference] = text
+        return
+    try:
+        value = read_typed(text, date1904)
+    except InputError as error:
+        raise InputError(f"{reference}: {error}") from None
+    workbook.set(reference, value)

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from formulacl.engine.engine import Engine
+    from formulacl.plugin.registry import Registry
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        metavar="D",
+        help="auto, host, opencl, cpu, gpu, or an index or part of a name from `formulacl devices` "
+        "(default: FORMULACL_DEVICE, or auto)",
+    )
+
+
+def add_volatile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--now", metavar="ISO", help="the time that NOW and TODAY see, as 2025-03-31T09:30")
+    parser.add_argument("--seed", metavar="N", type=int, help="make RAND and its kin repeatable")
+
+
+def add_plugins(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--plugin", metavar="FILE.py", action="append", default=[], help="add the functions of a Python file"
+    )
+    parser.add_argument(
+        "--disable-plugin", metavar="NAME", action="append", default=[], help="leave out an installed plugin"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def registry_for(arguments: argparse.Namespace) -> Registry:
+    from formulacl.plugin.registry import Registry
+
+    return Registry(plugins=arguments.plugin, disabled=arguments.disable_plugin)
+
+
+def engine_for(path: str, arguments: argparse.Namespace, registry: Registry | None = None) -> Engine:
+    from formulacl.engine import warm_up
+    from formulacl.workbook import chosen_device, start_engine
+
+    if os.path.isfile(path):
+        warm_up(chosen_device(arguments.device), os.path.getsize(path))
+    now, seed = getattr(arguments, "now", None), getattr(arguments, "seed", None)
+    return start_engine(path, registry or registry_for(arguments), arguments.device, now, seed)

@@ -1,0 +1,306 @@
+"""The Python API."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+import numpy as np
+
+from formulacl import limits
+from formulacl.access.references import Computed, Place, locate, own_sheets
+from formulacl.access.sources import clock_serial, read_source
+from formulacl.engine.engine import Engine
+from formulacl.errors import (
+    FileError,
+    InputError,
+    LimitError,
+    UnknownReferenceError,
+    UnsupportedError,
+    UnsupportedWarning,
+)
+from formulacl.plugin.registry import Registry
+from formulacl.sheet.address import Rect, quote_sheet
+from formulacl.sheet.groups import Kind
+from formulacl.sheet.values import Boxes
+from formulacl.xlsx.atomic import replacing
+from formulacl.xlsx.writer import write_book
+
+if TYPE_CHECKING:
+    import datetime
+    from collections.abc import Callable, Iterable
+
+    from numpy.typing import NDArray
+
+    from formulacl.access.reading import Errors
+    from formulacl.engine.explanation import Explanation
+    from formulacl.engine.report import Report
+    from formulacl.sheet.sheet import Sheet
+
+_MOST_NAMED = 3
+
+
+def load(
+    source: Any,
+    *,
+    device: Any = None,
+    now: datetime.date | str | None = None,
+    seed: int | None = None,
+    strict: bool = False,
+    functions: Iterable[Callable[..., Any]] = (),
+) -> Workbook:
+    """Read a workbook from a path, bytes, a binary file or an openpyxl Workbook. Nothing is calculated yet.
+
+    `device` is "auto", "host", "opencl", "cpu", "gpu", or an index or part of a name from
+    `formulacl devices`; by default, FORMULACL_DEVICE or else "auto". `now` and `seed` make NOW and RAND
+    repeatable. With `strict`, cells that cannot be computed raise, where they would warn. `functions` adds
+    worksheet functions declared with `formulacl.function`.
+    """
+    return Workbook(start_engine(source, Registry(functions), device, now, seed), strict=strict)
+
+
+def chosen_device(device: Any) -> Any:
+    return os.environ.get("FORMULACL_DEVICE") or "auto" if device is None else device
+
+
+def start_engine(
+    source: Any, registry: Registry, device: Any, now: datetime.date | str | None, seed: int | None
+) -> Engine:
+    if seed is not None and not isinstance(seed, int | np.integer):
+        raise InputError(f"seed must be a whole number, not {seed!r}")
+    book = read_source(source)
+    return Engine(
+        book,
+        registry,
+        device=chosen_device(device),
+        now=clock_serial(now, book.settings.date1904),
+        seed=None if seed is None else int(seed),
+    )
+
+
+class Workbook:
+    """A workbook in memory, from `formulacl.load`. It belongs to one thread at a time.
+
+    Cells are named as in Excel's name box: `Sheet!A1`, `'My sheet'!A1:C9`, `Sheet!A:A`, a defined name,
+    `Sheet!A1#` or `Table[column]`.
+    """
+
+    __iter__ = None  # or Python would iterate by asking for book[0]
+
+    def __init__(self, engine: Engine, *, strict: bool = False, sheet: Sheet | None = None) -> None:
+        self._engine = engine
+        self._sheet = sheet  # of addresses that name none
+        self._book = engine.book
+        self._strict = strict
+        self._unsupported = ""  # what the latest calculation could not do
+
+    def __repr__(self) -> str:
+        return f"<formulacl.Workbook with sheets {self.sheet_names}>"
+
+    @property
+    def sheet_names(self) -> list[str]:
+        return [sheet.name for sheet in own_sheets(self._book)]
+
+    @property
+    def names(self) -> dict[str, str]:
+        """Each defined name, as `name` or `Sheet!name`, with what it refers to."""
+        from formulacl.formula.text import to_typed
+
+        sheets = self._book.sheets
+        return {
+            (name if scope is None else f"{quote_sheet(sheets[scope].name)}!{name}"): to_typed(text)
+            for name, scope, text in self._book.names.values()
+            if not name.startswith(("_xl", "[")) and (scope is None or not sheets[scope].external)
+        }
+
+    def __contains__(self, reference: str) -> bool:
+        try:
+            locate(self._book, reference, self._sheet)
+        except UnknownReferenceError:
+            return False
+        return True
+
+    def __getitem__(self, reference: str) -> Any:
+        """A cell's value, or a range's rows. Whatever is stale is calculated first."""
+        found = locate(self._book, reference, self._sheet)
+        self._settle()
+        boxes, _ = self._read(found, limits.ARRAY_CELLS)
+        strings = self._book.strings
+        return strings.unbox_all(boxes) if boxes.ndim else strings.unbox(int(boxes))
+
+    def __setitem__(self, reference: str, value: Any) -> None:
+        """As `set`, but a lone string that starts with `=` is a formula. It is filled over a range."""
+        if not (isinstance(value, str) and value.startswith("=") and value != "="):
+            self.set(reference, value)
+            return
+        from formulacl.formula.resolve import table_at
+        from formulacl.formula.text import to_stored
+
+        sheet, rect, _ = self._target(reference).bounded()
+        table = table_at(self._book, sheet.index, rect)
+        try:
+            stored = to_stored(value, book=self._book, table=table.name if table else None)
+        except InputError as error:
+            raise type(error)(f"{reference}: {error}") from None
+        if rect.size:
+            self._engine.set_formula(sheet, rect, stored)
+
+    def set(self, reference: str, value: Any) -> None:
+        """Put a value in a cell or all over a range, or a list or array in a range. Text stays text."""
+        from formulacl.access.writing import fit, to_boxes
+
+        place = self._target(reference)
+        try:
+            rect, boxes = fit(to_boxes(value, self._book), place)
+        except InputError as error:
+            raise InputError(f"{reference}: {error}") from None
+        if rect.size:
+            self._engine.set_values(place.sheet, rect, boxes)
+
+    def formula(self, reference: str) -> Any:
+        """A cell's formula as the formula bar shows it, or None; for a range, rows of those."""
+        found = locate(self._book, reference, self._sheet)
+        place = (found if isinstance(found, Place) else self._target(reference)).bounded()
+        _check_size(place, limits.ARRAY_CELLS)
+        top, left, bottom, right = place.rect
+        rows = [
+            [self._formula_at(place, row, column) for column in range(left, right)]
+            for row in range(top, bottom)
+        ]
+        return rows[0][0] if place.is_cell else rows
+
+    def calculate(self, *, full: bool = False, progress: Callable[[int, int], None] | None = None) -> Report:
+        """Calculate what is stale, or with `full` everything, RAND and NOW included.
+
+        `progress` is called now and then with the number of cells done and the number in all.
+        """
+        return self._calculate(full, progress, stacklevel=3)
+
+    def to_numpy(self, reference: str, *, errors: Errors = "raise", dates: bool = True) -> NDArray[Any]:
+        """A new array: 1-D for one row or column, otherwise 2-D.
+
+        Numbers give floats, with NaN for blanks, or `datetime64` if `dates` and all are formatted as dates.
+        Logicals give booleans, and any mixture objects. A cell error raises ResultError, unless `errors` is
+        "nan" or "keep".
+        """
+        from formulacl.access.reading import holds_dates, to_array, to_dates
+
+        found = locate(self._book, reference, self._sheet)
+        self._settle()
+        boxes, place = self._read(found, limits.SPANNED_CELLS)
+
+        def name_at(index: tuple[int, ...]) -> str:
+            if place is None:
+                return reference
+            return place.sheet.label(Rect.cell(place.rect.top + index[0], place.rect.left + index[1]))
+
+        array = to_array(np.atleast_2d(boxes), self._book.strings, errors, name_at)
+        if dates and place and array.dtype == np.float64 and holds_dates(self._book, place, array):
+            array = to_dates(array, self._book.settings.date1904)
+        shape = (found.rect.height, found.rect.width) if isinstance(found, Place) else array.shape
+        return array.ravel() if 1 in shape else array
+
+    def explain(self, *, source: bool = False) -> Explanation:
+        """The plan: each step, where it would run and why. `source` adds the OpenCL C. Nothing is run."""
+        return self._engine.explain(source=source)
+
+    def copy(self) -> Workbook:
+        """An independent workbook, much quicker than loading again."""
+        twin = Workbook(self._engine.copy(), strict=self._strict)
+        twin._unsupported = self._unsupported
+        return twin
+
+    __copy__ = copy
+
+    def __deepcopy__(self, memo: object) -> Workbook:
+        return self.copy()
+
+    def save(self, target: str | os.PathLike[str] | BinaryIO) -> None:
+        """Calculate, then write to a binary file or a path. A path is replaced whole or not at all."""
+        if isinstance(target, str | os.PathLike):
+            check_extension(os.fspath(target))
+        elif not hasattr(target, "write") or hasattr(target, "encoding"):
+            raise InputError(f"save takes a path or a binary file, not {type(target).__name__}")
+        self._settle()
+        try:
+            if isinstance(target, str | os.PathLike):
+                with replacing(target) as file:
+                    write_book(self._book, file)
+            else:
+                write_book(self._book, target)
+        except OSError as error:
+            name = target if isinstance(target, str | os.PathLike) else "the workbook"
+            raise FileError(f"cannot write {name}: {error.strerror or error}") from error
+
+    def _calculate(self, full: bool, progress: Callable[[int, int], None] | None, stacklevel: int) -> Report:
+        report = self._engine.calculate(full=full, progress=progress)
+        known, self._unsupported = self._unsupported, _describe_unsupported(report)
+        if self._unsupported and self._strict:
+            raise UnsupportedError(self._unsupported)
+        if self._unsupported and self._unsupported != known:
+            warnings.warn(self._unsupported, UnsupportedWarning, stacklevel)
+        return report
+
+    def _settle(self) -> None:
+        if self._engine.stale:
+            self._calculate(False, None, stacklevel=4)
+        elif self._unsupported and self._strict:
+            raise UnsupportedError(self._unsupported)
+
+    def _target(self, reference: str) -> Place:
+        found = locate(self._book, reference, self._sheet)
+        if isinstance(found, Computed):
+            self._settle()
+            _, place = self._read(found, limits.SPANNED_CELLS)
+            if place is None:
+                raise InputError(f"{reference} holds a constant or a formula, and names no cells")
+            found = place
+        if found.sheet.external:
+            raise InputError(f"{reference} is in another workbook")
+        return found
+
+    def _read(self, found: Place | Computed, limit: int) -> tuple[Boxes, Place | None]:
+        """The boxes, without dimensions for one cell, and where they lie if they are cells."""
+        if isinstance(found, Computed):
+            from formulacl.access.computed import evaluate
+
+            result = evaluate(self._engine, found)
+            if not isinstance(result, Place):
+                return result, None
+            found = result
+        place = found.bounded()
+        _check_size(place, limit)
+        boxes = place.sheet.read(place.rect)
+        return boxes.reshape(()) if place.is_cell else boxes, place
+
+    def _formula_at(self, place: Place, row: int, column: int) -> str | None:
+        from formulacl.formula.resolve import table_at
+        from formulacl.formula.text import shifted, to_typed
+
+        group = place.sheet.group_index.at(row, column)
+        if group is None or (group.kind is Kind.SPILL and group.rect[:2] != (row, column)):
+            return None
+        if group.data_table:
+            return f"=TABLE({','.join(str(Rect.cell(*cell)) if cell else '' for cell in group.data_table)})"
+        text = shifted(group.formula, row, column) if group.kind is Kind.FILLED else group.formula.text
+        table = table_at(self._book, place.sheet.index, Rect.cell(row, column))
+        return "=" + to_typed(text, table=table.name if table else None)
+
+
+def check_extension(path: str) -> None:
+    extension = os.path.splitext(path)[1].lower()
+    if extension not in (".xlsx", ".xlsm", ".xltx", ".xltm"):
+        raise InputError(f"cannot write {path}: the name must end in .xlsx or .xlsm")
+
+
+def _check_size(place: Place, limit: int) -> None:
+    if place.rect.size > limit:
+        raise LimitError(f"{place} has {place.rect.size:,} cells, and {limit:,} can be read at once")
+
+
+def _describe_unsupported(report: Report) -> str:
+    named = [f"{item.range} ({item.reason})" for item in report.unsupported[:_MOST_NAMED]]
+    if (rest := len(report.unsupported) - _MOST_NAMED) > 0:
+        named.append(f"{rest:,} more, listed in calculate().unsupported")
+    return f"cannot compute {'; '.join(named)}" if named else ""
