@@ -53,7 +53,9 @@ def interpreter_kernel(width: int) -> Kernel:
     cases = []
     for name, (result, *types) in _PURE.items():
         args = [unpack[type].format(register) for type, register in zip(types, "abc", strict=False)]
-        value = expression(name if name == "to_word" else name.removesuffix("_word"), result, args, vector=True)
+        value = expression(
+            name if name == "to_word" else name.removesuffix("_word"), result, args, vector=True
+        )
         cases.append(f"case OP_{name.upper()}: result = {pack[result].format(value)}; break;")
     slots = range(MAX_BUFFERS)
     macros = [

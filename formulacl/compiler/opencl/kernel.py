@@ -204,7 +204,9 @@ class _Renderer:
         return f"{self._names[node.attribute]}, {node.attribute.size}"
 
     def _table(self, entries: tuple[float, ...]) -> str:
-        text = ", ".join(literal(Node("const", Type.REAL, (), float(entry), True)) for entry in entries or (0,))
+        text = ", ".join(
+            literal(Node("const", Type.REAL, (), float(entry), True)) for entry in entries or (0,)
+        )
         name = f"table{digest([text])[:12]}"
         self.definitions[f"__constant double {name}[] = {{{text}}};\n"] = None
         return name
@@ -230,7 +232,9 @@ class _Renderer:
             if isinstance(parameter, int):
                 start = f"fcl_clamp({self._vector(arg)}, length{parameter})"
                 length = f"min(fcl_clamp({self._vector(next(args))}, length{parameter}), length{parameter} - {start})"
-                passed.append(f"(__global const double *)b{parameter} + start{parameter} + {per_lane('long', start)}")
+                passed.append(
+                    f"(__global const double *)b{parameter} + start{parameter} + {per_lane('long', start)}"
+                )
                 passed.append(f"(int){per_lane('long', length)}")
             else:
                 is_mask = arg.type is Type.MASK

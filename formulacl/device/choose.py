@@ -1,0 +1,60 @@
+"""The way in to the devices. pyopencl is imported at the first call."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from formulacl.errors import DeviceError
+
+if TYPE_CHECKING:
+    from formulacl.device.environment import Environment
+
+_last_objection: str | None = None
+
+
+def require_pyopencl() -> None:
+    try:
+        import formulacl.device.driver  # noqa: F401
+    except ImportError as error:
+        raise DeviceError(f"pyopencl cannot be imported: {error}") from error
+
+
+def open_device(spec: object) -> Environment:
+    """`spec` is `opencl`, `cpu`, `gpu`, an index, part of a name, or a pyopencl context or queue."""
+    require_pyopencl()
+    from formulacl.device import opening
+
+    if not isinstance(spec, str | int):
+        return opening.open_callers(spec)
+    candidates = opening.matching(str(spec))
+    return opening.open_least_loaded(opening.best(candidates), candidates)
+
+
+def automatic() -> Environment | None:
+    """The best device, or None if the host scored better or no device can be used."""
+    global _last_objection
+    try:
+        environment = _open_if_better_than_host()
+    except DeviceError as error:
+        _last_objection = str(error)
+        return None
+    _last_objection = None
+    return environment
+
+
+def why_no_device() -> str | None:
+    """Why the last call of `automatic` gave None."""
+    return _last_objection
+
+
+def _open_if_better_than_host() -> Environment:
+    require_pyopencl()
+    from formulacl.device import opening
+    from formulacl.device.scores import stored_score
+
+    candidates = opening.matching("opencl")
+    device = opening.best(candidates)
+    score = stored_score(device)
+    if score and (host := stored_score(None)) and host > score:
+        raise DeviceError(f"the host scored better than {device.name} ({host:g} against {score:g})")
+    return opening.open_least_loaded(device, candidates)

@@ -1,0 +1,281 @@
+"""Runs programs on one device. Any number of threads may share an environment."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from formulacl.compiler.executor import MAX_BUFFERS, Summary
+from formulacl.compiler.ir import Flag, Program
+from formulacl.compiler.opencl.bytecode import interpreter_kernel
+from formulacl.compiler.opencl.source import Kernel, summarise_kernel
+from formulacl.device import quirks
+from formulacl.device.builds import Builds, Loaded
+from formulacl.device.chunks import chunk_lanes, chunks
+from formulacl.device.driver import cl, has_forked, reporting
+from formulacl.device.memory import Memory
+from formulacl.device.prepared import prepared
+from formulacl.device.profile import Profile
+from formulacl.device.queues import Queue
+from formulacl.errors import DeviceError, InputError
+from formulacl.sheet.column import Buffer, Span
+from formulacl.sheet.values import Boxes
+
+if TYPE_CHECKING:
+    from pyopencl.array import Array
+
+_BLOCK = 4096  # of kernels/summarise.cl
+_ITEMS_PER_CORE = 16  # enough that a slow core or slow lanes hold nothing up
+_INTERPRETER_BYTES = 256 << 20
+_EMPTY = Buffer(np.zeros(1, np.int64))  # lanes that are out of bounds read index 0, even of an empty span
+
+
+class Environment:
+    """An `Executor`. `width` and `in_place` override what suits the device."""
+
+    def __init__(
+        self,
+        builds: Builds,
+        queue: cl.CommandQueue | None = None,
+        *,
+        width: int | None = None,
+        in_place: bool | None = None,
+    ) -> None:
+        self._builds, self.device, self.context = builds, builds.device, builds.context
+        self.name, self.is_gpu = self.device.name, self.device.type != "cpu"
+        self.width = width or self.device.width
+        self.kernels_built = self.kernels_cached = 0
+        self.is_open = True
+        self.profile = Profile()
+        in_place = quirks.works_in_host_memory(self.device) if in_place is None else in_place
+        self.memory = Memory(self.device, self.context, self.profile, in_place)
+        self._callers_queue = queue
+        self._idle = [Queue(self.context, queue, in_place)] if queue else []
+        self._counted: set[tuple[str, int]] = set()
+
+    @property
+    def transfer_seconds(self) -> float:
+        return self.profile.seconds("transfer")
+
+    def prepare(self, programs: Iterable[Program | tuple[Program, int]]) -> None:
+        """Loads or builds the kernels of programs, each alone or with its lanes. Together is quicker."""
+        batches: dict[object, dict[Kernel, None]] = {}
+        with reporting(self.name):
+            for item in programs:
+                program, lanes = item if isinstance(item, tuple) else (item, None)
+                operations = prepared(program).operations
+                if lanes is None and not operations & {"lane", "load"}:
+                    lanes = 1
+                kernel = prepared(program).kernel(self._width_for(lanes))
+                # Hand-written helpers of two plugins might have the same name.
+                batches.setdefault(kernel if "native" in operations else kernel.width, {})[kernel] = None
+            for batch in batches.values():
+                self._obtain(list(batch))
+
+    def run(
+        self,
+        program: Program,
+        spans: Sequence[Span],
+        scalars: Sequence[int],
+        lanes: int,
+        *,
+        once: bool = False,
+    ) -> Flag:
+        assert len(spans) == program.buffers <= MAX_BUFFERS and len(scalars) >= program.scalars
+        if lanes <= 0:
+            return Flag(0)
+        with reporting(self.name), self._queue() as queue:
+            kernel = prepared(program).kernel(self._width_for(lanes))
+            own = self._find(kernel)
+            if own is None and once and "native" not in prepared(program).operations:
+                kernel = interpreter_kernel(self.width)
+            loaded = own or self._obtain([kernel])[0]
+            flags = Flag(0)
+            for first, stop, part in self._chunks(program, spans, lanes):
+                flags |= self._run_lanes(queue, program, kernel, loaded, part, scalars, first, stop)
+            return flags
+
+    def summarise(self, span: Span) -> Summary:
+        if not span.length:
+            return Summary(0.0, 0, np.inf, -np.inf, 0)
+        with reporting(self.name), self._queue() as queue:
+            (loaded,) = self._obtain([summarise_kernel(self.width)])
+            parts: Iterable[Span] = [span]
+            if not self.memory.fits([span.buffer.array.nbytes]):
+                step = max(min(self.memory.largest, self.memory.budget) // (8 * _BLOCK), 1) * _BLOCK
+                parts = (Span.of(span.current()[at : at + step]) for at in range(0, span.length, step))
+            blocks = np.concatenate([self._summarise_blocks(queue, loaded, part) for part in parts])
+        reals, errors = blocks.view(np.float64), blocks[:, 4][blocks[:, 4] != 0]
+        with np.errstate(all="ignore"):
+            total = float(reals[:, 0].cumsum()[-1])
+        least, greatest = float(reals[:, 2].min()), float(reals[:, 3].max())
+        return Summary(total, int(blocks[:, 1].sum()), least, greatest, int(errors[0]) if len(errors) else 0)
+
+    def wrap(self, array: Array) -> Span:
+        """A span over a `pyopencl.array` of doubles or boxes, which is not copied."""
+        if array.context != self.context:
+            raise InputError("the array belongs to another OpenCL context")
+        if array.ndim != 1 or not array.flags.c_contiguous or array.dtype not in (np.float64, np.int64):
+            raise InputError("a column must be a contiguous 1-D array of float64")
+        if not array.size:
+            return Span.of(np.empty(0, np.int64))
+        memory = array.base_data
+        if not isinstance(memory, cl.Buffer):
+            raise InputError("a column must lie in a plain pyopencl Buffer, not in a pool or in SVM")
+        with reporting(self.name), self._queue() as queue:
+            array.finish()
+            if array.queue:
+                array.queue.finish()
+            buffer = Buffer(np.empty(memory.size // 8, np.int64))
+            self.memory.borrow(buffer, memory, queue)
+        return Span(buffer, array.offset // 8, array.size)
+
+    def array(self, span: Span) -> Array:
+        """The span on the device, as a `pyopencl.array` to read. What is no number shows as a NaN."""
+        from pyopencl.array import Array
+
+        with reporting(self.name), self._queue() as queue, self.memory.lock:
+            buffer = span.buffer if span.length else _EMPTY
+            handles, after = self.memory.bind([buffer], queue)
+            for event in after:
+                event.wait()
+            queue.handle.finish()
+            whole = Array(
+                self._callers_queue or queue.handle, buffer.array.shape, np.float64, data=handles[buffer]
+            )
+            return whole[span.start : span.start + span.length]
+
+    def finish(self) -> None:
+        """Waits for the launches so far, which on a GPU may still be running."""
+        with reporting(self.name):
+            for queue in list(self._idle):
+                queue.handle.finish()
+
+    def close(self) -> None:
+        """Brings results to the host and frees the device's memory. A later run opens it again."""
+        if not has_forked():
+            with reporting(self.name):
+                self.memory.evict()
+            self.finish()
+            self._idle = [queue for queue in self._idle if queue.handle is self._callers_queue]
+        self.is_open = False
+
+    def _width_for(self, lanes: int | None) -> int:
+        return 1 if lanes == 1 else self.width
+
+    @contextmanager
+    def _queue(self) -> Iterator[Queue]:
+        """A lone thread always gets the same one, and so never waits across queues."""
+        self.is_open = True
+        try:
+            queue = self._idle.pop()
+        except IndexError:
+            handle = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+            queue = Queue(self.context, handle, self.memory.in_place)
+        try:
+            yield queue
+        finally:
+            self._idle.append(queue)
+
+    def _find(self, kernel: Kernel) -> Loaded | None:
+        start = time.perf_counter()
+        loaded = self._builds.find(kernel)
+        if loaded and (kernel.name, kernel.width) not in self._counted:
+            self._counted.add((kernel.name, kernel.width))
+            self.kernels_cached += 1
+            self.profile.add("load", "cached kernels", time.perf_counter() - start)
+        return loaded
+
+    def _obtain(self, kernels: list[Kernel]) -> list[Loaded]:
+        found = {kernel: loaded for kernel in kernels if (loaded := self._find(kernel))}
+        if len(found) < len(kernels):
+            with self._builds.building:
+                found |= {kernel: loaded for kernel in kernels if (loaded := self._find(kernel))}
+                if missing := [kernel for kernel in kernels if kernel not in found]:
+                    with self.profile.timing("build", "new kernels"):
+                        found.update(zip(missing, self._builds.build(missing), strict=True))
+                    self._counted.update((kernel.name, kernel.width) for kernel in missing)
+                    self.kernels_built += len(missing)
+        return [found[kernel] for kernel in kernels]
+
+    def _chunks(
+        self, program: Program, spans: Sequence[Span], lanes: int
+    ) -> Iterable[tuple[int, int, Sequence[Span]]]:
+        if self.memory.fits([buffer.array.nbytes for buffer in {span.buffer for span in spans}]):
+            return [(0, lanes, spans)]
+        whole = prepared(program).indexed
+        size = chunk_lanes(spans, whole, lanes, self.memory.fits)
+        if not size:
+            raise DeviceError(f"{self.name} ran out of memory: the ranges that one cell reads do not fit")
+        return chunks(spans, whole, {spans[slot].buffer for slot in program.written}, lanes, size)
+
+    def _run_lanes(
+        self,
+        queue: Queue,
+        program: Program,
+        kernel: Kernel,
+        loaded: Loaded,
+        spans: Sequence[Span],
+        scalars: Sequence[int],
+        first: int,
+        stop: int,
+    ) -> Flag:
+        vectors = -(-(stop - first) // kernel.width)
+        items = vectors if self.is_gpu else min(vectors, _ITEMS_PER_CORE * self.device.compute_units)
+        label, extra, padding = f"{kernel.name} {prepared(program).note}".rstrip(), [], 0
+        if kernel.name == "interpret":
+            code = prepared(program).bytecode()
+            item_bytes = 8 * kernel.width * code.registers
+            items = min(items, max(min(_INTERPRETER_BYTES, self.memory.largest) // item_bytes, 1))
+            extra = [queue.send("code", code.words), queue.scratch("registers", items * item_bytes)]
+            label, padding = kernel.name, MAX_BUFFERS - len(spans)
+        tile = -(-vectors // items) * kernel.width
+        launch = [first, stop, tile]
+        for span in spans:
+            launch += (span.start, span.length) if span.length else (0, 0)
+        launch += ((int(scalar) + 2**63) % 2**64 - 2**63 for scalar in scalars)
+        flags = np.zeros(1, np.int32)
+        reported = queue.send("flags", flags) if "flag" in prepared(program).operations else None
+        leading = [queue.send("launch", np.array(launch, np.int64)), reported, *extra]
+        buffers = [span.buffer if span.length else _EMPTY for span in spans]
+        written = {buffers[slot] for slot in program.written} - {_EMPTY}
+        self._launch(queue, loaded, label, leading, buffers, written, -(-(stop - first) // tile), padding)
+        if reported:
+            queue.receive(reported, flags)
+        return Flag(int(flags[0]))
+
+    def _summarise_blocks(self, queue: Queue, loaded: Loaded, span: Span) -> Boxes:
+        blocks = np.zeros((-(-span.length // _BLOCK), 5), np.int64)
+        results = queue.send("blocks", blocks)
+        leading = [queue.send("launch", np.array([span.start, span.length], np.int64)), results]
+        self._launch(queue, loaded, "summarise", leading, [span.buffer], (), len(blocks))
+        queue.receive(results, blocks)
+        return blocks
+
+    def _launch(
+        self,
+        queue: Queue,
+        loaded: Loaded,
+        label: str,
+        leading: Sequence[cl.Buffer | None],
+        buffers: Sequence[Buffer],
+        written: Collection[Buffer],
+        items: int,
+        padding: int = 0,
+    ) -> None:
+        distinct = set(buffers)
+        with self.memory.lock:
+            handles, after = self.memory.bind(distinct, queue)
+            arguments = [*leading, *(handles[buffer] for buffer in buffers), *[None] * padding]
+            event = queue.launch(loaded, arguments, items, after)
+            must_wait = self.memory.record(distinct, written, queue, event)
+        if must_wait:
+            event.wait()
+        else:
+            queue.handle.flush()
+        if queue.is_timed:
+            self.profile.launched(label, event)

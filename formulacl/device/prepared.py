@@ -1,0 +1,45 @@
+"""What launching a program needs, worked out once for as long as the program lives."""
+
+from __future__ import annotations
+
+import weakref
+
+from formulacl.compiler.ir import Program, nodes
+from formulacl.compiler.opencl.bytecode import Bytecode, encode
+from formulacl.compiler.opencl.kernel import render_kernel
+from formulacl.compiler.opencl.source import Kernel
+
+
+class Prepared:
+    def __init__(self, program: Program) -> None:
+        self._program = weakref.proxy(program)
+        self.operations: set[str] = set()
+        self.indexed: set[int] = set()  # the slots that a lane may touch anywhere
+        self.note = ""
+        for node in nodes(program.body):
+            self.operations.add(node.op)
+            if node.op in ("gather", "scatter", "search"):
+                self.indexed.add(node.attribute)
+            elif node.op == "native":
+                self.indexed.update(slot for slot in node.attribute.parameters if isinstance(slot, int))
+            elif node.op == "note":
+                self.note = self.note or node.attribute
+        self._kernels: dict[int, Kernel] = {}
+        self._bytecode: Bytecode | None = None
+
+    def kernel(self, width: int) -> Kernel:
+        if width not in self._kernels:
+            self._kernels[width] = render_kernel(self._program, width)
+        return self._kernels[width]
+
+    def bytecode(self) -> Bytecode:
+        if self._bytecode is None:
+            self._bytecode = encode(self._program)
+        return self._bytecode
+
+
+_known: weakref.WeakKeyDictionary[Program, Prepared] = weakref.WeakKeyDictionary()
+
+
+def prepared(program: Program) -> Prepared:
+    return _known.get(program) or _known.setdefault(program, Prepared(program))
