@@ -7,7 +7,7 @@ calculated so far when one of them turns out to be an array.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.operators import same_value
@@ -99,21 +99,11 @@ def _switch(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
     return run
 
 
-class Branching(NamedTuple):
-    build: Callable[[Sequence[Closure], OverArrays], Closure]
-    is_test: Callable[[int, int], bool]  # of a position and the count; other arguments may be the result
-    inherits_arrays: bool = False  # from an enclosing SUMPRODUCT
-
-
-def _first(position: int, _count: int) -> bool:
-    return position == 0
-
-
-BRANCHING = {
-    "IF": Branching(_if, _first),
-    "IFERROR": Branching(_catching(None), _first),
-    "IFNA": Branching(_catching(CellError.NA.code), _first),
-    "CHOOSE": Branching(_choose, _first),
-    "IFS": Branching(_ifs, lambda position, _: position % 2 == 0, True),
-    "SWITCH": Branching(_switch, lambda at, count: at == 0 or (at % 2 == 1 and at < count - 1), True),
+BRANCHING: dict[str, Callable[[Sequence[Closure], OverArrays], Closure]] = {
+    "IF": _if,
+    "IFERROR": _catching(None),
+    "IFNA": _catching(CellError.NA.code),
+    "CHOOSE": _choose,
+    "IFS": _ifs,
+    "SWITCH": _switch,
 }

@@ -11,6 +11,7 @@ from formulacl.formula.nodes import Area, Call, Literal, Node, Operation, Variab
 from formulacl.formula.resolve import resolve_named
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
+from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.host.branches import BRANCHING
 from formulacl.host.calls import Caller
@@ -178,6 +179,11 @@ class Evaluator:
         if caller.function.builtin:
             if name in BRANCHING:
                 return self._branching(caller, arguments, mode)
+            if name in TAKE_FIRST_CELL:
+                operand = self._operand(arguments[0], mode)
+                return caller.closure(
+                    [lambda: found[0, 0] if type(found := operand()) is Reference else found]
+                )
             if form := _FORMS.get(name):
                 return form(self, arguments)
         pairs = zip(arguments, caller.parameters, strict=True)
@@ -198,18 +204,18 @@ class Evaluator:
         return self._operand(node, Mode.FORCED if takes is Takes.MATRIX and mode is Mode.PLAIN else mode)
 
     def _branching(self, caller: Caller, arguments: Sequence[Node], mode: Mode) -> Closure:
-        form, count = BRANCHING[caller.function.name], len(arguments)
-        if mode is Mode.FORCED and not form.inherits_arrays:
+        name, count = caller.function.name, len(arguments)
+        if mode is Mode.FORCED and name not in ("IFS", "SWITCH"):
             mode = Mode.PLAIN
         closures = [
-            self._value(node, mode) if form.is_test(position, count) else self._operand(node, mode)
+            (self._operand if is_branch(name, position, count) else self._value)(node, mode)
             for position, node in enumerate(arguments)
         ]
 
         def over_arrays(known: dict[int, Any]) -> Any:
             return caller.call([known[at] if at in known else each() for at, each in enumerate(closures)])
 
-        return form.build(closures, over_arrays)
+        return BRANCHING[name](closures, over_arrays)
 
     def _let(self, arguments: Sequence[Node]) -> Closure:
         *pairs, result = arguments

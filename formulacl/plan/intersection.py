@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from formulacl.formula.nodes import Area, Call, Node, Operation
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
+from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
 from formulacl.sheet.address import Rect
 
 _ON_REFERENCES = frozenset({":", " ", ","})
@@ -29,8 +30,10 @@ def intersected(tree: Node, cells: Rect, functions: Mapping[str, Function], scal
     arguments = []
     for position, argument in enumerate(tree.arguments):
         takes = function.parameter_at(position).takes
-        if tree.name == "IF":
-            argument = intersected(argument, cells, functions, scalar or position == 0)
+        if is_branch(tree.name, position, len(tree.arguments)):
+            argument = intersected(argument, cells, functions, scalar)
+        elif tree.name in TAKE_FIRST_CELL:
+            argument = intersected(argument, cells, functions, False)
         elif takes in _INTERSECTING or takes in (Takes.RANGE, Takes.POOLED):
             argument = intersected(argument, cells, functions, takes in _INTERSECTING)
         arguments.append(argument)

@@ -95,10 +95,9 @@ def numbervalue(
 
 
 @function
-def t(value: Range) -> Value:
+def t(value: Value) -> Value:
     """The value if it is text, and otherwise empty text."""
-    first = value[0, 0]
-    return first if isinstance(first, str | CellError) else ""
+    return value if isinstance(value, str | CellError) else ""
 
 
 def _is_strict(form: int) -> bool:

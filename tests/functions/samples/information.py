@@ -1,0 +1,15 @@
+SAMPLES = {
+    "ISBLANK": [(3,), ("a",), (True,)],
+    "ISNUMBER": [(3,), ("a",), (True,)],
+    "ISTEXT": [(3,), ("a",), (True,)],
+    "ISNONTEXT": [(3,), ("a",), (True,)],
+    "ISLOGICAL": [(3,), ("a",), (True,)],
+    "ISERROR": [(3,), ("a",), (True,)],
+    "ISERR": [(3,), ("a",), (True,)],
+    "ISNA": [(3,), ("a",), (True,)],
+    "N": [(3,), ("a",), (True,)],
+    "ERROR.TYPE": [(3,), ("a",), (True,)],
+    "ISEVEN": [(4,), (-2.5,)],
+    "ISODD": [(3,), (-2.5,)],
+    "NA": [()],
+}
