@@ -36,7 +36,7 @@ from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import BLANK, ERROR, Boxes
 
 if TYPE_CHECKING:
-    from formulacl.engine.explanation import Explanation
+    from formulacl.engine.explain import Explanation
     from formulacl.engine.kernels import Kernels
 
 _SPILL_ROUNDS = 50  # after which a spill that still changes size is #SPILL!
@@ -126,12 +126,14 @@ class Engine:
             twin.cells.arrays.blocked = self.cells.arrays.blocked.copy()
         return twin
 
-    def set_values(self, sheet: Sheet, rect: Rect, boxes: Boxes | int) -> None:
+    def set_values(self, index: int, rect: Rect, boxes: Boxes | int) -> None:
+        sheet = self.book.sheets[index]
         self._begin_edit(sheet, rect)
         sheet.write(rect, boxes)
 
-    def set_formula(self, sheet: Sheet, rect: Rect, text: str) -> None:
+    def set_formula(self, index: int, rect: Rect, text: str) -> None:
         """Fill a rectangle from the text of its first cell. In a single cell, it may spill."""
+        sheet = self.book.sheets[index]
         group = Group(rect, Formula(text, rect.top, rect.left))
         if rect.size == 1:
             found = self._analysis(sheet.index, group)
@@ -246,7 +248,7 @@ class Engine:
         ]
 
     def explain(self, source: bool = False) -> Explanation:
-        from formulacl.engine.explanation import explain
+        from formulacl.engine.explain import explain
 
         return explain(self, source)
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from formulacl.formula.nodes import Area, Call, Node, Operation
-from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
+from formulacl.functions.core.declaration import SCALARS, STRICT, STRICT, Function, Takes
 from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
 from formulacl.sheet.address import Rect
 
-_ON_REFERENCES = frozenset({":", " ", ","})
+_NOT_ON_VALUES = frozenset({":", " ", ",", "{}"})
 _INTERSECTING = SCALARS - STRICT
 
 
@@ -17,8 +17,8 @@ def intersected(tree: Node, cells: Rect, functions: Mapping[str, Function], scal
     """The plain formula of `cells`, with each range that must give one value cut down to that cell."""
     if type(tree) is Area:
         return _own_line(tree, cells) if scalar else tree
-    if type(tree) is Operation and tree.operator not in _ON_REFERENCES:
-        passes = tree.operator == "()" or (tree.operator == "+" and len(tree.operands) == 1)
+    if type(tree) is Operation and tree.operator not in _NOT_ON_VALUES:
+        passes = tree.operator == "()"
         return tree.with_children(
             tuple(intersected(operand, cells, functions, scalar or not passes) for operand in tree.operands)
         )

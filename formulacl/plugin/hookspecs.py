@@ -15,3 +15,8 @@ hookimpl = pluggy.HookimplMarker("formulacl")
 def formulacl_functions() -> Iterable[Callable[..., Any]]:
     """Return functions declared with `formulacl.function`."""
     raise NotImplementedError
+
+
+@hookspec
+def formulacl_step_finished(step: str, where: str, cells: int, seconds: float) -> None:
+    """Observe a step of a calculation: its cells' address, "host" or a device's name, its size and time."""

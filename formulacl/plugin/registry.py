@@ -17,6 +17,8 @@ class Registry:
         manager = pluggy.PluginManager("formulacl")
         manager.add_hookspecs(hookspecs)
         manager.register(builtin, "builtin")
+        self.hook = manager.hook
+        self.observes_steps = bool(self.hook.formulacl_step_finished.get_hookimpls())
         self.functions: dict[str, Function] = {}  # by name and alias
         for bodies in (*manager.hook.formulacl_functions(), functions):
             for body in bodies:
