@@ -54,3 +54,13 @@ def year_length(start: int, end: int, basis: int) -> float:
 
 def years_between(start: int, end: int, basis: int) -> float:
     return days_between(start, end, basis) / year_length(start, end, basis)
+
+
+def days_360_to_month_ends(start: int, end: int) -> int:
+    """US 30/360 for a whole coupon period, in which the end of February is a 30th at either end."""
+    return _day_360(end) - _day_360(start)
+
+
+def _day_360(day: int) -> int:
+    year, month, date = split_day(day)
+    return 360 * year + 30 * month + (30 if ends_february(year, month, date) else min(date, 30))

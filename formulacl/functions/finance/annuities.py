@@ -133,15 +133,20 @@ def nper(rate: float, pmt: float, pv: float, fv: float = 0.0, due: float = 0.0) 
 @function
 def rate(nper: float, pmt: float, pv: float, fv: float = 0.0, due: float = 0.0, guess: float = 0.1) -> float:
     """The interest rate per period of a loan with level payments."""
-    if nper <= 0:
+    if nper <= 0 or guess <= -1:
         raise CellError.NUM
+    # Newton's method on the payment, which is nearly a straight line in the rate.
+    slant = pv + pmt if due != 0 else pv
     for _ in range(100):
-        guess = guess or 1e-9
-        gain = _gain(guess, nper)
-        level = pmt * _timing(guess, due) / guess
-        slope = (pv + level) * nper * (gain + 1) / (1 + guess) - pmt * gain / (guess * guess)
-        step = ((pv + level) * gain + pv + fv) / slope
-        guess = max(guess - step, (guess - 1) / 2)
-        if abs(step) < 1e-9:
-            return guess
+        guess = guess if abs(guess) > 1e-9 else 1e-9
+        gain = math.expm1(min(nper * math.log1p(guess), 600.0))
+        sinking = guess / gain
+        bend = (1 - sinking * nper * (gain + 1) / (1 + guess)) / gain
+        slope = slant + (pv + fv) * bend
+        if slope == 0:
+            break
+        step = (pmt + slant * guess + (pv + fv) * sinking) / slope
+        if abs(step) < 1e-8 * min(1 + guess, 1.0):
+            return guess - step
+        guess = guess - step if step < 1 + guess else (guess - 1) / 2
     raise CellError.NUM

@@ -1,0 +1,123 @@
+"""Cash flows on given dates."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+
+from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.context import Context
+from formulacl.functions.core.declaration import Matrix, StrictFloat, function
+from formulacl.functions.core.ranges import Range
+from formulacl.functions.core.serials import day_of
+from formulacl.functions.core.twins import compiled_as
+from formulacl.sheet.values import CellError, Value
+
+_TOLERANCE = 1e-8
+# What Excel's search ends on when the first flow is 0, whatever the others are.
+_RATE_WITHOUT_A_START = 0.1 / 2**25
+
+
+def _number(value: Value, date1904: bool) -> float:
+    if isinstance(value, bool):
+        raise CellError.VALUE
+    return to_number(value, date1904)
+
+
+def _each_flow(values: Range, dates: Range, date1904: bool) -> Iterator[tuple[float, float]]:
+    """Each amount, and its years since the first date."""
+    first = day_of(_number(dates[0, 0], date1904), date1904)
+    for value, date in zip(values, dates, strict=False):
+        amount, day = _number(value, date1904), day_of(_number(date, date1904), date1904)
+        if day < first and (amount != 0 or date is not None):
+            raise CellError.NUM
+        yield amount, (day - first) / 365
+
+
+def _check_shapes(values: Range, dates: Range) -> None:
+    height, width = values.shape
+    date_height, date_width = dates.shape
+    if height * width != date_height * date_width:
+        raise CellError.NUM
+    if min(height, width) > 1 or min(date_height, date_width) > 1:
+        raise CellError.VALUE
+
+
+def _worth(flows: Iterable[tuple[float, float]], rate: float) -> tuple[float, float]:
+    """The present value, and that of the flows' sizes."""
+    total, size, force = 0.0, 0.0, math.log1p(rate)
+    for amount, years in flows:
+        if amount != 0:
+            present = amount * math.exp(min(-force * years, 600.0))
+            total += present
+            size += abs(present)
+    return total, size
+
+
+@function
+def xnpv(context: Context, rate: StrictFloat, values: Matrix, dates: Matrix) -> float:
+    """The present value of cash flows on given dates."""
+    _check_shapes(values, dates)
+    count = values.shape[0] * values.shape[1]
+    if len(values.numbers()) < count or len(dates.numbers()) < count or rate <= 0:
+        raise CellError.NUM
+    return _worth(_each_flow(values, dates, context.date1904), rate)[0]
+
+
+def _search(worth: Callable[[float], tuple[float, float]], guess: float, rises_to_positive: bool) -> float:
+    """Excel's bisection, step for step: it stops up to 2e-8 from the root, and users compare those digits."""
+
+    def is_above_root(total: float) -> bool:
+        return (total > 0) == rises_to_positive
+
+    low, high = 0.0, abs(guess)
+    if is_above_root(worth(0.0)[0]):
+        low, high = (-1.0, -high) if high < 1 and is_above_root(worth(-high)[0]) else (max(-high, -1.0), 0.0)
+    elif guess < 0:
+        raise CellError.NUM
+    else:
+        while high < 1e30 and not is_above_root(worth(high)[0]):
+            low, high = high, 2 * high
+    for _ in range(50):
+        middle = (low + high) / 2
+        total, size = worth(middle)
+        if high - low < _TOLERANCE * (1 + abs(low) + abs(high)) and abs(total) < _TOLERANCE * size:
+            return middle
+        if is_above_root(total):
+            high = middle
+        else:
+            low = middle
+    raise CellError.NUM
+
+
+def _solve_from_cells(values: Range, dates: Range, date1904: bool, guess: float) -> float:
+    return _solve(lambda: _each_flow(values, dates, date1904), guess)
+
+
+@compiled_as(_solve_from_cells)
+def _solve_from_list(values: Range, dates: Range, date1904: bool, guess: float) -> float:
+    flows = [flow for flow in _each_flow(values, dates, date1904) if flow[0] or not flow[1]]
+    return _solve(lambda: flows, guess)
+
+
+def _solve(flows: Callable[[], Iterable[tuple[float, float]]], guess: float) -> float:
+    opening, least, most = 0.0, 0.0, 0.0
+    for amount, years in flows():
+        if years == 0:
+            opening += amount
+        least, most = min(least, amount), max(most, amount)
+    if least == 0 or most == 0 or guess <= -1:
+        raise CellError.NUM
+    if opening == 0:
+        return _RATE_WITHOUT_A_START
+    # At a high enough rate only the opening flow is left, so its sign tells on which side the root lies.
+    return _search(lambda rate: _worth(flows(), rate), guess if guess != 0 else 1e-5, opening > 0)
+
+
+@function
+def xirr(context: Context, values: Matrix, dates: Matrix, guess: StrictFloat = 0.1) -> float:
+    """The rate at which cash flows on given dates have no present value."""
+    _check_shapes(values, dates)
+    if values.shape == (1, 1):
+        raise CellError.NA
+    return _solve_from_list(values, dates, context.date1904, guess)
