@@ -8,7 +8,8 @@ from typing import Any
 
 from formulacl.formula import nodes
 from formulacl.formula.nodes import Area, Call, Literal, Node, Operation, Variable
-from formulacl.formula.resolve import resolve_named
+from formulacl.formula.parser import parse
+from formulacl.formula.resolve import resolve, resolve_named
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
 from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
@@ -43,6 +44,9 @@ class Evaluator:
 
     def __init__(self, book: Book, functions: Mapping[str, Function], now: float, seed: int) -> None:
         self.context = Context(book, now, seed, self._indirect)
+        self.context.compile = lambda sheet, group: self.cell(
+            resolve(parse(group.formula), book, sheet.index, group.rect)
+        )
         self._book, self._functions = book, functions
         self._operators, self._scopes = Operators(book), Scopes()
         self._readers: dict[tuple[int, nodes.Corners], Closure] = {}

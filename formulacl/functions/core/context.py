@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from formulacl.sheet.book import Book
+from formulacl.sheet.groups import Group
 from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.values import Value
 
 _MASK = (1 << 64) - 1
 GOLDEN_GAMMA = 0x9E3779B97F4A7C15
@@ -33,7 +35,19 @@ def cell_key(sheet: int, row: int, column: int) -> int:
 class Context:
     """The cell being calculated. Only `date1904`, `now`, `row`, `column` and `random()` compile."""
 
-    __slots__ = ("book", "column", "date1904", "draws", "evaluate", "now", "row", "seed", "shape", "sheet")
+    __slots__ = (
+        "book",
+        "column",
+        "compile",
+        "date1904",
+        "draws",
+        "evaluate",
+        "now",
+        "row",
+        "seed",
+        "shape",
+        "sheet",
+    )
 
     def __init__(self, book: Book, now: float, seed: int, evaluate: Callable[[Context, str], Any]) -> None:
         self.book = book
@@ -41,6 +55,8 @@ class Context:
         self.now = now  # a serial in the workbook's date system
         self.seed = seed
         self.evaluate = evaluate  # A1 formula text to its operand, for INDIRECT
+        # A group's formula to a call that calculates it for the current cell. The evaluator sets it.
+        self.compile: Callable[[Sheet, Group], Callable[[], Value]]
         self.move(book.sheets[0], 0, 0)
 
     def move(self, sheet: Sheet, row: int, column: int, shape: tuple[int, int] = (1, 1)) -> None:
