@@ -128,7 +128,9 @@ YIELDS = [14, 10, 10, 8, 6]
     ],
 )
 def test_database_functions(formula, expected):
-    assert calc(f"={formula}", **ORCHARD) == pytest.approx(expected)
+    assert calc(f"={formula}", **ORCHARD) == (
+        pytest.approx(expected) if type(expected) is float else expected
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,21 @@ NA, REF, VALUE = CellError.NA, CellError.REF, CellError.VALUE
 
 # The table of Microsoft's MATCH page, with a header, a gap and a third column.
 FRUIT = {
-    "A1": "Product", "A2": "Bananas", "A3": "Oranges", "A4": "Apples", "A5": "Pears", "A7": "a*b",
-    "B1": "Count", "B2": 25, "B3": 38, "B4": 40, "B5": 41,
-    "C2": "w", "C3": "x", "C4": "y", "C5": "z",
+    "A1": "Product",
+    "A2": "Bananas",
+    "A3": "Oranges",
+    "A4": "Apples",
+    "A5": "Pears",
+    "A7": "a*b",
+    "B1": "Count",
+    "B2": 25,
+    "B3": 38,
+    "B4": 40,
+    "B5": 41,
+    "C2": "w",
+    "C3": "x",
+    "C4": "y",
+    "C5": "z",
 }
 
 

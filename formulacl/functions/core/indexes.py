@@ -32,7 +32,7 @@ BLANK_RANK = PENDING  # blanks sort last
 NEGATIVE_ZERO = -(1 << 63)
 MAGNITUDE = (1 << 63) - 1
 
-_SCANS = 12  # about what one sort costs
+_SCANS = 32  # about what one sort costs
 _REMEMBERED = 1 << 16
 _OVERHEAD = 256  # of making an index, in cells
 
@@ -48,6 +48,7 @@ class Keys:
     def __init__(self, words: Boxes) -> None:
         self.words = words
         self._scans = 0
+        self._scanned: dict[int, Positions] = {}
 
     @cached_property
     def order(self) -> Positions:
@@ -69,13 +70,15 @@ class Keys:
 
     def positions(self, word: int, start: int, stop: int) -> Positions:
         """Where the word is, in order and counted from `start`."""
-        if not self.worth_sorting():
-            return (self.words[start:stop] == word).nonzero()[0]
-        first, last = self.between(word, word + 1)
-        order = self.order.data
-        return (
-            self.order[bisect_left(order, start, first, last) : bisect_left(order, stop, first, last)] - start
-        )
+        found = self._scanned.get(word)
+        if found is None:
+            if self.worth_sorting():
+                found = self.order[slice(*self.between(word, word + 1))]
+            else:
+                found = self._scanned[word] = (self.words == word).nonzero()[0]
+        places = found.data
+        found = found[bisect_left(places, start) : bisect_left(places, stop)]
+        return np.subtract(found, start) if start else found
 
     def find(self, word: int, start: int, stop: int, last: bool = False) -> int:
         """The first or last of `positions`, or -1."""
@@ -225,9 +228,10 @@ class Window(NamedTuple):
         """How many of the cells the index holds."""
         return max(0, min(self.stop, self.cells.size) - self.start)
 
-    def take(self, words: NDArray[Any], positions: Positions) -> NDArray[Any]:
+    def take(self, words: Boxes, positions: Positions) -> Boxes:
         """From an array that runs along the index, the entries at these positions of the window."""
-        return words[min(self.start, self.cells.size) :].take(positions, mode="clip")
+        taken: Boxes = words[min(self.start, self.cells.size) :].take(positions, mode="clip")
+        return taken
 
 
 class _Ledger:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from formulacl.formula.text import shifted
 from formulacl.functions.core.coercion import to_text
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.context import Context
@@ -61,11 +60,16 @@ def _computed(context: Context, cell: Range, records: int) -> Mask:
     group = cell.sheet.group_index.at(cell.rect.top, cell.rect.left) if isinstance(cell, Reference) else None
     if group is None or not isinstance(cell, Reference):
         return np.full(records, _holds(cell))
-    place = Context(context.book, context.now, context.seed, context.evaluate)
-    row, column = cell.rect[:2]
-    place.move(cell.sheet, row, column)
-    texts = (shifted(group.formula, row + record, column) for record in range(records))
-    return np.fromiter((_holds(context.evaluate(place, text)) for text in texts), np.bool_, records)
+    formula, (row, column, _, _) = context.compile(cell.sheet, group), cell.rect
+    caller = context.sheet, context.row, context.column, context.shape
+    met = np.zeros(records, np.bool_)
+    try:
+        for record in range(records):
+            context.move(cell.sheet, row + record, column)
+            met[record] = _holds(formula())
+    finally:
+        context.move(*caller)
+    return met
 
 
 def _picked(context: Context, database: Range, criteria: Range) -> Mask:
