@@ -26,7 +26,8 @@ def _truth(condition: Any) -> bool | CellError:
 
 
 def _if(arguments: Sequence[Closure], over_arrays: OverArrays) -> Closure:
-    test, then, otherwise = (*arguments, lambda: False)[:3]
+    test, then = arguments[:2]
+    otherwise: Closure = arguments[2] if len(arguments) > 2 else lambda: False
 
     def run() -> Any:
         condition = test()

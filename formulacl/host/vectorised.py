@@ -126,15 +126,18 @@ def _without_blanks(boxes: Boxes) -> Boxes:
 def _if(scalar: Scalar) -> Vectorised:
     def apply(strings: StringPool, condition: Boxes, *branches: Boxes) -> Boxes:
         numbers = _numbers(condition)
-        then, otherwise = (*map(_without_blanks, branches), LOGICAL)[:2]
-        chosen = np.where(numbers != 0, then, otherwise)
+        otherwise = branches[1] if len(branches) > 1 else LOGICAL
+        chosen = _without_blanks(np.where(numbers != 0, branches[0], otherwise))
         return _redo(chosen, np.isnan(numbers), scalar, strings, condition, *branches)
 
     return apply
 
 
 def _replacing(caught: Callable[[Boxes], Mask]) -> Callable[[Scalar], Vectorised]:
-    return lambda _: lambda _, boxes, fallback: _without_blanks(np.where(caught(boxes), fallback, boxes))
+    def apply(_strings: StringPool, boxes: Boxes, fallback: Boxes) -> Boxes:
+        return _without_blanks(np.where(caught(boxes), fallback, boxes))
+
+    return lambda _: apply
 
 
 def _predicate(test: Callable[[Boxes], Mask]) -> Callable[[Scalar], Vectorised]:
@@ -146,7 +149,7 @@ def _is_error(boxes: Boxes) -> Mask:
 
 
 def _is_na(boxes: Boxes) -> Mask:
-    return np.equal(boxes, error_box(CellError.NA))  # type: ignore[no-any-return]
+    return np.equal(boxes, error_box(CellError.NA))
 
 
 # From a built-in function's scalar form to its vectorised one.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from xml.etree.ElementTree import Element
 
@@ -27,6 +28,7 @@ def read_book(data: bytes, name: str) -> Book:
     part, workbook = _find_workbook(archive)
     relationships = read_relationships(archive, part)
     book = Book()
+    book.name = os.path.basename(name)
     with reading(archive, part):
         book.settings = _settings(workbook)
     book.number_formats = read_number_formats(archive, find_part(archive, relationships, "styles"))
@@ -102,6 +104,10 @@ def _read_sheet(archive: Archive, book: Book, cells: CellReader, sheet: Sheet, p
         if len(scan):
             cells.fill_values(sheet, scan, 0, cells.literal_boxes(scan))
         blocks = cells.fill_groups(sheet, scan) if len(scan) else frozenset()
+        sheet.widths = tuple(
+            (range(int(run.get("min", 1)) - 1, int(run.get("max", 0))), float(run.attrib["width"]))
+            for run in frame.iterfind("cols/col[@width]")
+        )
     sheet.merged = _rects(frame.iterfind("mergeCells/mergeCell"))
     sheet.filters = _active_filters(frame)
     tables = {}

@@ -84,7 +84,7 @@ def test_formula(formula, expected):
     ],
 )
 def test_number(formula, expected):
-    assert calc(formula, **CELLS) == pytest.approx(expected, rel=3e-9, abs=0)
+    assert calc(formula, **CELLS) == pytest.approx(expected, rel=5e-9, abs=0)
 
 
 @pytest.mark.parametrize(

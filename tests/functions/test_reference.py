@@ -51,6 +51,6 @@ def test_formula(formula, expected):
 
 def test_spill_reference_follows_the_spill():
     engine = engine_of({"A1": 3, "D1": "=SUM(_xlfn.ANCHORARRAY(B1))"})
-    engine.set_formula(engine.book.sheets[0], Rect.parse("B1"), "_xlfn.SEQUENCE(A1)")
+    engine.set_formula(0, Rect.parse("B1"), "_xlfn.SEQUENCE(A1)")
     engine.calculate()
     assert values(engine, "D1") == 6

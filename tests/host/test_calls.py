@@ -64,7 +64,7 @@ def test_results_that_no_cell_holds(result, error):
 
 
 @pytest.mark.parametrize(
-    ("body", "cause"), [(lambda: 1 / 0, "ZeroDivisionError"), (dict, "hold a dict")]
+    ("body", "cause"), [(lambda: 1 / 0, "ZeroDivisionError"), (lambda: {1}, "hold a set")]
 )
 def test_an_exception_warns_once(body, cause):
     with pytest.warns(PluginWarning, match=rf"(?s)F raised at Sheet!F1.*{cause}") as caught:
