@@ -24,8 +24,6 @@ from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import Rect, quote_sheet
 from formulacl.sheet.groups import Kind
 from formulacl.sheet.values import Boxes
-from formulacl.xlsx.atomic import replacing
-from formulacl.xlsx.writer import write_book
 
 if TYPE_CHECKING:
     import datetime
@@ -218,6 +216,9 @@ class Workbook:
 
     def save(self, target: str | os.PathLike[str] | BinaryIO) -> None:
         """Calculate, then write to a binary file or a path. A path is replaced whole or not at all."""
+        from formulacl.xlsx.atomic import replacing
+        from formulacl.xlsx.writer import write_book
+
         if isinstance(target, str | os.PathLike):
             check_extension(os.fspath(target))
         elif not hasattr(target, "write") or hasattr(target, "encoding"):
