@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from formulacl.errors import DeviceError
@@ -10,11 +12,13 @@ if TYPE_CHECKING:
     from formulacl.device.environment import Environment
 
 _last_objection: str | None = None
+_importing = threading.Lock()
 
 
 def require_pyopencl() -> None:
     try:
-        import formulacl.device.driver  # noqa: F401
+        with _importing:
+            import formulacl.device.opening  # noqa: F401
     except ImportError as error:
         raise DeviceError(f"pyopencl cannot be imported: {error}") from error
 
@@ -45,6 +49,12 @@ def automatic() -> Environment | None:
 def why_no_device() -> str | None:
     """Why the last call of `automatic` gave None."""
     return _last_objection
+
+
+def preload(spec: str = "auto") -> None:
+    """Does the slow part of opening a device ahead of time, on any thread. Faults show when it is opened."""
+    with suppress(DeviceError):
+        (_open_if_better_than_host() if spec == "auto" else open_device(spec)).close()
 
 
 def _open_if_better_than_host() -> Environment:

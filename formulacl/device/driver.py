@@ -6,6 +6,7 @@ import atexit
 import os
 import shutil
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -37,7 +38,10 @@ AFTER_FORK = (
     "OpenCL was started before this process forked, and does not survive that: "
     "fork before the first calculation, or use the 'spawn' start method"
 )
+Platforms = list[tuple[cl.Platform, list[cl.Device]]]
+
 _starter: int | None = None
+_starting = threading.Lock()
 
 
 def has_forked() -> bool:
@@ -49,8 +53,13 @@ def _remove_unless_forked(folder: str) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+def platforms() -> Platforms:
+    with _starting:  # PoCL's start is not thread-safe
+        return _start_drivers()
+
+
 @cache
-def platforms() -> list[tuple[cl.Platform, list[cl.Device]]]:
+def _start_drivers() -> Platforms:
     global _starter
     _starter = os.getpid()
     # PoCL would compile each kernel once for its launch and again for the binary that we save.
@@ -65,8 +74,8 @@ def platforms() -> list[tuple[cl.Platform, list[cl.Device]]]:
         return _list_platforms()
 
 
-def _list_platforms() -> list[tuple[cl.Platform, list[cl.Device]]]:
-    found: list[tuple[cl.Platform, list[cl.Device]]] = []
+def _list_platforms() -> Platforms:
+    found: Platforms = []
     with suppress(cl.Error):  # there is no driver
         found = [(platform, []) for platform in cl.get_platforms()]
     for platform, devices in found:

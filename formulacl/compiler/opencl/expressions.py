@@ -12,11 +12,8 @@ from formulacl.sheet import values
 SCALAR_TYPES = {Type.REAL: "double", Type.WORD: "long", Type.MASK: "int"}
 VECTOR_TYPES = {Type.REAL: "real", Type.WORD: "word", Type.MASK: "mask"}
 
-_INFIX = {
-    **{"add": "+", "sub": "-", "mul": "*", "div": "/"},
-    **{"lt": "<", "le": "<=", "eq": "==", "ne": "!="},
-    **{"and": "&", "or": "|", "xor": "^"},
-}
+_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
+_INFIX = {**_ARITHMETIC, "lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|", "xor": "^"}
 _TAGS = {getattr(values, name): name for name in ("BLANK", "TEXT", "LOGICAL", "ERROR", "PENDING")}
 
 # These exist for vectors alone. A uniform one is worked out in every lane, and so gives the same bits.

@@ -230,11 +230,10 @@ class _Renderer:
         for parameter in native.parameters:
             arg = next(args)
             if isinstance(parameter, int):
-                start = f"fcl_clamp({self._vector(arg)}, length{parameter})"
-                length = f"min(fcl_clamp({self._vector(next(args))}, length{parameter}), length{parameter} - {start})"
-                passed.append(
-                    f"(__global const double *)b{parameter} + start{parameter} + {per_lane('long', start)}"
-                )
+                size, cells = f"length{parameter}", f"(__global const double *)b{parameter}"
+                start = f"fcl_clamp({self._vector(arg)}, {size})"
+                length = f"min(fcl_clamp({self._vector(next(args))}, {size}), {size} - {start})"
+                passed.append(f"{cells} + start{parameter} + {per_lane('long', start)}")
                 passed.append(f"(int){per_lane('long', length)}")
             else:
                 is_mask = arg.type is Type.MASK
