@@ -20,7 +20,7 @@ def has_wildcards(text: str) -> bool:
 def matches(pattern: str, text: str) -> bool:
     """Whether the pattern covers the whole text."""
     (first, head), *others = _pieces(pattern)
-    text = _fold_in_place(text)
+    text = fold_in_place(text)
     if not others:
         return first.fullmatch(text) is not None
     last, tail = others.pop()
@@ -31,7 +31,7 @@ def matches(pattern: str, text: str) -> bool:
 def search(pattern: str, text: str, start: int = 0) -> int:
     """Where the first match at or after `start` begins, from 0; -1 if there is none."""
     (first, _), *others = _pieces(pattern)
-    text = _fold_in_place(text)
+    text = fold_in_place(text)
     found = first.search(text, start) if start <= len(text) else None
     return found.start() if found and _fit(others, text, found.end(), len(text)) else -1
 
@@ -45,13 +45,13 @@ def _fit(pieces: list[tuple[re.Pattern[str], int]], text: str, start: int, end: 
     return True
 
 
-def _fold_in_place(text: str) -> str:
+def fold_in_place(text: str) -> str:
     """Folded, with every character where it was."""
     folded = fold(text)
     return (
         folded
         if len(folded) == len(text)
-        else "".join(fold(character)[:1] or character for character in text)
+        else "".join(fold(character) if len(fold(character)) == 1 else character for character in text)
     )
 
 
@@ -59,7 +59,7 @@ def _fold_in_place(text: str) -> str:
 def _pieces(pattern: str) -> tuple[tuple[re.Pattern[str], int], ...]:
     """What lies between the stars: an expression for each piece, and its length."""
     pieces: list[list[str]] = [[]]
-    characters = iter(_fold_in_place(pattern))
+    characters = iter(fold_in_place(pattern))
     for character in characters:
         if character == "*":
             pieces.append([])
