@@ -25,7 +25,10 @@ Rows: TypeAlias = list[list[Value]]
 @function
 def percentof(data_subset: Matrix, data_all: Matrix) -> float:
     """The sum of some values as a share of the sum of all."""
-    return Numbers([data_subset]).total() / Numbers([data_all]).total()
+    try:
+        return Numbers([data_subset]).total() / Numbers([data_all]).total()
+    except CellError:
+        raise CellError.NUM from None
 
 
 class _Source:

@@ -19,7 +19,7 @@ _ASCENDING = _FIRST = Array([[1.0]])
 def filter_(context: Context, array: Matrix, include: Matrix, if_empty: Lazy | None = None) -> Operand:
     """The rows, or columns, for which a condition holds."""
     height, width = array.shape
-    if include.shape == (1, 1):
+    if include.shape == (1, 1) and 1 in array.shape:
         if to_logical(include[0, 0]):
             return array_of(context, grid(context, array))
     elif include.shape in ((height, 1), (1, width)):

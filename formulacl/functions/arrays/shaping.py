@@ -189,13 +189,13 @@ def choosecols(context: Context, array: Matrix, col_num: Matrix, *col_nums: Matr
 
 
 @function
-def trimrange(range: Matrix, trim_rows: int = 3, trim_cols: int = 3) -> Range:
+def trimrange(range: Matrix, trim_rows: float = 3.0, trim_cols: float = 3.0) -> Range:
     """A range less its leading (1), trailing (2) or all outer (3) blank rows and columns."""
-    if not (0 <= trim_rows <= 3 and 0 <= trim_cols <= 3):
+    if not {trim_rows, trim_cols} <= {0, 1, 2, 3}:
         raise CellError.VALUE
     filled = range.boxes(shape=None if range.fill is None else range.shape) != BLANK
     spans = []
-    for axis, trim in enumerate((trim_rows, trim_cols)):
+    for axis, trim in enumerate((int(trim_rows), int(trim_cols))):
         lines = filled.any(axis=1 - axis).nonzero()[0]
         if trim and not len(lines):
             raise CellError.REF

@@ -13,10 +13,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from formulacl.functions.core import wildcards
-from formulacl.functions.core.collation import fold, sort_key
+from formulacl.functions.core.collation import sort_key
 from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.ranges import Range, Reference
+from formulacl.functions.core.wildcards import fold_in_place, matches
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Column
@@ -98,7 +98,7 @@ class Texts:
         self.cells = is_text(boxes).nonzero()[0]
         self.boxes, self._inverse = np.unique(boxes[self.cells], return_inverse=True)
         self.texts = [strings.texts[box - TEXT] for box in self.boxes.tolist()]
-        self.folds = list(map(fold, self.texts))
+        self.folds = list(map(fold_in_place, self.texts))
         self.key_of = dict(zip(self.folds, self.boxes.tolist(), strict=True))
 
     def replaced(self, words: Boxes, per_text: list[int]) -> Boxes:
@@ -107,16 +107,22 @@ class Texts:
         return words
 
     @cached_property
-    def collated(self) -> list[Any]:
-        return sorted(map(sort_key, self.key_of))
+    def are_ascii(self) -> bool:
+        return all(map(str.isascii, self.texts))
+
+    @cached_property
+    def _collated(self) -> list[str]:
+        return sorted(set(map(sort_key, self.key_of)))
 
     def rank(self, text: str) -> int:
         """Odd for a text that is here, and even for one that falls between two."""
-        return TEXT + 2 * bisect_left(self.collated, sort_key(text)) + (fold(text) in self.key_of)
+        key = sort_key(text)
+        place = bisect_left(self._collated, key)
+        return TEXT + 2 * place + (self._collated[place : place + 1] == [key])
 
     def matching(self, pattern: str) -> list[int]:
         """The keys of the texts that a wildcard pattern covers."""
-        return [self.key_of[text] for text in self._candidates(pattern) if wildcards.matches(pattern, text)]
+        return [self.key_of[text] for text in self._candidates(pattern) if matches(pattern, text)]
 
     @cached_property
     def _joined(self) -> tuple[list[str], str, list[int]]:
@@ -126,7 +132,7 @@ class Texts:
     def _candidates(self, pattern: str) -> Iterator[str]:
         """The texts that start as the pattern does, or else hold its longest literal piece."""
         texts, joined, ends = self._joined
-        pieces = re.split(r"[*?~]", fold(pattern))
+        pieces = re.split(r"[*?~]", fold_in_place(pattern))
         piece = max(pieces, key=len)
         if pieces[0] or not piece:
             first = bisect_left(texts, pieces[0])
@@ -177,7 +183,7 @@ class Index:
 
     def key(self, value: Value) -> int:
         if isinstance(value, str):
-            return self.texts.key_of.get(fold(value), ABSENT) if self._has_text else ABSENT
+            return self.texts.key_of.get(fold_in_place(value), ABSENT) if self._has_text else ABSENT
         return number_box(value + 0.0) if isinstance(value, float) else self.strings.box(value)
 
     @cached_property

@@ -7,7 +7,7 @@ from typing import Annotated
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Lazy, Matrix, Operand, WhenEmpty, function
-from formulacl.functions.core.indexes import Window, window
+from formulacl.functions.core.indexes import Window, own_index, window
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.functions.lookup import searching
 from formulacl.sheet.address import COLUMNS, ROWS
@@ -21,12 +21,11 @@ def _checked(value: Value) -> Value:
 
 
 def _search(context: Context, value: Value, line: Range, match_type: float) -> int:
-    if value is None:
-        raise CellError.NA
-    cells = window(line, context.book)
-    found = (
-        searching.bisect(cells, value, match_type < 0) if match_type else searching.find_like(cells, value)
-    )
+    value = 0.0 if value is None else value
+    if match_type < 0:
+        found = searching.descend(own_index(line, context.book), value)
+    else:
+        found = (searching.bisect if match_type else searching.find_like)(window(line, context.book), value)
     if found < 0:
         raise CellError.NA
     return found
@@ -152,7 +151,7 @@ def _extended_search(context: Context, value: Value, line: Range, match_mode: in
         return searching.find_like(cells, value, backward)
     if match_mode == 3 and isinstance(value, str):
         return searching.find_text(cells, _regex_keys(cells, value), backward)
-    found = searching.find_equal(cells, value, backward)
+    found = searching.find_collated(cells, value, backward)
     if found < 0 and abs(match_mode) == 1:
         return searching.find_nearest(cells, value, match_mode > 0, backward)
     return found

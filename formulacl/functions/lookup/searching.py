@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from formulacl.functions.core.criteria import matching_keys, type_bounds
-from formulacl.functions.core.indexes import BLANK_RANK, Index, Positions, Window
+from formulacl.functions.core.indexes import Index, Positions, Window
 from formulacl.functions.core.wildcards import has_wildcards
 from formulacl.sheet.values import ERROR, Boxes, Value
 
@@ -17,10 +17,18 @@ from formulacl.sheet.values import ERROR, Boxes, Value
 def find_equal(cells: Window, value: Value, last: bool = False) -> int:
     index, start, stop = cells
     key = index.key(value)
-    if cells.stored < stop - start and key == index.boxes[-1] == index.keys.words[-1]:
+    if cells.stored < stop - start and key == index.keys.words[-1]:
         found = -1 if last else index.keys.find(key, start, stop)
         return stop - start - 1 if last else cells.stored if found < 0 else found
     return index.keys.find(key, start, stop, last)
+
+
+def find_collated(cells: Window, value: Value, last: bool) -> int:
+    """As `find_equal`, but text is equal where `=` says so, as "ß" and "ss" are."""
+    index, start, stop = cells
+    if isinstance(value, str) and not (value.isascii() and index.texts.are_ascii):
+        return index.ranks.find(index.rank(value), start, stop, last)
+    return find_equal(cells, value, last)
 
 
 def find_any(cells: Window, keys: Sequence[int], last: bool) -> int:
@@ -75,53 +83,62 @@ def cells_of_type(index: Index, bounds: tuple[int, int]) -> Typed:
     return index.remember(("typed", bounds), build)
 
 
-def bisect(cells: Window, value: Value, descending: bool = False) -> int:
-    """Excel's approximate match: the last cell not past the value, if the cells are sorted.
+def bisect(cells: Window, value: Value) -> int:
+    """Excel's approximate match: the last cell not above the value, if the cells ascend.
 
-    If they are not, it is whatever the halving lands on. Cells of other types are stepped over.
+    If they do not, it is whatever the halving lands on. Cells of other types are stepped over.
     """
     index, start, stop = cells
     rank = index.rank(value)
-    if rank == BLANK_RANK:
-        return -1
     typed = cells_of_type(index, type_bounds(rank))
     positions, ranks = typed.positions.data, typed.ranks.data
     low, high, found = start, stop - 1, start - 1
     while low <= high:
         middle = (low + high) // 2
         place = bisect_left(positions, middle)
-        if place == len(positions) or positions[place] > high:
+        if place == len(positions) or positions[place] > high or ranks[place] > rank:
             high = middle - 1
         elif ranks[place] == rank:
             return positions[min(typed.run_ends[place], bisect_left(positions, high + 1) - 1)] - start
-        elif (ranks[place] < rank) != descending:
+        else:
             found = positions[place]
             low = found + 1
-        else:
-            high = middle - 1
     return found - start
+
+
+def descend(index: Index, value: Value) -> int:
+    """MATCH's -1, which reads on until a cell of the value's type is no longer above it."""
+    rank = index.rank(value)
+    typed = cells_of_type(index, bounds := type_bounds(rank))
+    lowest = index.remember(("lowest", bounds), lambda: -np.minimum.accumulate(typed.ranks))
+    place = bisect_left(lowest.data, -rank)
+    if place == len(lowest) or lowest[place] != -rank:
+        place -= 1
+    return int(typed.positions[place]) if place >= 0 else -1
 
 
 def bisect_all_types(cells: Window, value: Value, match_mode: int, descending: bool) -> int:
     """XLOOKUP's binary search, which orders the types as sorting does."""
     index, start, stop = cells
-    ranks, rank, size = index.ranks.words.data, index.rank(value), index.size
-    sign = -1 if descending else 1
-
-    def rank_at(position: int) -> int:
-        return ranks[min(start + position, size)]
-
-    # Of equal cells, this lands on the first if they ascend, and on the last if they descend.
-    place = (
-        bisect_left(range(stop - start), sign * rank + descending, key=lambda at: sign * rank_at(at))
-        - descending
-    )
-    if not (0 <= place < stop - start and rank_at(place) == rank):
-        if match_mode == 0:
-            return -1
-        if match_mode < 0:
-            place -= sign
-    return place if 0 <= place < stop - start and (value is None or rank_at(place) != BLANK_RANK) else -1
+    words, rank = index.ranks.words, index.rank(value)
+    low, high = 0, stop - start - 1
+    while low <= high:
+        middle = (low + high) // 2
+        met = words.item(min(start + middle, index.size))
+        if met == rank:
+            # Of equal cells, it takes the first if they ascend, and the last if they descend.
+            if start + middle >= index.size:
+                return high if descending else middle
+            edges = index.remember("runs", lambda: np.r_[True, words[1:] != words[:-1], True].nonzero()[0])
+            place = bisect_right(edges.data, start + middle)
+            return (
+                min(high, int(edges[place]) - 1 - start)
+                if descending
+                else max(low, int(edges[place - 1]) - start)
+            )
+        low, high = (middle + 1, high) if (met < rank) != descending else (low, middle - 1)
+    nearest = low if (match_mode > 0) != descending else high
+    return nearest if match_mode and nearest < stop - start else -1
 
 
 def find_text(cells: Window, boxes: Sequence[int], last: bool) -> int:
