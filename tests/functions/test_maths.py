@@ -147,17 +147,19 @@ CASES = {
     "RANDARRAY(1E6,1E4)": NUM,
 }
 
+ELEMENTARY = """
+sqrt exp ln log10 degrees radians sin cos tan csc sec cot asin acos atan acot
+sinh cosh tanh csch sech coth asinh acosh atanh acoth
+"""
+
 
 @pytest.mark.parametrize(("formula", "expected"), CASES.items(), ids=list(CASES))
 def test_value(formula, expected):
-    assert calc(f"={formula}", **CELLS) == pytest.approx(expected, rel=1e-9)
+    wanted = expected if isinstance(expected, str | CellError) else pytest.approx(expected, rel=1e-9)
+    assert calc(f"={formula}", **CELLS) == wanted
 
 
-@pytest.mark.parametrize(
-    "name",
-    "sqrt exp ln log10 degrees radians sin cos tan csc sec cot asin acos atan acot "
-    "sinh cosh tanh csch sech coth asinh acosh atanh acoth".split(" "),
-)
+@pytest.mark.parametrize("name", ELEMENTARY.split())
 def test_elementary_function(name):
     x = 1.7 if name in ("acosh", "acoth") else 0.7
     assert calc(f"={name.upper()}({x})") == pytest.approx(float(getattr(mpmath, name)(x)), rel=1e-14)

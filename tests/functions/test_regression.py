@@ -44,7 +44,7 @@ CASES = {
 def approximately(expected):
     if isinstance(expected, list):
         return [approximately(item) for item in expected]
-    return pytest.approx(expected, rel=1e-9)
+    return expected if isinstance(expected, CellError) else pytest.approx(expected, rel=1e-9)
 
 
 def literal(matrix):

@@ -21,7 +21,10 @@ LINE = stats.linregress(X, Y)
 CELLS = {
     **{f"A{row}": x for row, x in enumerate(X.tolist(), 1)},
     **{f"B{row}": y for row, y in enumerate(Y.tolist(), 1)},
-    **{"C1": 4, "C2": "text", "C3": True, "C5": 6},
+    "C1": 4,
+    "C2": "text",
+    "C3": True,
+    "C5": 6,
 }
 
 CASES = {
@@ -128,7 +131,7 @@ CASES = {
 
 @pytest.mark.parametrize(("formula", "expected"), CASES.items(), ids=list(CASES))
 def test_value(formula, expected):
-    wanted = expected if isinstance(expected, list) else pytest.approx(expected, rel=1e-8)
+    wanted = expected if isinstance(expected, list | CellError) else pytest.approx(expected, rel=1e-8)
     assert calc(f"={formula}", **CELLS) == wanted
 
 

@@ -38,7 +38,8 @@ def mmult(array1: Matrix, array2: Matrix) -> Floats:
     with np.errstate(all="ignore"):
         if left.size * right.shape[1] > _ORDERED_PRODUCTS:
             return left @ right
-        return (left.T[:, :, None] * right[:, None, :]).cumsum(axis=0)[-1].copy()
+        product: Floats = (left.T[:, :, None] * right[:, None, :]).cumsum(axis=0)[-1].copy()
+    return product
 
 
 @function
