@@ -40,7 +40,9 @@ class Archive:
                 entries = directory.infolist()
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError):
             raise FileError(f"{name} {describe_non_zip(data)}") from None
-        self.entries = {part_key(entry.filename): entry for entry in entries if not entry.filename.endswith("/")}
+        self.entries = {
+            part_key(entry.filename): entry for entry in entries if not entry.filename.endswith("/")
+        }
         self._check_limits()
 
     def _check_limits(self) -> None:
@@ -93,7 +95,9 @@ class Archive:
 
     def read(self, part: str) -> bytes:
         if self.entry(part).file_size > limits.PART_BYTES:
-            raise self._past_limit(f"has a part, {part}, of more than {limits.PART_BYTES:,} bytes", "PART_BYTES")
+            raise self._past_limit(
+                f"has a part, {part}, of more than {limits.PART_BYTES:,} bytes", "PART_BYTES"
+            )
         return b"".join(self._checked_chunks(self.entry(part)))
 
     def _checked_chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:

@@ -31,7 +31,7 @@ class CellReader:
         if strings_part and archive.entry(strings_part).file_size:
             with reading(archive, strings_part):
                 texts = scan_strings(as_utf8(archive.chunks(strings_part)))
-        self._shared = self._text_boxes(texts)
+        self.shared_strings = self._text_boxes(texts)
 
     def _text_boxes(self, texts: Iterable[str]) -> Boxes:
         return np.fromiter(map(self._book.strings.intern, texts), np.int64) + TEXT
@@ -39,7 +39,7 @@ class CellReader:
     def scan(self, part: str, data_depth: int = 1) -> Scan:
         scan = Scan(
             as_utf8(self._archive.chunks(part)),
-            self._shared,
+            self.shared_strings,
             cell_limit=self._cells_left,
             frame_limit=limits.PART_BYTES,
             data_depth=data_depth,
@@ -76,7 +76,9 @@ class CellReader:
         """Gives the groups that are not filled formulas."""
         formulas = list(map(Formula._make, scan.formulas()))
         # The scanner has made room for every group.
-        sheet.groups = dict.fromkeys([Group(Rect._make(rect), formulas[form]) for rect, form in scan.groups(0)])
+        sheet.groups = dict.fromkeys(
+            [Group(Rect._make(rect), formulas[form]) for rect, form in scan.groups(0)]
+        )
         blocks = [self._block(Rect._make(rect), text, table, cm) for rect, text, table, cm in scan.blocks(0)]
         sheet.add_groups(blocks)
         return frozenset(blocks)

@@ -24,7 +24,9 @@ def reading(archive: Archive, part: str) -> Iterator[None]:
     try:
         yield
     except UnicodeError as error:
-        raise archive.damaged(part, f"its text is not valid {getattr(error, 'encoding', 'Unicode')}") from None
+        raise archive.damaged(
+            part, f"its text is not valid {getattr(error, 'encoding', 'Unicode')}"
+        ) from None
     except (ValueError, ParseError) as error:
         raise archive.damaged(part, error) from None
     except OverflowError as error:

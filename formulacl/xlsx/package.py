@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from formulacl.sheet.book import Table
 from formulacl.sheet.groups import Group
+from formulacl.sheet.values import Boxes
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.metadata import Metadata
 from formulacl.xlsx.relationships import Relationship
@@ -23,4 +24,4 @@ class Package(NamedTuple):
     relationships: dict[str, Relationship]  # of the workbook part
     sheets: dict[int, SourceSheet]  # by index; worksheets only
     metadata: Metadata
-    style_count: int
+    shared_strings: Boxes

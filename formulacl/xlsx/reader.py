@@ -33,8 +33,8 @@ def read_book(data: bytes, name: str) -> Book:
         book.settings = _settings(workbook)
     book.number_formats = read_number_formats(archive, find_part(archive, relationships, "styles"))
     metadata = read_metadata(archive, relationships)
-    book.package = package = Package(archive, part, relationships, {}, metadata, len(book.number_formats))
     cells = CellReader(archive, book, metadata, find_part(archive, relationships, "sharedStrings"))
+    book.package = package = Package(archive, part, relationships, {}, metadata, cells.shared_strings)
     claimed: set[str] = set()
     for element in workbook.iterfind("sheets/sheet"):
         title = unescape(element.get("name", ""))

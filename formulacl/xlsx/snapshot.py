@@ -24,11 +24,16 @@ def from_openpyxl(workbook: Any) -> Book:
     from openpyxl.writer.excel import ExcelWriter
 
     if workbook.data_only:
-        raise InputError(f"{_NAME} was loaded with data_only=True, so it has no formulas; load the file itself")
+        raise InputError(
+            f"{_NAME} was loaded with data_only=True, so it has no formulas; load the file itself"
+        )
     if workbook.read_only or workbook.write_only:
         raise InputError(f"{_NAME} is read-only or write-only, so it holds no cells; load the file itself")
     saved = io.BytesIO()
-    with _sparing_images(workbook), zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with (
+        _sparing_images(workbook),
+        zipfile.ZipFile(saved, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
         try:
             ExcelWriter(workbook, archive).write_data()
         except (TypeError, ValueError, IndexError) as error:
@@ -60,7 +65,11 @@ def _restore_digits(source: Any, sheet: Sheet) -> None:
     spans: dict[int, Rect] = {}
     for (row, column), cell in getattr(source, "_cells", {}).items():  # a chart sheet has none
         value, place = cell.value, (row - 1, column - 1)
-        if isinstance(value, float) and SMALLEST_NORMAL <= abs(value) < math.inf and sheet.get(*place) != value:
+        if (
+            isinstance(value, float)
+            and SMALLEST_NORMAL <= abs(value) < math.inf
+            and sheet.get(*place) != value
+        ):
             sheet.put(*place, float(value))
             here = Rect.cell(*place)
             spans[column] = spans.get(column, here).hull(here)

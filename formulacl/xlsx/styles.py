@@ -58,6 +58,8 @@ def read_number_formats(archive: Archive, part: str | None) -> tuple[str, ...]:
     for element in styles.iterfind("numFmts/numFmt"):
         codes[element.get("numFmtId", "")] = unescape(element.get("formatCode") or "General")
     # Some writers wrap a style in mc:AlternateContent, with the plain one as its fallback.
-    plain = (style if style.tag == "xf" else style.find("Fallback/xf") for style in styles.iterfind("cellXfs/*"))
+    plain = (
+        style if style.tag == "xf" else style.find("Fallback/xf") for style in styles.iterfind("cellXfs/*")
+    )
     numbers = (style.get("numFmtId", "0") for style in plain if style is not None)
     return tuple(codes.get(number, "General") for number in numbers) or ("General",)

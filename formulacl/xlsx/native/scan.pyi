@@ -15,7 +15,13 @@ class Scan:
     """The grids of a part, one for each <sheetData>. Raises ValueError, or OverflowError past a limit."""
 
     def __init__(
-        self, chunks: Iterable[bytes], shared: Boxes, *, cell_limit: int, frame_limit: int, data_depth: int = 1
+        self,
+        chunks: Iterable[bytes],
+        shared: Boxes,
+        *,
+        cell_limit: int,
+        frame_limit: int,
+        data_depth: int = 1,
     ) -> None: ...
     def __len__(self) -> int: ...
     @property

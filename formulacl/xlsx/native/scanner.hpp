@@ -161,8 +161,9 @@ class SheetScanner : public SheetWalker<SheetScanner> {
         column.bottom = bottom;
     }
 
-    static void set_style(ScannedColumn& column, int row, int style) {
-        if (style == (column.styles.empty() ? 0 : column.styles.back())) return;
+    void set_style(ScannedColumn& column, int row, int style) const {
+        // A column without runs has its <col>'s style throughout, so a plain cell in it must start one.
+        if (column.styles.empty() ? !style && !column_style(column.number) : style == column.styles.back()) return;
         column.style_starts.push_back(row);
         column.styles.push_back(style);
     }

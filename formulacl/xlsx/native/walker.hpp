@@ -151,7 +151,7 @@ class SheetWalker {
         int number = row_ + 1;
         if (Tag tag = xml_.tag(); !tag.closing && is_cell(tag))
             xml_.attributes(tag, [&](const Attribute& attribute) {
-                if (attribute.name == "r") number = address(attribute).row;
+                if (attribute.name == "r" && address(attribute).is_cell()) number = address(attribute).row;
             });
         xml_.rewind(position);
         return number;
@@ -172,8 +172,7 @@ class SheetWalker {
 
     void read_cell_attribute(Cell& cell, const Attribute& attribute) {
         if (attribute.name == "r") {
-            Address place = address(attribute);
-            cell.row = place.row, cell.column = place.column;
+            if (Address place = address(attribute); place.is_cell()) cell.row = place.row, cell.column = place.column;
         } else if (attribute.name == "s") {
             cell.style = style_number(attribute);
         } else if (attribute.name == "t") {
@@ -261,8 +260,10 @@ class SheetWalker {
 
     Address address(const Attribute& attribute) {
         Address place = parse_address(attribute.value);
-        if (!place.is_cell()) place = parse_address(decode(attribute, scratch_));
-        if (!place.is_cell()) refuse(attribute);
+        if (place.is_cell()) return place;
+        string_view text = decode(attribute, scratch_);
+        // Some exporters number their cells. That says no more than leaving `r` out.
+        if (!(place = parse_address(text)).is_cell() && !text.empty() && parse_count(text) < 0) refuse(attribute);
         return place;
     }
 

@@ -1,0 +1,32 @@
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from formulacl.sheet.address import Rect
+from formulacl.sheet.groups import Group
+from formulacl.sheet.values import Boxes
+
+class Vocabulary:
+    def __init__(
+        self,
+        *,
+        texts: Iterable[str],
+        shared: Boxes,
+        errors: dict[int, bytes],
+        rich: dict[int, int],
+        value_error: int,
+        spill_metadata: int,
+    ) -> None: ...
+
+class Splicer:
+    """Serves for one pass over a part. The edits must not overlap each other."""
+
+    def __init__(
+        self, vocabulary: Vocabulary, groups: Iterable[Group], edits: list[Rect], used: Rect
+    ) -> None: ...
+    def set_values(self, number: int, top: int, boxes: Boxes) -> None: ...
+    def set_styles(self, number: int, starts: NDArray[np.int32], styles: NDArray[np.int32]) -> None: ...
+    def splice(self, chunks: Iterable[bytes]) -> Iterator[memoryview]: ...
+    @property
+    def changed_formulas(self) -> bool: ...

@@ -1,0 +1,322 @@
+// Copies a worksheet part, with new values for its formulas and new content for its edited cells.
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "numbers.hpp"
+#include "output.hpp"
+#include "relative.hpp"
+#include "sweep.hpp"
+#include "walker.hpp"
+
+namespace xlsx {
+
+// The arrays belong to the caller.
+struct ColumnView {
+    int32_t top = 0;
+    const Box* boxes = nullptr;
+    size_t length = 0;
+    const int32_t *style_starts = nullptr, *styles = nullptr;
+    size_t runs = 0;
+};
+
+enum GroupKind { FILLED = 1, ARRAY, SPILL, DATA_TABLE };  // as sheet/groups.py numbers them
+
+struct GroupFormula {
+    GroupKind kind;
+    int32_t row, column;  // for which the text was written
+};
+
+// What all the sheets of a workbook have in common.
+struct Vocabulary {
+    TextList texts;                            // the string pool
+    std::vector<Box> shared;                   // the box of each shared string of the source
+    std::unordered_map<Box, string> errors;    // those that <v> can name
+    std::unordered_map<int64_t, Box> rich;     // the error that each `vm` stands for
+    int64_t spill_metadata = 0;                // the `cm` of a dynamic array
+    Box value_error = 0;
+};
+
+class SheetSplicer : public SheetWalker<SheetSplicer> {
+  public:
+    explicit SheetSplicer(const Vocabulary* vocabulary) : vocabulary_(*vocabulary) {}
+
+    // Neither kind of rectangle overlaps its own kind. If there are edits, every group has a formula.
+    void start(const std::vector<Rect>& groups, const std::vector<Rect>& edits, const Rect& used) {
+        groups_.start(groups), edits_.start(edits);
+        has_edits_ = !edits.empty();
+        used_ = used;
+        forms_.resize(formulas.size());
+    }
+
+    void splice(string_view chunk, Output& result) {
+        out_.room(chunk.size() * 2);
+        copied_ = nullptr;
+        feed(chunk);
+        out_.swap(result);
+    }
+
+    string finish() {
+        check_ended();
+        if (next_row(next_row_) < ROWS) throw Malformed("the sheet has no <sheetData> to hold its cells");
+        return string(xml_.unread());
+    }
+
+    std::vector<ColumnView> columns;
+    std::vector<GroupFormula> formulas;
+    TextList formula_texts;
+    bool changed_formulas = false;
+
+  private:
+    friend SheetWalker;
+    using Group = Sweep::Item;
+
+    // Source bytes are copied in long runs: up to a place only when something is to be put there.
+    void flush(const char* end) {
+        out_ += between(copied_ ? copied_ : xml_.start(), end);
+        copied_ = end;
+    }
+
+    void drop(string_view bytes) {
+        if (bytes.empty()) return;
+        flush(bytes.data());
+        copied_ = bytes.data() + bytes.size();
+    }
+
+    // Streaming readers trust <dimension>, so it grows with the sheet.
+    void outside(const Tag& tag) {
+        if (tag.closing || tag.local != "dimension" || !has_edits_) return;
+        Tag again = tag;
+        xml_.rewind(tag.name.data() + tag.name.size());
+        xml_.attributes(again, [&](const Attribute& attribute) {
+            Rect old;
+            if (attribute.name != "ref" || !parse_rect(attribute.value, old)) return;
+            drop(attribute.value);
+            out_ += rect_name({std::min(old.top, used_.top), std::min(old.left, used_.left),
+                               std::max(old.bottom, used_.bottom), std::max(old.right, used_.right)});
+        });
+    }
+
+    void open_data(const Tag& tag) { prefix_ = tag.prefix(); }
+
+    void close_data(const Tag& tag) {
+        if (next_row(next_row_) < ROWS) append_to(tag, [&] { add_rows(ROWS); });
+    }
+
+    void open_row(const Row& row) {
+        if (next_row(next_row_) < row.number) flush(row.tag.begin), add_rows(row.number);
+        enter(row.number, row.style);
+        if (edits_.in_row()) drop(row.spans);  // a hint, which new cells would make false
+    }
+
+    void close_row(const Tag& tag) {
+        if (next_column() < COLUMNS) append_to(tag, [&] { add_cells(COLUMNS); });
+    }
+
+    // Adds content at the end of an element, given its closing tag or its empty tag.
+    template <class Add>
+    void append_to(const Tag& tag, Add add) {
+        if (tag.closing) return flush(tag.begin), add();
+        drop(between(tag.attributes_end, xml_.position()));
+        out_ += ">";
+        add();
+        out_.add("</", tag.name, ">");
+    }
+
+    int next_row(int row) const { return std::min(groups_.next_row(row), edits_.next_row(row)); }
+    int next_column() { return std::min(groups_.next_column(next_column_), edits_.next_column(next_column_)); }
+
+    void enter(int row, int style) {
+        groups_.enter(row), edits_.enter(row);
+        row_ = row, row_style_ = style, next_row_ = row + 1, next_column_ = 0;
+    }
+
+    void add_rows(int end) {
+        for (int row; (row = next_row(next_row_)) < end;) {
+            enter(row, -1);
+            size_t before = out_.size();
+            out_.add("<", prefix_, "row r=\"", std::to_string(row + 1), "\">");
+            size_t empty = out_.size();
+            add_cells(COLUMNS);
+            out_.size() == empty ? out_.truncate(before) : out_.add("</", prefix_, "row>");
+        }
+    }
+
+    void add_cells(int end) {
+        for (int column; (column = next_column()) < end; next_column_ = column + 1) {
+            int inherited = row_style_ >= 0 ? row_style_ : column_style(column), style = style_at(column);
+            if (style == column_style(column)) style = inherited;
+            const Group* group = groups_.at(column);
+            if (box_at(column) != BLANK || style != inherited || holds_formula(group, column))
+                write_cell(column, style, group, {});
+        }
+    }
+
+    void visit(const Cell& cell) {
+        if (next_column() < cell.column) flush(cell.tag.begin), add_cells(cell.column);
+        next_column_ = cell.column + 1;
+        const Group* group = groups_.at(cell.column);
+        if (has_edits_ && must_rewrite(cell, group)) {
+            changed_formulas |= cell.formula_type != FormulaType::NONE;
+            drop(between(cell.tag.begin, xml_.position()));
+            write_cell(cell.column, style_at(cell.column), group, cell.extension);
+        } else if (group) {
+            replace_value(cell);
+        }
+    }
+
+    bool must_rewrite(const Cell& cell, const Group* group) {
+        bool edited = edits_.at(cell.column) != nullptr;
+        if (!group) return edited && !is_unchanged_constant(cell);
+        // Neither a data table nor a shared formula whose text was lost can be spelled out.
+        if (formulas.at(group->number).kind == DATA_TABLE || formula_texts.at(group->number).empty()) return false;
+        if (cell.formula_type != FormulaType::SHARED || cell.shared_index < 0) return edited;
+        // A cell cannot go on sharing the text of one that is rewritten.
+        if (trimmed(cell.formula.bytes).empty()) return edited || !kept_masters_.count(cell.shared_index);
+        edited ? void(kept_masters_.erase(cell.shared_index)) : void(kept_masters_.insert(cell.shared_index));
+        return edited;
+    }
+
+    // Such a cell may hold more than its value: formatted runs, or a picture.
+    bool is_unchanged_constant(const Cell& cell) const {
+        if (cell.formula_type != FormulaType::NONE || cell.style != style_at(cell.column)) return false;
+        Box box = box_at(cell.column);
+        if (cell.type == CellType::INLINE && cell.has_inline_text)
+            return is_text(box) && vocabulary_.texts.at(box - TEXT) == inline_text_;
+        if (cell.type != CellType::SHARED) return keeps_rich_value(cell, box);
+        uint64_t index = parse_count(cell.value.bytes);
+        return index < vocabulary_.shared.size() && vocabulary_.shared[index] == box;
+    }
+
+    bool keeps_rich_value(const Cell& cell, Box box) const {
+        if (!cell.value_metadata || cell.type != CellType::ERROR_TEXT || cell.value.bytes != "#VALUE!") return false;
+        auto found = vocabulary_.rich.find(cell.value_metadata);
+        return box == (found == vocabulary_.rich.end() ? vocabulary_.value_error : found->second);
+    }
+
+    void replace_value(const Cell& cell) {
+        Box box = box_at(cell.column);
+        if (keeps_rich_value(cell, box)) return;
+        string_view first = cell.type_attribute, second = cell.value_metadata_attribute;
+        if (!first.empty() && !second.empty() && second.data() < first.data()) std::swap(first, second);
+        drop(first), drop(second);
+        const char* formula = cell.formula_element.data();
+        if (box < BLANK && formula == cell.tag.attributes_end + 1) {
+            flush(formula + cell.formula_element.size());
+        } else {
+            flush(cell.tag.attributes_end);
+            out_.add(type_attribute(box), ">", cell.formula_element);
+        }
+        copied_ = xml_.position();
+        write_value(box, cell.tag.prefix());
+        cell.tag.name.size() == 1 ? out_.add(cell.extension, "</c>")
+                                  : out_.add(cell.extension, "</", cell.tag.name, ">");
+    }
+
+    bool holds_formula(const Group* group, int column) const {
+        if (!group || !has_edits_) return false;
+        GroupKind kind = formulas.at(group->number).kind;
+        return kind == FILLED || (kind != DATA_TABLE && group->rect.top == row_ && group->rect.left == column);
+    }
+
+    void write_cell(int column, int style, const Group* group, string_view extension) {
+        Box box = box_at(column);
+        bool has_formula = holds_formula(group, column), is_inline = !group && is_text(box);
+        out_.add("<", prefix_, "c r=\"", cell_name(row_, column), "\"");
+        if (style) out_.add(" s=\"", std::to_string(style), "\"");
+        out_ += is_inline ? " t=\"inlineStr\"" : type_attribute(box);
+        if (has_formula && formulas[group->number].kind == SPILL)
+            out_.add(" cm=\"", std::to_string(vocabulary_.spill_metadata), "\"");
+        if (box == BLANK && !has_formula && extension.empty()) return out_.add("/>");
+        out_ += ">";
+        if (has_formula) write_formula(*group, column);
+        if (is_inline) {
+            out_.add("<", prefix_, "is>");
+            write_text(vocabulary_.texts.at(box - TEXT), prefix_, "t");
+            out_.add("</", prefix_, "is>");
+        } else {
+            write_value(box, prefix_);
+        }
+        out_.add(extension, "</", prefix_, "c>");
+    }
+
+    void write_formula(const Group& group, int column) {
+        const GroupFormula& formula = formulas[group.number];
+        string_view text = formula_texts.at(group.number);
+        if (formula.row != row_ || formula.column != column) {
+            string& form = forms_[group.number];
+            if (form.empty()) form = reducer_.reduce(text, formula.row, formula.column);
+            RelativeForm::spell(form, row_, column, spelled_);
+            text = spelled_;
+        }
+        out_.add("<", prefix_, "f");
+        if (formula.kind != FILLED) out_.add(" t=\"array\" ref=\"", rect_name(group.rect), "\"");
+        out_ += ">";
+        append_escaped(out_, text);
+        out_.add("</", prefix_, "f>");
+        changed_formulas = true;
+    }
+
+    static bool is_text(Box box) { return box >= TEXT && box < LOGICAL; }
+
+    static string_view type_attribute(Box box) {
+        if (box < TEXT) return "";
+        return box < LOGICAL ? " t=\"str\"" : box < ERROR_BOX ? " t=\"b\"" : " t=\"e\"";
+    }
+
+    void write_value(Box box, string_view prefix) {
+        if (box == BLANK) return;
+        if (is_text(box)) return write_text(vocabulary_.texts.at(box - TEXT), prefix, "v");
+        prefix.empty() ? out_.add("<v>") : out_.add("<", prefix, "v>");
+        if (box < BLANK) {
+            out_.advance(format_number(out_.room(LONGEST_NUMBER), box_number(box)));
+        } else if (box < ERROR_BOX) {
+            out_ += box > LOGICAL ? "1" : "0";
+        } else {
+            auto found = vocabulary_.errors.find(box);
+            out_ += found == vocabulary_.errors.end() ? string_view("#VALUE!") : found->second;
+        }
+        prefix.empty() ? out_.add("</v>") : out_.add("</", prefix, "v>");
+    }
+
+    void write_text(string_view text, string_view prefix, string_view element) {
+        out_.add("<", prefix, element);
+        if (trimmed(text).size() != text.size()) out_ += " xml:space=\"preserve\"";
+        out_ += ">";
+        append_escaped(out_, text);
+        out_.add("</", prefix, element, ">");
+    }
+
+    Box box_at(int column) const {
+        if (size_t(column) >= columns.size()) return BLANK;
+        const ColumnView& view = columns[column];
+        size_t index = size_t(row_) - view.top;
+        Box box = index < view.length ? view.boxes[index] : BLANK;
+        if (box < BLANK) return std::isfinite(box_number(box)) ? box : NUM_ERROR;
+        return box < PENDING ? box : BLANK;
+    }
+
+    int style_at(int column) const {
+        if (size_t(column) >= columns.size() || !columns[column].runs) return column_style(column);
+        const ColumnView& view = columns[column];
+        size_t run = std::upper_bound(view.style_starts, view.style_starts + view.runs, row_) - view.style_starts;
+        return run ? view.styles[run - 1] : 0;
+    }
+
+    static constexpr Box NUM_ERROR = ERROR_BOX + 6;
+
+    const Vocabulary& vocabulary_;
+    Sweep groups_, edits_;
+    bool has_edits_ = false;
+    Rect used_{};
+    Output out_;
+    const char* copied_ = nullptr;  // null at the start of a chunk
+    int row_ = 0, row_style_ = -1, next_row_ = 0, next_column_ = 0;
+    std::unordered_set<int64_t> kept_masters_;
+    std::vector<string> forms_;  // of the groups, made when first needed
+    RelativeForm reducer_;
+    string prefix_, spelled_;
+};
+
+}  // namespace xlsx

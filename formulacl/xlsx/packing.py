@@ -1,0 +1,62 @@
+"""Writes the zip file. Entries arrive compressed, so that those which did not change are never unpacked."""
+
+from __future__ import annotations
+
+import zipfile
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO, NamedTuple
+
+from isal import isal_zlib
+
+from formulacl.xlsx.archive import RAW_DEFLATE, Archive
+from formulacl.xlsx.threads import map_ahead
+
+_LEVEL = 1
+_LAST_BLOCK = b"\x03\x00"  # an empty final block of a deflate stream
+
+
+class Packed(NamedTuple):
+    name: str
+    pieces: list[bytes | memoryview]
+    size: int  # unpacked
+    checksum: int
+    method: int = zipfile.ZIP_DEFLATED
+
+
+def as_it_is(archive: Archive, entry: zipfile.ZipInfo) -> Packed:
+    return Packed(entry.filename, [archive.packed(entry)], entry.file_size, entry.CRC, entry.compress_type)
+
+
+def pack(name: str, chunks: Iterable[bytes | memoryview], *, on_threads: bool = False) -> Packed:
+    size = checksum = 0
+
+    def counted() -> Iterator[bytes | memoryview]:
+        nonlocal size, checksum
+        for chunk in chunks:
+            size, checksum = size + len(chunk), isal_zlib.crc32(chunk, checksum)
+            yield chunk
+
+    pieces = list(map_ahead(_deflate, counted()) if on_threads else map(_deflate, counted()))
+    return Packed(name, [*pieces, _LAST_BLOCK], size, checksum)
+
+
+def _deflate(chunk: bytes | memoryview) -> bytes:
+    """Blocks that end on a byte and refer to nothing before them, so that they join into one stream."""
+    deflater = isal_zlib.compressobj(_LEVEL, wbits=RAW_DEFLATE)
+    return deflater.compress(chunk) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
+
+
+def write_zip(file: BinaryIO, parts: Iterable[Packed]) -> None:
+    """The file need not be seekable. ZIP64 appears only where a size or a count needs it."""
+    with zipfile.ZipFile(file, "w") as archive:
+        # ZipFile has no call that takes compressed data, so it is left to write only the directory.
+        assert archive.fp
+        for part in parts:
+            entry = zipfile.ZipInfo(part.name)
+            entry.compress_type, entry.file_size, entry.CRC = part.method, part.size, part.checksum
+            entry.compress_size, entry.header_offset = sum(map(len, part.pieces)), archive.fp.tell()
+            entry.external_attr = 0o644 << 16
+            for piece in (entry.FileHeader(), *part.pieces):
+                archive.fp.write(piece)
+            archive.filelist.append(entry)
+            archive.start_dir = archive.fp.tell()

@@ -1,0 +1,75 @@
+"""Keeps a table's part in step with its cells, since Excel repairs a file in which they disagree."""
+
+from __future__ import annotations
+
+import re
+
+from formulacl.errors import InputError
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book, Table
+from formulacl.xlsx.editing import Editor, Node, quote
+from formulacl.xlsx.revision import Revision
+
+
+def update_table(revision: Revision, book: Book, part: str, source: Table) -> None:
+    table = book.tables.get(source.name.casefold(), source)
+    table = table._replace(columns=_headings(book, table))
+    if table == source:
+        return
+    editor = revision.edit(part)
+    if table.rect != source.rect:
+        _resize(editor, table)
+    if table.columns != source.columns and (listing := editor.root.find("tableColumns")):
+        _set_columns(editor, listing, table.columns)
+
+
+def _headings(book: Book, table: Table) -> tuple[str, ...]:
+    """The names of the columns, following the header cells that were edited."""
+    sheet, names = book.sheets[table.sheet], list(table.columns)
+    header = Rect(table.rect.top, table.rect.left, table.body.top, table.rect.left + len(names))
+    for row, column in {
+        cell for rect in sheet.edited if (met := rect.overlap(header)) for cell in met.cells()
+    }:
+        old, new = names[column - header.left], sheet.get(row, column)
+        if new == old:
+            continue
+        place = f"{sheet.label(Rect.cell(row, column))} heads a column of the table {table.name}"
+        if not isinstance(new, str) or not new or sheet.group_index.at(row, column):
+            raise InputError(f"{place}, so it must hold text for the workbook to be saved")
+        if new.casefold() != old.casefold() and _is_referred_to(book, old):
+            raise InputError(f"{place}, and formulas refer to it as [{old}], so it cannot be saved renamed")
+        names[column - header.left] = new
+    if tuple(names) != table.columns and len({name.casefold() for name in names}) < len(names):
+        raise InputError(f"two columns of the table {table.name} have the same heading")
+    return tuple(names)
+
+
+def _is_referred_to(book: Book, column: str) -> bool:
+    spelled = re.sub(r"['#@\[\]]", r"'\g<0>", column)
+    texts = {group.formula.text for sheet in book.sheets for group in sheet.groups}
+    texts |= {name.text for name in book.names.values()}
+    pattern = re.compile(rf"[\[@]\s*(?:{re.escape(spelled)}|{re.escape(column)})\s*]", re.IGNORECASE)
+    return any(map(pattern.search, texts))
+
+
+def _resize(editor: Editor, table: Table) -> None:
+    editor.set(editor.root, "ref", table.rect)
+    filters = list(editor.root.find_all("autoFilter"))
+    for node in filters:
+        editor.set(node, "ref", table.rect._replace(bottom=table.body.bottom))
+    # It records how the old rows were sorted.
+    for parent in (editor.root, *filters):
+        for node in parent.find_all("sortState"):
+            editor.remove(node)
+
+
+def _set_columns(editor: Editor, listing: Node, names: tuple[str, ...]) -> None:
+    nodes = list(listing.find_all("tableColumn"))
+    editor.set(listing, "count", len(names))
+    for node, name in zip(nodes, names, strict=False):
+        editor.set(node, "name", name)
+    for node in nodes[len(names) :]:
+        editor.remove(node)
+    identifiers = [int(text) for node in nodes if (text := node.attributes.get("id", "")).isdecimal()]
+    for identifier, name in enumerate(names[len(nodes) :], max(identifiers, default=0) + 1):
+        editor.append(listing, f'<tableColumn id="{identifier}" name={quote(name)}/>')

@@ -1,0 +1,108 @@
+"""Writes a Book by patching the package that it was read from. Whatever did not change keeps its bytes."""
+
+from __future__ import annotations
+
+from functools import reduce
+from typing import BinaryIO
+
+import numpy as np
+
+from formulacl.errors import FileError
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.groups import Kind
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.values import ERROR, ERROR_CODES, ERROR_TEXTS
+from formulacl.xlsx.markup import as_utf8, reading
+from formulacl.xlsx.native.splice import Splicer, Vocabulary
+from formulacl.xlsx.package import Package, SourceSheet
+from formulacl.xlsx.packing import pack, write_zip
+from formulacl.xlsx.relationships import find_part
+from formulacl.xlsx.revision import Revision
+from formulacl.xlsx.spills import spill_metadata
+from formulacl.xlsx.tables import update_table
+
+# The file format names no later error: Excel itself stores #SPILL! and #CALC! as #VALUE!.
+_LAST_NAMED_ERROR = ERROR_CODES["#N/A"]
+
+
+def write_book(book: Book, file: BinaryIO) -> None:
+    """Nothing is written until every part is ready."""
+    package = book.package
+    if not isinstance(package, Package):
+        raise FileError("this workbook was not read from a file, so it cannot be saved as one")
+    revision = Revision(package)
+    edits = {index: _edits(book.sheets[index], source) for index, source in package.sheets.items()}
+    for sheet in book.sheets:
+        if sheet.edited and sheet.index not in package.sheets:
+            raise FileError(f"cells of {sheet.name} were changed, but it is not a worksheet of this file")
+    vocabulary = _vocabulary(book, revision, [book.sheets[index] for index in edits if edits[index]])
+    changed_formulas = False
+    for index, source in package.sheets.items():
+        sheet = book.sheets[index]
+        for part, table in source.tables.items():
+            update_table(revision, book, part, table)
+        if sheet.groups or edits[index]:
+            splicer = _splicer(sheet, edits[index], vocabulary)
+            _splice(revision, source.part, splicer)
+            changed_formulas |= splicer.changed_formulas
+    # Excel builds the chain again when it is absent, but repairs a file in which it is wrong.
+    if changed_formulas and (chain := find_part(package.archive, package.relationships, "calcChain")):
+        revision.remove_from_workbook(chain, "calcChain")
+    write_zip(file, list(revision.parts()))
+
+
+def _edits(sheet: Sheet, source: SourceSheet) -> list[Rect]:
+    """The cells to write in full, as runs of one column that do not overlap."""
+    blocks = {group for group in sheet.groups if group.kind is not Kind.FILLED}
+    rects = {*sheet.edited, *(group.rect for group in blocks ^ source.blocks)}
+    # A column never shrinks, so the cells beyond it are blank in the source too.
+    pieces = sorted(
+        (number, max(rect.top, column.top), min(rect.bottom, column.bottom))
+        for rect in rects
+        for number, column in sheet.columns_in(rect)
+        if rect.top < column.bottom and column.top < rect.bottom
+    )
+    runs: list[Rect] = []
+    for number, top, bottom in pieces:
+        if runs and runs[-1].left == number and top <= runs[-1].bottom:
+            runs[-1] = runs[-1]._replace(bottom=max(bottom, runs[-1].bottom))
+        elif top < bottom:
+            runs.append(Rect(top, number, bottom, number + 1))
+    return runs
+
+
+def _vocabulary(book: Book, revision: Revision, edited: list[Sheet]) -> Vocabulary:
+    package = revision.package
+    has_spills = any(group.kind is Kind.SPILL for sheet in edited for group in sheet.groups)
+    return Vocabulary(
+        texts=book.strings.texts,
+        shared=package.shared_strings,
+        errors={
+            ERROR + code: text.encode() for code, text in ERROR_TEXTS.items() if code <= _LAST_NAMED_ERROR
+        },
+        rich={number: ERROR + code for number, code in package.metadata.errors.items()},
+        value_error=ERROR + ERROR_CODES["#VALUE!"],
+        spill_metadata=spill_metadata(revision) if has_spills else 0,
+    )
+
+
+def _splicer(sheet: Sheet, edits: list[Rect], vocabulary: Vocabulary) -> Splicer:
+    extents = [
+        Rect(column.top, number, column.bottom, number + 1) for number, column in sheet.columns.items()
+    ]
+    splicer = Splicer(vocabulary, sheet.groups, edits, reduce(Rect.hull, extents))
+    for number, column in sheet.columns.items():
+        splicer.set_values(number, column.top, column.current())
+    for number, (starts, styles) in sheet.styles.items():
+        splicer.set_styles(
+            number, np.ascontiguousarray(starts, np.int32), np.ascontiguousarray(styles, np.int32)
+        )
+    return splicer
+
+
+def _splice(revision: Revision, part: str, splicer: Splicer) -> None:
+    archive = revision.package.archive
+    with reading(archive, part):
+        chunks = splicer.splice(as_utf8(archive.chunks(part)))
+        revision.replace(pack(archive.entry(part).filename, chunks, on_threads=archive.is_large(part)))
