@@ -109,7 +109,7 @@ class Workbook:
         return {
             (name if scope is None else f"{quote_sheet(sheets[scope].name)}!{name}"): to_typed(text)
             for name, scope, text in self._book.names.values()
-            if not name.startswith(("_xl", "[")) and (scope is None or not sheets[scope].external)
+            if not name.startswith(("_xl", "["))
         }
 
     def __contains__(self, reference: str) -> bool:

@@ -30,7 +30,7 @@ from formulacl.sheet.groups import Formula
 from formulacl.sheet.values import CellError
 
 # A name is written out wherever it is used, so names that use names can grow a formula without end.
-_MOST_NAME_CHARACTERS = 32 * limits.FORMULA_LENGTH
+_MOST_NAME_CHARACTERS = 8 * limits.FORMULA_LENGTH
 _ANYWHERE = Rect(0, 0, ROWS, COLUMNS)
 _THIS_WORKBOOK = "[0]"
 
@@ -111,11 +111,12 @@ def _uncached_link(target: str) -> FormulaSyntaxError:
 
 
 class _Resolver:
-    __slots__ = ("book", "characters", "open_names", "rect", "sheet")
+    __slots__ = ("book", "characters", "expanded", "open_names", "rect", "sheet")
 
     def __init__(self, book: Book, sheet: int, rect: Rect) -> None:
         self.book, self.sheet, self.rect = book, sheet, rect
         self.open_names: list[DefinedName] = []
+        self.expanded: dict[DefinedName, tuple[Node, int]] = {}  # with its length when written out
         self.characters = 0
 
     def visit(self, node: Node) -> Node:
@@ -212,8 +213,7 @@ class _Resolver:
         sheet = self.book.find_sheet(qualifier)
         if sheet and not sheet.external:
             return self.book.find_name(name, sheet.index)
-        own = self.book.names.get((sheet.index, name.casefold())) if sheet else None
-        return own or self.book.find_name(f"{qualifier}!{name}", None)
+        return self.book.find_name(f"{qualifier}!{name}", None)
 
     def name(self, node: Name) -> Node:
         defined = self.find_qualified(node.name, node.sheet) if node.sheet else self.find_name(node.name)
@@ -234,18 +234,26 @@ class _Resolver:
     def expand(self, defined: DefinedName) -> Node:
         if defined in self.open_names:
             raise FormulaSyntaxError(f"the name {defined.name} refers to itself")
-        self.characters += len(defined.text)
-        if self.characters > _MOST_NAME_CHARACTERS or len(self.open_names) >= limits.FORMULA_NESTING:
+        before = self.characters
+        if defined not in self.expanded:
+            self.open_names.append(defined)
+            tree = self.visit(_definition(defined.name, defined.text))
+            self.open_names.pop()
+            tree = Operation("{}", (tree,)) if _needs_arrays(tree) else tree
+            self.expanded[defined] = tree, self.characters - before + len(defined.text)
+        tree, characters = self.expanded[defined]
+        self.characters = before + characters
+        if self.characters > _MOST_NAME_CHARACTERS:
             raise FormulaSyntaxError(f"the name {defined.name} is built from too many other names")
-        self.open_names.append(defined)
-        tree = self.visit(_definition(defined.name, defined.text))
-        self.open_names.pop()
-        return Operation("{}", (tree,)) if _needs_arrays(tree) else tree
+        return tree
 
     def table_ref(self, node: TableRef) -> Node:
         if node.table and "]" in node.table:
             raise _uncached_link(node.table)
-        table = self.book.tables.get(node.table.casefold()) if node.table else self.own_table()
+        book = self.book
+        table = (
+            book.tables.get(node.table.casefold()) if node.table else table_at(book, self.sheet, self.rect)
+        )
         if table is None:
             return Literal(CellError.NAME)
         rect = _table_part(table, node)
@@ -262,9 +270,6 @@ class _Resolver:
         # Some of the cells lie beside the table, and some do not.
         inside = Call("SINGLE", (Area(table.sheet, Corners.fixed(rect._replace(right=rect.left + 1))),))
         return Call("IF", (Call("ISREF", (inside,)), row, Literal(CellError.VALUE)))
-
-    def own_table(self) -> Table | None:
-        return table_at(self.book, self.sheet, self.rect)
 
 
 def table_at(book: Book, sheet: int, rect: Rect) -> Table | None:
