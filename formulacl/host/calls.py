@@ -43,6 +43,8 @@ def _converter(parameter: Parameter, date1904: bool) -> Converter:
             if type(operand) in VALUE_TYPES:
                 return coerce(operand)
             if operand is MISSING:
+                if default is REQUIRED and takes in STRICT:
+                    raise CellError.NA
                 return coerce(None) if default is REQUIRED else default
             if takes in STRICT and type(operand) is Reference and operand.shape != (1, 1):
                 raise CellError.VALUE
@@ -180,6 +182,9 @@ class Caller:
 
     def _lift(self, operands: Sequence[Any]) -> Any:
         function, positions = self.function, self._lifted_positions(operands)
+        if function.name in ("VLOOKUP", "HLOOKUP") and positions[:2] == [0, 2]:
+            # With an array of keys, Excel takes only the first of an array of column numbers.
+            return self.call([*operands[:2], first_value(operands[2]), *operands[3:]])
         whole = vectorised.FUNCTIONS.get(function.name) if function.builtin else None
         if whole:
             positions = list(range(len(operands)))
