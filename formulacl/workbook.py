@@ -142,7 +142,7 @@ class Workbook:
         except InputError as error:
             raise type(error)(f"{reference}: {error}") from None
         if rect.size:
-            self._engine.set_formula(sheet, rect, stored)
+            self._engine.set_formula(sheet.index, rect, stored)
 
     def set(self, reference: str, value: Any) -> None:
         """Put a value in a cell or all over a range, or a list or array in a range. Text stays text."""
@@ -154,7 +154,7 @@ class Workbook:
         except InputError as error:
             raise InputError(f"{reference}: {error}") from None
         if rect.size:
-            self._engine.set_values(place.sheet, rect, boxes)
+            self._engine.set_values(place.sheet.index, rect, boxes)
 
     def formula(self, reference: str) -> Any:
         """A cell's formula as the formula bar shows it, or None; for a range, rows of those."""
