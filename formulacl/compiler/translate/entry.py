@@ -1,0 +1,102 @@
+"""Between the nodes that a formula's lowering holds, and the values that a body sees."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from types import FunctionType
+from typing import Any
+
+from formulacl.compiler.builder import Builder
+from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
+from formulacl.compiler.translate import calls
+from formulacl.compiler.translate.frames import usable
+from formulacl.compiler.translate.inputs import Cells, Place, Pool
+from formulacl.compiler.translate.lanes import DEAD, Lanes
+from formulacl.compiler.translate.native import call_native
+from formulacl.compiler.translate.values import Method, describe, fits_box, is_number, is_truth
+from formulacl.functions.core.declaration import REQUIRED, Function, Takes
+from formulacl.functions.core.twins import compiled_twin
+from formulacl.sheet.values import LARGEST, CellError
+
+_INTEGERS = (Takes.INTEGER, Takes.STRICT_INTEGER)
+_BUILTIN = Function(
+    compiled_twin, None, (), False, None
+)  # stands for any built-in, whose faults a helper has
+
+
+def inline(builder: Builder, function: Function, arguments: Sequence[Any], native: bool = True) -> Node:
+    """The result of a worksheet function: a REAL, a MASK or a box. A number in it need not be finite.
+
+    The arguments are coerced already, as compiler/symbolic.py says, with the context first if it is taken.
+    None takes the default. `native` says whether the program can hold hand-written OpenCL.
+    """
+    lanes = Lanes(builder, function.fault, calls.call)
+    context, given = arguments[: function.takes_context], arguments[function.takes_context :]
+    if function.opencl is not None and native:
+        return call_native(builder, function, [*given, *[None] * (len(function.parameters) - len(given))])
+    values = []
+    for position, argument in enumerate(given):
+        parameter = function.parameter_at(position)
+        if argument is None and parameter.default is not REQUIRED:
+            values.append(parameter.default)
+        else:
+            values.append(_adopted(lanes, argument, int if parameter.takes in _INTEGERS else float))
+    fixed, group = len(function.parameters), len(function.repeated)
+    if group > 1 and not any(isinstance(value, tuple) for value in values[fixed:]):
+        values[fixed:] = [tuple(values[start : start + group]) for start in range(fixed, len(values), group)]
+    return _result(lanes, function.body, [*map(Place, context), *values])
+
+
+def inline_helper(builder: Builder, python_function: Callable[..., Any], *nodes: Any) -> Node:
+    """The result of any function in the subset. Python's exceptions are the cell errors of a built-in."""
+    lanes = Lanes(builder, _BUILTIN.fault, calls.call)
+    values = [lanes.adopt(node) if isinstance(node, Node) else _adopted(lanes, node, float) for node in nodes]
+    return _result(lanes, python_function, values)
+
+
+def _adopted(lanes: Lanes, argument: Any, kind: type) -> Any:
+    if isinstance(argument, Node):
+        return lanes.adopt(argument, kind, LARGEST)
+    if isinstance(argument, SymbolicRange):
+        return Cells(lanes, argument)
+    if isinstance(argument, SymbolicNumbers):
+        return Pool(argument)
+    if isinstance(argument, SymbolicContext):
+        return Place(argument)
+    if isinstance(argument, tuple):
+        return tuple(_adopted(lanes, member, kind) for member in argument)
+    if not callable(argument):
+        return argument
+
+    def calculate() -> Any:
+        lanes.losses += 1  # a lazy argument may fail lanes of its own
+        return _adopted(lanes, argument(), float)
+
+    return Method(calculate)
+
+
+def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> Node:
+    builder, body = lanes.builder, compiled_twin(body)
+    if not isinstance(body, FunctionType):
+        raise NotCompilable(f"it is a {type(body).__name__}, not a plain Python function")
+    frame = calls.new_frame(lanes, body, values)
+    if frame.definition.is_generator:
+        raise NotCompilable(f"{body.__name__} is a generator")
+
+    def checked_return(value: Any, record: Callable[[Any], None] = frame.on_return) -> None:
+        if isinstance(value, CellError):
+            lanes.throw(value)  # which keeps the other results unboxed
+        if not fits_box(usable(value)):
+            raise NotCompilable(
+                "returning text" if isinstance(value, str) else f"returning a {describe(value)}"
+            )
+        record(value)
+
+    frame.on_return = checked_return
+    result = lanes.attempt(lambda: calls.merged(lanes, calls.returns_of(frame)))
+    if result is DEAD:
+        return builder.const(0.0)
+    if is_number(result):
+        return lanes.number(result).node
+    return lanes.mask(result) if is_truth(result) else lanes.box(result).node
