@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
 from formulacl.functions.core import operators
-from formulacl.functions.core.declaration import StrictFloat, function
+from formulacl.functions.core.declaration import StrictFloat, WhenEmpty, function
 from formulacl.sheet.values import CellError
 
 # MOD refuses a quotient of this size.
@@ -75,7 +76,7 @@ def log10(number: float) -> float:
 
 
 @function
-def log(number: float, base: float | None = None) -> float:
+def log(number: float, base: Annotated[float | None, WhenEmpty(0.0)] = None) -> float:
     """The logarithm to a base, 10 by default."""
     if base is None:
         return math.log10(number)

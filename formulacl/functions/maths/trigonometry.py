@@ -7,6 +7,11 @@ import math
 from formulacl.functions.core.declaration import function
 from formulacl.sheet.values import CellError
 
+# Excel reduces angles by a pi of 64 bits, which is too large by this share. That shows next to the zeros
+# and poles: its SIN(PI()) is 1.22515E-16, not 1.22465E-16.
+_DRIFT = 5.016557612668332e-20 / math.pi
+_NEAR_ZERO = 1e-9
+
 
 def _angle(number: float) -> float:
     if abs(number) >= 2.0**27:
@@ -35,19 +40,22 @@ def radians(angle: float) -> float:
 @function
 def sin(number: float) -> float:
     """The sine."""
-    return math.sin(_angle(number))
+    sine = math.sin(_angle(number))
+    return sine - math.cos(number) * number * _DRIFT if abs(sine) < _NEAR_ZERO * abs(number) else sine
 
 
 @function
 def cos(number: float) -> float:
     """The cosine."""
-    return math.cos(_angle(number))
+    cosine = math.cos(_angle(number))
+    return cosine + math.sin(number) * number * _DRIFT if abs(cosine) < _NEAR_ZERO * abs(number) else cosine
 
 
 @function
 def tan(number: float) -> float:
     """The tangent."""
-    return math.tan(_angle(number))
+    tangent, drift = math.tan(_angle(number)), number * _DRIFT
+    return (tangent - drift) / (1 + tangent * drift)
 
 
 @function
