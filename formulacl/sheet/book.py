@@ -36,6 +36,11 @@ class Table(NamedTuple):
         )
 
 
+class CellLook(NamedTuple):
+    alignment: str = "general"
+    locked: bool = True
+
+
 class Settings(NamedTuple):
     date1904: bool = False
     iterate: bool = False
@@ -53,6 +58,7 @@ class Book:
         self.tables: dict[str, Table] = {}  # by case-folded name
         self.settings = Settings()
         self.number_formats: tuple[str, ...] = ("General",)  # the format code of each cell style
+        self.looks: tuple[CellLook, ...] = ()  # of each cell style
         self.package: object = None  # what the writer needs of the source file; never changes
         self._by_name: dict[str, int] = {}
         self._epoch = 0

@@ -16,6 +16,8 @@ from formulacl.sheet.groups import Group, RectIndex
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, PENDING, Boxes, Value
 
+WIDTH_PADDING = 5 / 7  # the characters that a column's stored width adds to the one shown
+
 
 class Pending(BaseException):
     """A formula read cells that await calculation. The scheduler calculates them and tries again.
@@ -38,6 +40,7 @@ class Sheet:
         self.hidden_rows: frozenset[int] = frozenset()
         self.filters: tuple[Rect, ...] = ()  # ranges under an active filter
         self.widths: tuple[tuple[range, float], ...] = ()  # of runs of columns, as the file gives them
+        self.usual_width = 8 + WIDTH_PADDING
         self.merged: tuple[Rect, ...] = ()
         # For each column, the first row of every run of one cell style, and that style.
         self.styles: dict[int, tuple[NDArray[np.int32], NDArray[np.int32]]] = {}

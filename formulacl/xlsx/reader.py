@@ -10,7 +10,7 @@ from formulacl import limits
 from formulacl.errors import FileError
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, DefinedName, Settings, Table
-from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.sheet import WIDTH_PADDING, Sheet
 from formulacl.xlsx.archive import Archive, part_key
 from formulacl.xlsx.cells import CellReader
 from formulacl.xlsx.foreign import describe_zip
@@ -19,7 +19,7 @@ from formulacl.xlsx.markup import flag, parse, parse_part, reading, relationship
 from formulacl.xlsx.metadata import read_metadata
 from formulacl.xlsx.package import Package, SourceSheet
 from formulacl.xlsx.relationships import find_part, read_relationships
-from formulacl.xlsx.styles import read_number_formats
+from formulacl.xlsx.styles import read_styles
 
 
 def read_book(data: bytes, name: str) -> Book:
@@ -31,7 +31,7 @@ def read_book(data: bytes, name: str) -> Book:
     book.name = os.path.basename(name)
     with reading(archive, part):
         book.settings = _settings(workbook)
-    book.number_formats = read_number_formats(archive, find_part(archive, relationships, "styles"))
+    book.number_formats, book.looks = read_styles(archive, find_part(archive, relationships, "styles"))
     metadata = read_metadata(archive, relationships)
     cells = CellReader(archive, book, metadata, find_part(archive, relationships, "sharedStrings"))
     book.package = package = Package(archive, part, relationships, {}, metadata, cells.shared_strings)
@@ -108,6 +108,9 @@ def _read_sheet(archive: Archive, book: Book, cells: CellReader, sheet: Sheet, p
             (range(int(run.get("min", 1)) - 1, int(run.get("max", 0))), float(run.attrib["width"]))
             for run in frame.iterfind("cols/col[@width]")
         )
+        for usual in frame.iterfind("sheetFormatPr"):
+            width = usual.get("defaultColWidth") or int(usual.get("baseColWidth", 8)) + WIDTH_PADDING
+            sheet.usual_width = float(width)
     sheet.merged = _rects(frame.iterfind("mergeCells/mergeCell"))
     sheet.filters = _active_filters(frame)
     tables = {}

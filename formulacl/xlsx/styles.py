@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from xml.etree.ElementTree import Element
+
+from formulacl.sheet.book import CellLook
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.markup import parse_part, unescape
 
@@ -50,9 +53,10 @@ BUILT_IN_FORMATS = {
 }
 
 
-def read_number_formats(archive: Archive, part: str | None) -> tuple[str, ...]:
+def read_styles(archive: Archive, part: str | None) -> tuple[tuple[str, ...], tuple[CellLook, ...]]:
+    """The format code of each cell style, and the rest of it that a formula can ask for."""
     if part is None or not archive.entry(part).file_size:
-        return ("General",)
+        return ("General",), ()
     styles = parse_part(archive, part)
     codes = {str(number): code for number, code in BUILT_IN_FORMATS.items()}
     for element in styles.iterfind("numFmts/numFmt"):
@@ -61,5 +65,11 @@ def read_number_formats(archive: Archive, part: str | None) -> tuple[str, ...]:
     plain = (
         style if style.tag == "xf" else style.find("Fallback/xf") for style in styles.iterfind("cellXfs/*")
     )
-    numbers = (style.get("numFmtId", "0") for style in plain if style is not None)
-    return tuple(codes.get(number, "General") for number in numbers) or ("General",)
+    found = [style for style in plain if style is not None]
+    formats = tuple(codes.get(style.get("numFmtId", "0"), "General") for style in found)
+    return formats or ("General",), tuple(map(_look, found))
+
+
+def _look(style: Element) -> CellLook:
+    options = {name: value for child in style for name, value in child.items()}
+    return CellLook(options.get("horizontal", "general"), options.get("locked") not in ("0", "false"))

@@ -1,8 +1,10 @@
 """Tests of values and cells, after Excel's documentation."""
 
+import openpyxl
 import pytest
 from support import calc, engine_of, values
 
+import formulacl
 from formulacl.sheet.values import CellError
 
 CELLS = {"A1": [[1, "a", True, CellError.NA, CellError.REF, None]], "A2:A3": "=A1 + 1"}
@@ -68,3 +70,17 @@ def test_cell_names_the_number_format(code, expected):
     engine.book.number_formats = (code,)
     engine.calculate()
     assert values(engine, "B1") == expected
+
+
+def test_cell_reads_the_layout_of_a_file(tmp_path):
+    workbook = openpyxl.Workbook()
+    sheet = workbook.active
+    sheet["A1"], sheet["B1"] = "centred", 1
+    sheet["A1"].alignment = openpyxl.styles.Alignment(horizontal="center")
+    sheet["A1"].protection = openpyxl.styles.Protection(locked=False)
+    sheet.column_dimensions["A"].width = 20.7109375
+    for row, fact in enumerate(["prefix", "protect", "width", "filename"], 2):
+        sheet[f"A{row}"], sheet[f"B{row}"] = f'=CELL("{fact}",A1)', f'=CELL("{fact}",B1)'
+    workbook.save(tmp_path / "book.xlsx")
+    found = formulacl.load(tmp_path / "book.xlsx", device="host")["Sheet!A2:B5"]
+    assert found == [["^", ""], [0, 1], [20, 8], ["[book.xlsx]Sheet"] * 2]

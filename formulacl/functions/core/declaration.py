@@ -27,7 +27,8 @@ class Takes(enum.Enum):
 
     NUMBER = enum.auto()
     INTEGER = enum.auto()  # truncated
-    STRICT_NUMBER = enum.auto()  # as the Analysis ToolPak: TRUE and multi-cell references are #VALUE!
+    # As the Analysis ToolPak: TRUE and multi-cell references are #VALUE!, and a required empty one is #N/A.
+    STRICT_NUMBER = enum.auto()
     STRICT_INTEGER = enum.auto()
     STRICT_VALUE = enum.auto()  # any value, but not a multi-cell reference
     LOGICAL = enum.auto()

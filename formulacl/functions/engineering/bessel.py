@@ -23,6 +23,7 @@ _Y1_BOTTOM = (0.2499580570e14, 0.4244419664e12, 0.3733650367e10, 22459040.02, 10
 _P0 = (1.0, -0.1098628627e-2, 0.2734510407e-4, -0.2073370639e-5, 0.2093887211e-6)
 _Q0 = (-0.1562499995e-1, 0.1430488765e-3, -0.6911147651e-5, 0.7621095161e-6, -0.934935152e-7)
 _P1 = (1.0, 0.183105e-2, -0.3516396496e-4, 0.2457520174e-5, -0.240337019e-6)
+_P1_FOR_J = (*_P1[:3], *_P1[2:])  # Excel's J repeats a coefficient, which costs it two digits near 8
 _Q1 = (0.04687499995, -0.2002690873e-3, 0.8449199096e-5, -0.88228987e-6, 0.105787412e-6)
 _I0_NEAR = (1.0, 3.5156229, 3.0899424, 1.2067492, 0.2659732, 0.0360768, 0.0045813)
 _I0_FAR = (
@@ -54,6 +55,7 @@ _K1_NEAR = (1.0, 0.15443144, -0.67278579, -0.18156897, -0.01919402, -0.00110404,
 _K1_FAR = (1.25331414, 0.23498619, -0.03655620, 0.01504268, -0.00780353, 0.00325614, -0.00068245)
 
 _TWO_OVER_PI = 0.636619772
+_LAG0, _LAG1 = 0.785398164, 2.356194491
 _RESCALE = 1e10
 _MOST_STEPS = 20_000_000  # of a recurrence
 
@@ -65,19 +67,17 @@ def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
     return total
 
 
-def _far(x: float, first: bool) -> tuple[float, float]:
+def _far(x: float, fit_p: tuple[float, ...], fit_q: tuple[float, ...], lag: float) -> tuple[float, float]:
     """J and Y of order 0 or 1, from 8 on."""
     z = 8 / x
-    p = _polynomial(_P1, z * z) if first else _polynomial(_P0, z * z)
-    q = z * (_polynomial(_Q1, z * z) if first else _polynomial(_Q0, z * z))
-    phase = x - (2.356194491 if first else 0.785398164)
+    p, q, phase = _polynomial(fit_p, z * z), z * _polynomial(fit_q, z * z), x - lag
     size, sine, cosine = math.sqrt(_TWO_OVER_PI / x), math.sin(phase), math.cos(phase)
     return size * (cosine * p - sine * q), size * (sine * p + cosine * q)
 
 
 def _j01(x: float) -> tuple[float, float]:
     if x >= 8:
-        return _far(x, False)[0], _far(x, True)[0]
+        return _far(x, _P0, _Q0, _LAG0)[0], _far(x, _P1_FOR_J, _Q1, _LAG1)[0]
     y = x * x
     zeroth = _polynomial(_J0_TOP, y) / _polynomial(_J0_BOTTOM, y)
     return zeroth, x * _polynomial(_J1_TOP, y) / _polynomial(_J1_BOTTOM, y)
@@ -151,7 +151,7 @@ def bessely(x: StrictFloat, order: StrictInt) -> float:
     if order < 0 or x <= 0:
         raise CellError.NUM
     if x >= 8:
-        zeroth, first = _far(x, False)[1], _far(x, True)[1]
+        zeroth, first = _far(x, _P0, _Q0, _LAG0)[1], _far(x, _P1, _Q1, _LAG1)[1]
     else:
         j0, j1 = _j01(x)
         y, log = x * x, math.log(x)

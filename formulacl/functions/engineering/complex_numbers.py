@@ -13,6 +13,7 @@ from formulacl.functions.core.numerals import Digits, number_to_text
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.sheet.values import CellError, Value
 
+_STEEPEST = 710.0  # cosh overflows beyond
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _COMPLEX = rf"([-+]?{_NUMBER}(?=[-+]|\Z))?(?:([-+]?)({_NUMBER})?([ij]))?"
 
@@ -71,6 +72,23 @@ def _listed(*arguments: Operand) -> Iterator[Value]:
             raise CellError.VALUE
         elif argument is not None:
             yield argument
+
+
+def _over(number: complex, divisor: float) -> complex:
+    return complex(number.real / divisor, number.imag / divisor)
+
+
+def _tangent(number: complex, sign: int) -> complex:
+    """Or the cotangent, for the sign -1. The double-angle formulas give Excel's last digit."""
+    x, y = 2 * number.real, max(-_STEEPEST, min(2 * number.imag, _STEEPEST))
+    return _over(complex(math.sin(x), sign * math.sinh(y)), math.cosh(y) + sign * math.cos(x))
+
+
+def _secant(cosine: complex, growth: float, angle: float, sign: int) -> complex:
+    """One over a cosine, or over a sine for the sign -1, likewise."""
+    if abs(2 * growth) > _STEEPEST:
+        return 1 / cosine
+    return _over(2 * cosine.conjugate(), math.cosh(2 * growth) + sign * math.cos(2 * angle))
 
 
 def _power(number: complex, exponent: float) -> complex:
@@ -136,8 +154,7 @@ def imsub(left: StrictValue, right: StrictValue) -> str:
 
 
 def _quotient(top: complex, bottom: complex) -> complex:
-    product, norm = top * bottom.conjugate(), bottom.real * bottom.real + bottom.imag * bottom.imag
-    return complex(product.real / norm, product.imag / norm)
+    return _over(top * bottom.conjugate(), bottom.real * bottom.real + bottom.imag * bottom.imag)
 
 
 @function
@@ -183,13 +200,13 @@ def imln(number: StrictValue) -> str:
 @function
 def imlog10(number: StrictValue) -> str:
     """The base-10 logarithm of a complex number."""
-    return _apply(lambda z: _log(z) * math.log10(math.e), number)
+    return _apply(lambda z: _over(_log(z), math.log(10)), number)
 
 
 @function
 def imlog2(number: StrictValue) -> str:
     """The base-2 logarithm of a complex number."""
-    return _apply(lambda z: _log(z) * math.log2(math.e), number)
+    return _apply(lambda z: _over(_log(z), math.log(2)), number)
 
 
 @function
@@ -207,25 +224,25 @@ def imcos(number: StrictValue) -> str:
 @function
 def imtan(number: StrictValue) -> str:
     """The tangent of a complex number."""
-    return _apply(cmath.tan, number)
+    return _apply(lambda z: _tangent(z, 1), number)
 
 
 @function
 def imcot(number: StrictValue) -> str:
     """The cotangent of a complex number."""
-    return _apply(lambda z: 1 / cmath.tan(z), number)
+    return _apply(lambda z: _tangent(z, -1), number)
 
 
 @function
 def imsec(number: StrictValue) -> str:
     """The secant of a complex number."""
-    return _apply(lambda z: 1 / cmath.cos(z), number)
+    return _apply(lambda z: _secant(cmath.cos(z), z.imag, z.real, 1), number)
 
 
 @function
 def imcsc(number: StrictValue) -> str:
     """The cosecant of a complex number."""
-    return _apply(lambda z: 1 / cmath.sin(z), number)
+    return _apply(lambda z: _secant(cmath.sin(z), z.imag, z.real, -1), number)
 
 
 @function
@@ -243,10 +260,10 @@ def imcosh(number: StrictValue) -> str:
 @function
 def imsech(number: StrictValue) -> str:
     """The hyperbolic secant of a complex number."""
-    return _apply(lambda z: 1 / cmath.cosh(z), number)
+    return _apply(lambda z: _secant(cmath.cosh(z), z.real, z.imag, 1), number)
 
 
 @function
 def imcsch(number: StrictValue) -> str:
     """The hyperbolic cosecant of a complex number."""
-    return _apply(lambda z: 1 / cmath.sinh(z), number)
+    return _apply(lambda z: _secant(cmath.sinh(z), z.real, z.imag, -1), number)

@@ -33,7 +33,7 @@ _SIZES: dict[str, dict[str, float]] = {
     "volume": {
         "*l L lt": 1e-3, "tspm": 5e-6, "tsp": _GALLON / 768, "tbs": _GALLON / 256, "oz": _GALLON / 128,
         "cup": _GALLON / 16, "pt us_pt": _GALLON / 8, "qt": _GALLON / 4, "gal": _GALLON,
-        "barrel": 42 * _GALLON, "uk_pt": _UK_GALLON / 8, "uk_qt": _UK_GALLON / 4, "uk_gal": _UK_GALLON,
+        "barrel": 42 * _GALLON, "*uk_pt": _UK_GALLON / 8, "uk_qt": _UK_GALLON / 4, "uk_gal": _UK_GALLON,
         "bushel": 0.03523907016688, "GRT regton": 100 * _FOOT**3, "MTON": 40 * _FOOT**3,
     },
     "time": {"*sec s": 1, "mn min": 60, "hr": 3600, "day d": 86400, "yr": 31557600},

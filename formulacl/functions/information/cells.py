@@ -9,11 +9,12 @@ from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import function
 from formulacl.functions.core.ranges import Array, Range, Reference, as_reference, check_size
 from formulacl.sheet.address import Rect, column_name, quote_sheet
+from formulacl.sheet.book import CellLook
 from formulacl.sheet.groups import Group, Kind
-from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.sheet import WIDTH_PADDING, Sheet
 from formulacl.sheet.values import CellError, Value
 
-_PADDING = 5 / 7  # of a column's stored width, in characters
+_LABEL_PREFIXES = {"right": '"', "center": "^", "centerContinuous": "^", "fill": "\\"}
 
 
 def _formula_at(sheet: Sheet, row: int, column: int) -> Group | None:
@@ -89,12 +90,14 @@ def _format_code(code: str) -> str:
 
 
 @function(volatile=True)
-def cell(context: Context, info_type: str, reference: Range | None = None) -> Value:
+def cell(context: Context, info_type: str, reference: Range | None = None) -> Value | Range:
     """A fact about the first cell of a reference, such as its "address", "contents", "type" or "format"."""
     own = Reference(context.book, context.sheet, Rect.cell(context.row, context.column))
     target = own if reference is None else as_reference(reference)
     sheet, (row, column) = target.sheet, target.rect[:2]
     code = context.book.number_format(sheet, row, column)
+    style = sheet.style_at(row, column)
+    look = context.book.looks[style] if style < len(context.book.looks) else CellLook()
     match info_type.lower():
         case "address":
             prefix = "" if sheet is context.sheet else quote_sheet(f"[{context.book.name}]{sheet.name}") + "!"
@@ -115,8 +118,11 @@ def cell(context: Context, info_type: str, reference: Range | None = None) -> Va
             return float(_has_negative_colour(code))
         case "parentheses":
             return float("(" in _sections(code)[0])
+        case "protect":
+            return float(look.locked)
+        case "prefix":
+            return _LABEL_PREFIXES.get(look.alignment, "'") if isinstance(target[0, 0], str) else ""
         case "width":
-            return next(
-                (max(0.0, (width - _PADDING + 0.5) // 1) for run, width in sheet.widths if column in run), 8.0
-            )
+            width = next((width for run, width in sheet.widths if column in run), sheet.usual_width)
+            return Array([[max(0.0, (width - WIDTH_PADDING + 0.5) // 1), width == sheet.usual_width]])
     raise CellError.VALUE

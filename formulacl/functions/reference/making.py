@@ -14,8 +14,9 @@ from formulacl.sheet.values import CellError, Value
 _R1C1 = r"(?i)(R(\d{1,7}|\[[-+]?\d{1,7}\])?)?(C(\d{1,5}|\[[-+]?\d{1,5}\])?)?"
 
 
-def _extent(start: int, length: int, limit: int) -> tuple[int, int]:
-    """A negative length reaches backwards from the start."""
+def _extent(start: int, size: float, limit: int) -> tuple[int, int]:
+    """A negative size reaches backwards from the start. A fraction of one cell is that cell."""
+    length = int(size) or (size > 0) - (size < 0)
     first, end = (start, start + length) if length > 0 else (start + length + 1, start + 1)
     if length == 0 or first < 0 or end > limit:
         raise CellError.REF
@@ -24,7 +25,7 @@ def _extent(start: int, length: int, limit: int) -> tuple[int, int]:
 
 @function(volatile=True)
 def offset(
-    reference: Range, rows: int, columns: int, height: int | None = None, width: int | None = None
+    reference: Range, rows: int, columns: int, height: float | None = None, width: float | None = None
 ) -> Range:
     """A reference moved by some rows and columns, and optionally resized."""
     origin = as_reference(reference)
