@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import warnings
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -220,19 +221,18 @@ class Workbook:
         from formulacl.xlsx.writer import write_book
 
         if isinstance(target, str | os.PathLike):
-            check_extension(os.fspath(target))
-        elif not hasattr(target, "write") or hasattr(target, "encoding"):
-            raise InputError(f"save takes a path or a binary file, not {type(target).__name__}")
-        self._settle()
-        try:
-            if isinstance(target, str | os.PathLike):
-                with replacing(target) as file:
-                    write_book(self._book, file)
-            else:
+            extension = saved_extension(os.fspath(target))
+            self._settle()
+            with replacing(target) as file:
+                write_book(self._book, file, extension)
+        elif hasattr(target, "write") and not isinstance(target, io.TextIOBase):
+            self._settle()
+            try:
                 write_book(self._book, target)
-        except OSError as error:
-            name = target if isinstance(target, str | os.PathLike) else "the workbook"
-            raise FileError(f"cannot write {name}: {error.strerror or error}") from error
+            except OSError as error:
+                raise FileError(f"cannot write the workbook: {error}") from error
+        else:
+            raise InputError(f"save takes a path or a binary file, not {type(target).__name__}")
 
     def _calculate(self, full: bool, progress: Callable[[int, int], None] | None, stacklevel: int) -> Report:
         report = self._engine.calculate(full=full, progress=progress)
@@ -289,10 +289,14 @@ class Workbook:
         return "=" + to_typed(text, table=table.name if table else None)
 
 
-def check_extension(path: str) -> None:
+def saved_extension(path: str) -> str | None:
+    """None for a name without one, as temporary files have: the workbook then keeps its kind."""
+    from formulacl.xlsx.kinds import WORKBOOK_TYPES
+
     extension = os.path.splitext(path)[1].lower()
-    if extension not in (".xlsx", ".xlsm", ".xltx", ".xltm"):
+    if extension and extension not in WORKBOOK_TYPES:
         raise InputError(f"cannot write {path}: the name must end in .xlsx or .xlsm")
+    return extension or None
 
 
 def _check_size(place: Place, limit: int) -> None:

@@ -98,15 +98,16 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _output(arguments: argparse.Namespace) -> str | None:
     """Checked before the work, which may be long."""
-    from formulacl.workbook import check_extension
+    from formulacl.workbook import saved_extension
 
     output: str | None = arguments.book if arguments.in_place else arguments.output
-    if output is None or arguments.in_place:
-        return output
-    check_extension(output)
+    if output is None:
+        return None
+    saved_extension(output)
     if not os.path.isdir(folder := os.path.dirname(output) or os.curdir):
         raise InputError(f"cannot write {output}: there is no folder {folder}")
-    if os.path.exists(output) and os.path.exists(arguments.book) and os.path.samefile(output, arguments.book):
+    both_exist = os.path.exists(output) and os.path.exists(arguments.book)
+    if both_exist and not arguments.in_place and os.path.samefile(output, arguments.book):
         raise InputError(f"{output} is the input; --in-place saves over it")
     return output
 

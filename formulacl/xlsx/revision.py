@@ -12,7 +12,7 @@ from formulacl.xlsx.package import Package
 from formulacl.xlsx.packing import Packed, as_it_is, pack
 from formulacl.xlsx.relationships import relationships_part
 
-_CONTENT_TYPES = "[Content_Types].xml"
+CONTENT_TYPES = "[Content_Types].xml"
 
 
 class Revision:
@@ -36,7 +36,7 @@ class Revision:
         """A new part that the workbook refers to. It lies in the workbook's folder."""
         self.replace(pack(part, [data]))
         self._unlist(part, kind)
-        types = self.edit(_CONTENT_TYPES)
+        types = self.edit(CONTENT_TYPES)
         types.append(types.root, f'<Override PartName={quote("/" + part)} ContentType="{content_type}"/>')
         listing = self.edit(relationships_part(self.package.workbook_part))
         used = {node.attributes.get("Id") for node in listing.root.children}
@@ -54,7 +54,7 @@ class Revision:
         self._unlist(part, kind)
 
     def _unlist(self, part: str, kind: str) -> None:
-        types = self.edit(_CONTENT_TYPES)
+        types = self.edit(CONTENT_TYPES)
         for node in types.root.children:
             if part_key(node.attributes.get("PartName", "")) == part_key(part):
                 types.remove(node)

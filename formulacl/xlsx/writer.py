@@ -13,6 +13,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Kind
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import ERROR, ERROR_CODES, ERROR_TEXTS
+from formulacl.xlsx.kinds import match_extension
 from formulacl.xlsx.markup import as_utf8, reading
 from formulacl.xlsx.native.splice import Splicer, Vocabulary
 from formulacl.xlsx.package import Package, SourceSheet
@@ -26,12 +27,14 @@ from formulacl.xlsx.tables import update_table
 _LAST_NAMED_ERROR = ERROR_CODES["#N/A"]
 
 
-def write_book(book: Book, file: BinaryIO) -> None:
-    """Nothing is written until every part is ready."""
+def write_book(book: Book, file: BinaryIO, extension: str | None = None) -> None:
+    """Nothing is written until every part is ready. `extension` is that of the file's name, if known."""
     package = book.package
     if not isinstance(package, Package):
         raise FileError("this workbook was not read from a file, so it cannot be saved as one")
     revision = Revision(package)
+    if extension:
+        match_extension(revision, extension)
     edits = {index: _edits(book.sheets[index], source) for index, source in package.sheets.items()}
     for sheet in book.sheets:
         if sheet.edited and sheet.index not in package.sheets:

@@ -127,7 +127,7 @@ def test_assigning_a_value(book, value, expected):
         ("Inputs!D1:E2", np.arange(4).reshape(2, 2), [[0.0, 1.0], [2.0, 3.0]]),
         ("Inputs!D1:E2", [[1.0, True], range(2)], [[1.0, True], [0.0, 1.0]]),
         ("Inputs!D1:E1", 9, [[9.0, 9.0]]),
-        ("Inputs!A:A", [8], [[8.0]]),
+        ("Inputs!B:B", [8], [[8.0]]),
         ("Pair", [4, 5], [[4.0], [5.0], [20.0], [None]]),
     ],
 )

@@ -2,6 +2,7 @@ import datetime
 import inspect
 import io
 import warnings
+import zipfile
 
 import openpyxl
 import pytest
@@ -107,10 +108,22 @@ def test_saving_calculates_first(tmp_path):
         assert openpyxl.load_workbook(saved, data_only=True)["S"]["A2"].value == 15
 
 
+def test_the_extension_picks_the_kind_of_file(tmp_path):
+    load(PRODUCT).save(tmp_path / "out.XLSM")
+    with zipfile.ZipFile(tmp_path / "out.XLSM") as plain, zipfile.ZipFile(tmp_path / "in.xlsm", "w") as macros:
+        assert b"sheet.macroEnabled.main" in plain.read("[Content_Types].xml")
+        link = b'<Relationship Id="v" Type="http://example.com/vbaProject" Target="vbaProject.bin"/>'
+        for name in plain.namelist():
+            end = b"</Relationships>"
+            macros.writestr(name, plain.read(name).replace(end, link + end if "xl/" in name else end))
+        macros.writestr("xl/vbaProject.bin", "code")
+    with pytest.raises(formulacl.FileError, match="has macros"):
+        formulacl.load(tmp_path / "in.xlsm").save(tmp_path / "out.xlsx")
+
+
 def test_unusable_targets(tmp_path):
     for target, message in [
         (tmp_path / "out.xls", "must end in .xlsx"),
-        (tmp_path / "out.xlsm", "must end in .xlsx"),
         (tmp_path / "absent" / "out.xlsx", "cannot write"),
         (io.StringIO(), "binary file"),
     ]:

@@ -1,0 +1,30 @@
+"""Excel refuses a file whose extension disagrees with the content type of its workbook part."""
+
+from __future__ import annotations
+
+from formulacl.errors import FileError
+from formulacl.xlsx.markup import part_bytes
+from formulacl.xlsx.relationships import find_part
+from formulacl.xlsx.revision import CONTENT_TYPES, Revision
+
+WORKBOOK_TYPES = {
+    ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml",
+    ".xltx": "application/vnd.openxmlformats-officedocument.spreadsheetml.template.main+xml",
+    ".xlsm": "application/vnd.ms-excel.sheet.macroEnabled.main+xml",
+    ".xltm": "application/vnd.ms-excel.template.macroEnabled.main+xml",
+}
+_MACRO_PARTS = ("vbaProject", "xlMacrosheet", "xlIntlMacrosheet")
+
+
+def match_extension(revision: Revision, extension: str) -> None:
+    package, wanted = revision.package, WORKBOOK_TYPES[extension]
+    archive = package.archive
+    if CONTENT_TYPES not in archive or wanted.encode() in part_bytes(archive, CONTENT_TYPES):
+        return
+    has_macros = any(find_part(archive, package.relationships, kind) for kind in _MACRO_PARTS)
+    if has_macros and extension.endswith("x"):
+        raise FileError(f"this workbook has macros, which an {extension} file cannot hold: save it as .xlsm")
+    types = revision.edit(CONTENT_TYPES)
+    for node in types.root.children:
+        if node.attributes.get("ContentType") in WORKBOOK_TYPES.values():
+            types.set(node, "ContentType", wanted)
