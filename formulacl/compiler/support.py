@@ -9,52 +9,68 @@ from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Node, NotCompilable, Type
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
 from formulacl.compiler.translate import inline
-from formulacl.functions.core.declaration import REQUIRED, SCALARS, Function, Parameter, Takes
+from formulacl.functions.core.declaration import REQUIRED, Function, Parameter, Takes
 
 
-class _Unknown(SymbolicRange, SymbolicNumbers, SymbolicContext):
+class _Unknown:
     """An argument of which nothing is known."""
 
-    date1904 = False
-
-    def __init__(self, builder: Builder, items: Type) -> None:
+    def __init__(self, builder: Builder, items: Type = Type.REAL) -> None:
         self._builder, self._items = builder, items
-        self.height, self.width = self.node(), self.node()
+        self.height, self.width = self.real(), self.real()
 
-    def node(self, type: Type = Type.REAL) -> Node:
-        return self._builder.fresh("lane", type)
+    def real(self) -> Node:
+        return self._builder.fresh("lane", Type.REAL)
 
     def at(self, row: Node, column: Node) -> Node:
-        return self.node(Type.WORD)
+        return self._builder.fresh("lane", Type.WORD)
 
     def each(self, visit: Callable[[Node], None]) -> None:
-        self._builder.repeat(lambda _: self.node(Type.MASK), lambda _: visit(self.node(self._items)))
+        builder = self._builder
+        builder.repeat(
+            lambda index: builder.lt(index, self.height), lambda _: visit(builder.fresh("lane", self._items))
+        )
 
     def flat(self) -> tuple[int, Node, Node]:
-        return 0, self.node(), self.node()
+        return 0, self.real(), self.real()
 
-    count = total = least = greatest = squared_deviations = now = row = column = random = node
+    count = total = least = greatest = squared_deviations = now = row = column = random = real
+
+
+class _UnknownRange(_Unknown, SymbolicRange):
+    pass
+
+
+class _UnknownNumbers(_Unknown, SymbolicNumbers):
+    pass
+
+
+class _UnknownContext(_Unknown, SymbolicContext):
+    date1904 = False
 
 
 def _argument(builder: Builder, parameter: Parameter) -> Any:
     takes = parameter.takes
     if takes is Takes.TEXT and parameter.default is not REQUIRED:
         return None
-    if takes in (Takes.RANGE, Takes.MATRIX, Takes.POOLED):
-        return _Unknown(builder, Type.REAL if takes is Takes.POOLED else Type.WORD)
-    if takes is Takes.TEXT or (takes not in SCALARS and takes is not Takes.OPERAND):
+    if takes in (Takes.TEXT, Takes.LAZY, Takes.LAMBDA):
         raise NotCompilable(
             f"its parameter `{parameter.name}` takes {'text' if takes is Takes.TEXT else 'a formula'}"
         )
-    types = {Takes.LOGICAL: Type.MASK, Takes.VALUE: Type.WORD, Takes.OPERAND: Type.WORD}
-    return builder.fresh("lane", types.get(takes, Type.REAL))
+    if takes in (Takes.RANGE, Takes.MATRIX):
+        return _UnknownRange(builder, Type.WORD)
+    if takes is Takes.POOLED:
+        return _UnknownNumbers(builder)
+    if takes in (Takes.VALUE, Takes.STRICT_VALUE, Takes.OPERAND):
+        return builder.fresh("lane", Type.WORD)
+    return builder.fresh("lane", Type.MASK if takes is Takes.LOGICAL else Type.REAL)
 
 
 def why_on_host(function: Function) -> str | None:
     """What keeps the function's body out of kernels, or None if nothing does."""
     builder = Builder()
     try:
-        context = [_Unknown(builder, Type.REAL)] * function.takes_context
+        context = [_UnknownContext(builder)] * function.takes_context
         arguments = [
             _argument(builder, parameter) for parameter in (*function.parameters, *function.repeated)
         ]

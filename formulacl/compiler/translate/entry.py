@@ -20,9 +20,7 @@ from formulacl.functions.core.twins import compiled_twin
 from formulacl.sheet.values import LARGEST, CellError
 
 _INTEGERS = (Takes.INTEGER, Takes.STRICT_INTEGER)
-_BUILTIN = Function(
-    compiled_twin, None, (), False, None
-)  # stands for any built-in, whose faults a helper has
+_BUILTIN = Function(compiled_twin)  # stands for any built-in, whose faults a helper has
 
 
 def inline(builder: Builder, function: Function, arguments: Sequence[Any], native: bool = True) -> Node:

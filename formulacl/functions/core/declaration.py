@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
+import os
 import types
 import typing
 from collections.abc import Callable, Sequence
@@ -85,16 +86,20 @@ class Function:
     def __init__(
         self,
         body: Callable[..., Any],
-        name: str | None,
-        aliases: Sequence[str],
-        volatile: bool,
-        opencl: str | None,
+        name: str | None = None,
+        aliases: Sequence[str] = (),
+        volatile: bool = False,
+        opencl: str | None = None,
+        helpers: Sequence[str | os.PathLike[str]] = (),
+        replace: bool = False,
     ) -> None:
         self.body = body
         self.name = (name or body.__name__.removesuffix("_")).upper()
         self.aliases = tuple(alias.upper() for alias in aliases)
         self.volatile = volatile
         self.opencl = opencl
+        self.helpers = (helpers,) if isinstance(helpers, str | os.PathLike) else tuple(helpers)
+        self.replace = replace
         self.builtin = body.__module__.startswith("formulacl.functions.")
 
     @cached_property
@@ -137,6 +142,25 @@ class Function:
                 "use float, int, bool, str, formulacl.Value or formulacl.Range"
             )
         return Parameter(name, _PLAIN_TYPES[hint], default)
+
+    @cached_property
+    def opencl_helpers(self) -> list[str]:
+        """The text of each helper file. A relative path starts from the folder of the body's own file."""
+        folder, texts = os.path.dirname(self.body.__code__.co_filename), []
+        for path in self.helpers:
+            try:
+                with open(os.path.join(folder, path), encoding="utf-8") as file:
+                    texts.append(file.read())
+            except (OSError, UnicodeError) as error:
+                raise PluginError(f"{self.name}: cannot read its OpenCL helpers: {error}") from error
+        return texts
+
+    def check(self) -> None:
+        """Raise what is wrong with a plugin's declaration now, before any formula calls it."""
+        for name in (self.name, *self.aliases):
+            if not name.replace(".", "_").isidentifier():
+                raise PluginError(f"{name!r} cannot be the name of a worksheet function")
+        _ = self._signature, self.helpers and self.opencl_helpers
 
     @cached_property
     def takes_context(self) -> bool:
@@ -182,7 +206,13 @@ class Function:
 def function(body: Body, /) -> Body: ...
 @overload
 def function(
-    *, name: str | None = ..., aliases: Sequence[str] = ..., volatile: bool = ..., opencl: str | None = ...
+    *,
+    name: str | None = ...,
+    aliases: Sequence[str] = ...,
+    volatile: bool = ...,
+    opencl: str | None = ...,
+    helpers: Sequence[str | os.PathLike[str]] = ...,
+    replace: bool = ...,
 ) -> Callable[[Body], Body]: ...
 def function(
     body: Callable[..., Any] | None = None,
@@ -192,11 +222,19 @@ def function(
     aliases: Sequence[str] = (),
     volatile: bool = False,
     opencl: str | None = None,
+    helpers: Sequence[str | os.PathLike[str]] = (),
+    replace: bool = False,
 ) -> Any:
-    """Declare a worksheet function. The Python function is returned, and can still be called."""
+    """Declare a worksheet function. The Python function is returned, and can still be called.
+
+    `opencl` is a hand-written body for kernels, and `helpers` are files of OpenCL C that it may call.
+    `replace` lets the function take the name of a built-in.
+    """
+    if body is not None and not callable(body):
+        raise PluginError(f"write @formulacl.function(name={body!r}): its options are keywords")
 
     def declare(body: Body) -> Body:
-        vars(body)["_formulacl"] = Function(body, name, aliases, volatile, opencl)
+        vars(body)["_formulacl"] = Function(body, name, aliases, volatile, opencl, helpers, replace)
         return body
 
     return declare(body) if body else declare

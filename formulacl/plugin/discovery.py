@@ -1,0 +1,71 @@
+"""Finds plugins: installed packages that announce themselves, and Python files."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from types import ModuleType
+from typing import NamedTuple
+
+GROUP = "formulacl"
+
+
+class EntryPoint(NamedTuple):
+    name: str
+    target: str  # "module" or "module:object"
+    metadata: str  # the folder that describes its package
+
+    def load(self) -> object:
+        import pkgutil
+
+        module, _, attribute = self.target.partition("[")[0].replace(" ", "").partition(":")
+        return pkgutil.resolve_name(f"{module}:{attribute}")
+
+
+def _metadata_folders() -> Iterator[str]:
+    """Of each package, the first on the path, as `import` would find it."""
+    seen = set()
+    for folder in sys.path:
+        try:
+            names = os.listdir(folder or ".")
+        except OSError:
+            continue
+        for name in sorted(name for name in names if name.endswith((".dist-info", ".egg-info"))):
+            package = name.rpartition(".")[0].partition("-")[0].lower()
+            if package not in seen:
+                seen.add(package)
+                yield os.path.join(folder, name)
+
+
+def entry_points() -> Iterator[EntryPoint]:
+    """`importlib.metadata` would do this, but importing it takes a third as long as importing NumPy."""
+    for folder in _metadata_folders():
+        try:
+            with open(os.path.join(folder, "entry_points.txt"), encoding="utf-8", errors="replace") as file:
+                section = ("\n" + file.read()).partition(f"\n[{GROUP}]")[2].partition("\n[")[0]
+        except OSError:
+            continue
+        for line in section.splitlines():
+            name, equals, target = map(str.strip, line.partition("="))
+            if equals and not name.startswith(("#", ";")):
+                yield EntryPoint(name, target, folder)
+
+
+def import_file(path: str) -> ModuleType:
+    """Runs the file afresh, never from cached bytecode, which could hide an edit made within one second."""
+    import hashlib
+
+    with open(path, "rb") as file:
+        source = file.read()
+    path = os.path.abspath(path)
+    module = ModuleType(f"formulacl_file_{hashlib.sha256(os.fsencode(path)).hexdigest()[:12]}")
+    module.__file__ = path
+    sys.modules[module.__name__] = module
+    folder = os.path.dirname(path)
+    sys.path.append(folder)  # for the modules beside it
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    finally:
+        sys.path.remove(folder)
+    return module
