@@ -19,7 +19,7 @@ from formulacl.compiler.translate.sequences import Generator, Visit
 from formulacl.compiler.translate.source import Definition, definition_of, is_ours
 from formulacl.compiler.translate.statements import execute
 from formulacl.compiler.translate.values import Method, Unreachable, describe, is_known
-from formulacl.functions.core.twins import compiled_twin
+from formulacl.functions.core.twins import compiled_twin, leave_to_host
 
 _MAX_DEPTH = 40
 _IMMUTABLE = (str, int, float, tuple, frozenset, re.Pattern, re.Match)
@@ -63,7 +63,7 @@ def call(lanes: Lanes, callee: Any, arguments: Sequence[Any], keywords: dict[str
         return call(lanes, callee.__func__, (callee.__self__, *arguments), keywords)
     if callee is functools.partial and arguments:
         return Method(functools.partial(lanes.call, *arguments, **keywords))
-    if callee is prelude.leave_to_host:
+    if callee is leave_to_host:
         lanes.defer(lanes.builder.true)
     if isinstance(callee, type) and issubclass(callee, tuple) and hasattr(callee, "_fields"):
         return lanes.fold(callee, *arguments, **keywords)

@@ -8,14 +8,11 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from formulacl.functions.core.twins import leave_to_host
 from formulacl.sheet.values import CellError, Value
 
 _EXACT = 2.0**53
 _FACTORIALS = tuple(float(math.factorial(number)) for number in range(171))
-
-
-def leave_to_host() -> None:
-    """In a kernel, the lanes that get here are deferred."""
 
 
 def count_numbers(cells: Iterable[Value]) -> int:

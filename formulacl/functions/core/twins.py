@@ -21,3 +21,7 @@ def compiled_as(twin: Callable[..., Any]) -> Callable[[Helper], Helper]:
 def compiled_twin(helper: Callable[..., Any]) -> Callable[..., Any]:
     twin: Callable[..., Any] = getattr(helper, "_compiled_as", helper)
     return twin
+
+
+def leave_to_host() -> None:
+    """In a kernel, the lanes that get here are deferred."""
