@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.declaration import StrictFloat, function
 from formulacl.functions.core.ranges import Range
-from formulacl.functions.core.twins import compiled_as
+from formulacl.functions.core.twins import compiled_as, leave_to_host
 from formulacl.sheet.values import LARGEST, CellError, Value
 
 _EXACT_INTEGERS = 2.0**53
@@ -95,6 +95,20 @@ def _used_cells(cells: Range) -> Iterable[Value]:
     return itertools.chain.from_iterable(cells.used_rows())
 
 
+def _number_unless_text(value: Value) -> float:
+    if isinstance(value, CellError):
+        raise value
+    if isinstance(value, float):
+        return value
+    leave_to_host()
+    return 0.0
+
+
+@compiled_as(_number_unless_text)
+def _number(value: Value) -> float:
+    return to_number(value)
+
+
 def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
     """As the Analysis ToolPak takes them: text must be a number, even in a range, and TRUE is none."""
     for cells in arguments:
@@ -102,7 +116,7 @@ def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
             if isinstance(value, bool):
                 raise CellError.VALUE
             if value is not None:
-                number = whole_count(to_number(value))
+                number = whole_count(_number(value))
                 if number > _EXACT_INTEGERS:
                     raise CellError.NUM
                 yield number

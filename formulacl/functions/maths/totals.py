@@ -12,7 +12,7 @@ import numpy as np
 
 from formulacl.functions.core.pooled import BLOCK, Numbers, blocked_total
 from formulacl.functions.core.ranges import Range
-from formulacl.functions.core.twins import compiled_as
+from formulacl.functions.core.twins import compiled_as, leave_to_host
 from formulacl.sheet.values import BLANK, Boxes, CellError, Floats, Value, raise_first_error
 
 T = TypeVar("T")
@@ -21,6 +21,8 @@ Pairs: TypeAlias = tuple[Floats, Floats]
 
 # Below this many cells, working a result out again is cheaper than keeping it.
 _WORTH_KEEPING = 256
+# Above this many, the host's sorting and keeping beat a kernel, which starts afresh in every row.
+LONGEST_IN_KERNEL = 1024
 
 
 def cell_count(cells: Range) -> int:
@@ -49,7 +51,13 @@ def total_in_blocks(terms: Iterable[float]) -> float:
     return total + block
 
 
-@compiled_as(lambda build, *ranges: build(*ranges))
+def _built_afresh(build: Callable[..., T], *ranges: Range) -> T:
+    if cell_count(ranges[0]) > LONGEST_IN_KERNEL:
+        leave_to_host()
+    return build(*ranges)
+
+
+@compiled_as(_built_afresh)
 def kept(build: Callable[..., T], *ranges: Range) -> T:
     """`build(*ranges)`, worked out once for all the formulas that read the same long ranges."""
     if len(ranges[0].areas) > 1 or cell_count(ranges[0]) < _WORTH_KEEPING:

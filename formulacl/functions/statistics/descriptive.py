@@ -6,6 +6,8 @@ import math
 
 from formulacl.functions.core.declaration import function
 from formulacl.functions.core.pooled import Countable, Filled, Numbers, NumbersA
+from formulacl.functions.core.twins import compiled_as
+from formulacl.functions.maths.totals import total_of
 from formulacl.sheet.values import CellError
 
 
@@ -47,18 +49,30 @@ def devsq(numbers: Numbers) -> float:
     return numbers.squared_deviations()
 
 
+@compiled_as(lambda numbers, divisor: numbers.squared_deviations() / divisor)
+def _variance(numbers: Numbers, divisor: int) -> float:
+    """To Excel's last digit, which comes from the one-pass formulas wherever little cancels in them."""
+    size, total = len(numbers), numbers.total()
+    squares = total_of(numbers, lambda number: number * number)
+    if not total * total < 0.99 * size * squares < 1e300:
+        return numbers.squared_deviations() / divisor
+    if divisor == size:
+        return (size * squares - total * total) / (size * size)
+    return (squares - total * total / size) / divisor
+
+
 @function(name="VAR.S", aliases=["VAR"])
 def var_s(numbers: Numbers) -> float:
     """The variance of a population, estimated from a sample."""
     if len(numbers) < 2:
         raise CellError.DIV0
-    return numbers.squared_deviations() / (len(numbers) - 1)
+    return _variance(numbers, len(numbers) - 1)
 
 
 @function(name="VAR.P", aliases=["VARP"])
 def var_p(numbers: Numbers) -> float:
     """The variance of a whole population."""
-    return numbers.squared_deviations() / len(numbers)
+    return _variance(numbers, len(numbers))
 
 
 @function(name="STDEV.S", aliases=["STDEV"])

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
-from formulacl.functions.maths.totals import pair_count, pair_total, paired
+from formulacl.functions.core.twins import compiled_as, leave_to_host
+from formulacl.functions.maths.totals import cell_count, pair_count, pair_total, paired
 from formulacl.sheet.values import CellError, Floats
+
+# A kernel compares every number with every other.
+_MOST_TO_COUNT = 128
 
 
 def _modes(arrays: tuple[Range, ...]) -> Floats:
@@ -21,10 +27,33 @@ def _modes(arrays: tuple[Range, ...]) -> Floats:
     return modes
 
 
+def _each_number(arrays: tuple[Range, ...]) -> Iterator[float]:
+    for array in arrays:
+        yield from array.numbers()
+
+
+def _mode_by_counting(arrays: tuple[Range, ...]) -> float:
+    if sum(cell_count(array) for array in arrays) > _MOST_TO_COUNT:
+        leave_to_host()
+    mode, most = 0.0, 1
+    for number in _each_number(arrays):
+        times = sum(other == number for other in _each_number(arrays))
+        if times > most:
+            mode, most = number, times
+    if most == 1:
+        raise CellError.NA
+    return mode
+
+
+@compiled_as(_mode_by_counting)
+def _first_mode(arrays: tuple[Range, ...]) -> float:
+    return _modes(arrays).item(0)
+
+
 @function(name="MODE.SNGL", aliases=["MODE"])
 def mode_sngl(array: Matrix, *others: Matrix) -> float:
     """The commonest number; of several, the one that comes first."""
-    return _modes((array, *others)).item(0)
+    return _first_mode((array, *others))
 
 
 @function(name="MODE.MULT")

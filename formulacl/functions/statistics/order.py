@@ -5,10 +5,17 @@ from __future__ import annotations
 import math
 
 from formulacl.functions.core.declaration import function
-from formulacl.functions.core.pooled import Numbers, blocked_total
+from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.maths.rounding import int_, rounddown
-from formulacl.functions.statistics.ordering import in_order, neighbours, nth, nth_and_next, pooled_in_order
+from formulacl.functions.statistics.ordering import (
+    in_order,
+    neighbours,
+    nth,
+    nth_and_next,
+    pooled_in_order,
+    total_between,
+)
 from formulacl.sheet.values import CellError, Floats
 
 
@@ -115,5 +122,5 @@ def trimmean(array: Range, percent: float) -> float:
     if len(sample) == 0 or not 0 <= percent < 1:
         raise CellError.NUM
     dropped = int(int_(len(sample) * percent / 2))
-    middle = sample[dropped : len(sample) - dropped]
-    return blocked_total(middle) / len(middle)
+    dropped = min(dropped, (len(sample) - 1) // 2)
+    return total_between(sample, dropped, len(sample) - 1 - dropped) / (len(sample) - 2 * dropped)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from formulacl.functions.core.coercion import to_number
-from formulacl.functions.core.pooled import Numbers
+from formulacl.functions.core.pooled import Numbers, blocked_total
 from formulacl.functions.core.ranges import Array, Range
-from formulacl.functions.core.twins import compiled_as
-from formulacl.functions.maths.totals import kept
+from formulacl.functions.core.twins import compiled_as, leave_to_host
+from formulacl.functions.maths.totals import LONGEST_IN_KERNEL, kept
 from formulacl.sheet.values import Floats
 
 
@@ -25,19 +25,25 @@ class Neighbours(NamedTuple):
     above: float
 
 
+@compiled_as(lambda cells: cells.numbers())
 def _sorted_range(cells: Range) -> Floats:
     if isinstance(cells, Array) and cells.shape == (1, 1) and cells[0, 0] is not None:
         return np.array([to_number(cells[0, 0])])  # as in SMALL("3", 1)
     return np.sort(cells.number_array())
 
 
-@compiled_as(lambda cells: cells.numbers())
 def in_order(cells: Range) -> Floats:
     """A sample for `len` and the other functions of this module."""
     return kept(_sorted_range, cells)
 
 
-@compiled_as(lambda numbers: numbers)
+def _if_short(numbers: Numbers) -> Numbers:
+    if len(numbers) > LONGEST_IN_KERNEL:
+        leave_to_host()
+    return numbers
+
+
+@compiled_as(_if_short)
 def pooled_in_order(numbers: Numbers) -> Floats:
     return np.sort(numbers.array())
 
@@ -95,3 +101,21 @@ def _pair_by_counting(sample: Iterable[float], index: int) -> tuple[float, float
 def nth_and_next(sample: Floats, index: int) -> tuple[float, float]:
     """The last number is its own successor."""
     return sample.item(index), sample.item(min(index + 1, len(sample) - 1))
+
+
+def _total_by_counting(sample: Iterable[float], first: int, last: int) -> float:
+    low, high = _nth_by_bisection(sample, first), _nth_by_bisection(sample, last)
+    if low == high:
+        return low * (last - first + 1)
+    total, up_to_low, below_high = 0.0, 0, 0
+    for number in sample:
+        total += number if low < number < high else 0.0
+        up_to_low += number <= low
+        below_high += number < high
+    return total + low * (up_to_low - first) + high * (last + 1 - below_high)
+
+
+@compiled_as(_total_by_counting)
+def total_between(sample: Floats, first: int, last: int) -> float:
+    """The sum of the numbers at these positions and all between."""
+    return blocked_total(sample[first : last + 1])

@@ -34,6 +34,8 @@ SAMPLES = {
     "PERCENTILE.EXC": [(XS, 0.3)],
     "PERCENTRANK.INC": [(XS, 4.5), (YS, 7, 5)],
     "PERCENTRANK.EXC": [(XS, 4.5), (YS, 7, 5)],
+    "TRIMMEAN": [(XS, 0.3), (YS, 0.8)],
+    "MODE.SNGL": [(XS,), (YS, XS)],
     "PROB": [([[0, 1, 2]], [[0.25, 0.25, 0.5]], 1, 2)],
     "COVARIANCE.P": [(YS, XS)],
     "COVARIANCE.S": [(YS, XS)],
