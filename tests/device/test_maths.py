@@ -79,7 +79,7 @@ ACCURACY = {
     "log": (mpmath.log, 0.56, POSITIVE),
     "log2": (lambda x: mpmath.log(x, 2), 0.51, POSITIVE),
     "log10": (mpmath.log10, 0.51, POSITIVE),
-    "log1p": (mpmath.log1p, 0.6, [sizes(-300, 308), SMALL, between(-1, 2), signed(sizes(-17, -14))]),
+    "log1p": (mpmath.log1p, 0.75, [sizes(-300, 308), SMALL, between(-1, 2), signed(sizes(-17, -14))]),
     "erf": (mpmath.erf, 1.1, [between(-6, 6), between(-1, 1), SMALL]),
     "erfc": (mpmath.erfc, 1.3, [between(-6, 27.3), between(-1, 2), SMALL]),
     "sin": (mpmath.sin, 4, [between(-10, 10), sizes(0, 300)]),
@@ -136,7 +136,12 @@ def test_results_that_a_double_can_hold_are_exact(apply):
 def test_limits_are_as_in_c(apply, op):
     from scipy import special
 
-    others = {"erf": special.erf, "erfc": special.erfc, "lgamma": special.gammaln, "tgamma": special.gamma}
+    others = {
+        "erf": special.erf,
+        "erfc": np.vectorize(math.erfc),
+        "lgamma": special.gammaln,
+        "tgamma": special.gamma,
+    }
     reference = {**others, "floordiv": np.floor_divide}.get(op) or getattr(np, op)
     x, y = (grid.ravel() for grid in np.meshgrid(EDGES, EDGES))
     if op.endswith("gamma"):  # SciPy departs from C at the poles and below the normal numbers

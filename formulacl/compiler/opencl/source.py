@@ -18,6 +18,7 @@ _FILES = {
     "exponential": {*_EXPONENTIAL, "erf", "erfc"},
     "erf": {"erf", "erfc"},
     "decimal": {"round15"},
+    "gamma": {"tgamma"},
     "remainder": {"fmod", "mod", "floordiv"},
     "random": {"draw"},
 }
