@@ -38,6 +38,8 @@ class Place(NamedTuple):
             cells = column.current()[start - column.top : max(bottom - column.top, 0)]
             if len(filled := (cells != BLANK).nonzero()[0]):
                 last_row, last_column = max(last_row, start + int(filled[-1]) + 1), number + 1
+        for group in self.sheet.group_index.overlapping(self.rect):  # these may not be calculated yet
+            last_row, last_column = max(last_row, group.rect.bottom), max(last_column, group.rect.right)
         bottom = last_row if self.rect.height == ROWS else bottom
         right = last_column if self.rect.width == COLUMNS else right
         return self._replace(rect=Rect(top, left, bottom, right))
@@ -122,8 +124,10 @@ def _scoped(book: Book, node: Name, default: Sheet | None) -> tuple[Sheet, Name]
         return default or book.sheets[0], Name(node.name, "[0]")
     else:
         owners = [sheet for sheet in own_sheets(book) if (sheet.index, key) in book.names]
-        if default in owners or len(owners) == 1:
-            return default if default in owners else owners[0], node  # type: ignore[return-value]
+        if default and default in owners:
+            return default, node
+        if len(owners) == 1:
+            return owners[0], node
         if owners:
             spelled = " or ".join(f"{quote_sheet(sheet.name)}!{node.name}" for sheet in owners[:_MOST_LISTED])
             raise UnknownReferenceError(f"several sheets have a name {node.name!r}: say {spelled}")
