@@ -30,6 +30,8 @@ CASES = {
     "GAMMA.DIST(10,9,2,FALSE)": stats.gamma.pdf(10, 9, scale=2),
     "GAMMAINV(0.07,9,2)": stats.gamma.ppf(0.07, 9, scale=2),
     "GAMMA.INV(0,9,2)": 0,
+    "GAMMA.INV(0.1,0.001,1)": 0,
+    "BETA.INV(0.9,1,0.001)": 1,
     "CHISQ.DIST(0.5,1.9,TRUE)": stats.chi2.cdf(0.5, 1),
     "CHISQ.DIST(0,2,FALSE)": 0.5,
     "CHIDIST(900,10)": stats.chi2.sf(900, 10),

@@ -146,6 +146,14 @@ def test_counting_finds_what_sorting_does():
                 assert compiled_twin(helper)(sample, argument) == helper(ordered, argument)
 
 
+def test_trimmed_total_by_counting():
+    sample = [5.0, 1.0, 5.0, 1.0, 3.0, 1.0, 9.0, 5.0]
+    for first in range(8):
+        for last in range(first, 8):
+            total = compiled_twin(ordering.total_between)(sample, first, last)
+            assert total == sum(sorted(sample)[first : last + 1])
+
+
 def test_kept_moments_follow_both_ranges():
     source = openpyxl.Workbook()
     for x in range(300):

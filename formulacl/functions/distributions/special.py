@@ -171,11 +171,12 @@ def _invert(tails_at: Callable[[float], Tails], lower: float, upper: float, x: f
             guess = x * math.exp(min(max(step, -700.0), 700.0))
             if abs(miss) < 1e-10 or abs(step) < 1e-15:
                 return guess
+            guess = min(max(guess, _TINY), _HUGE)
         if not low < guess < high:
-            guess = math.sqrt(max(low, _TINY)) * math.sqrt(min(high, _HUGE))
             if high - low <= low * 1e-15:
-                return guess
-        x = min(max(guess, _TINY), _HUGE)
+                return low
+            guess = _TINY if low == 0 else _HUGE if high == math.inf else math.sqrt(low) * math.sqrt(high)
+        x = guess
     raise CellError.NUM
 
 
