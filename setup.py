@@ -5,7 +5,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 NATIVE = Path("formulacl/xlsx/native")
-OPTIONS = ["/std:c++17", "/O2"] if sys.platform == "win32" else ["-std=c++17", "-O3", "-g0"]
+OPTIONS = ["/std:c++17", "/O2"] if sys.platform == "win32" else ["-std=c++17", "-O3", "-fvisibility=hidden", "-g0"]
 
 extensions = [
     Extension(

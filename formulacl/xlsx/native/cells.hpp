@@ -50,6 +50,7 @@ inline int64_t parse_count(string_view digits) {
 }
 
 inline int parse_row(string_view digits) {
+    while (!digits.empty() && digits.front() == '0') digits.remove_prefix(1);
     int64_t number = parse_count(digits);
     return number >= 1 && number <= ROWS ? int(number - 1) : -1;
 }

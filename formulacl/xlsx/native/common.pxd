@@ -1,4 +1,3 @@
-cimport cython
 from libc.stdint cimport int32_t
 from libcpp.string_view cimport string_view
 
@@ -13,6 +12,5 @@ cdef extern from "text.hpp" namespace "xlsx" nogil:
         void add(string_view text) except +
 
 
-@cython.boundscheck(False)
-cdef inline string_view view_of(const unsigned char[::1] data) noexcept nogil:
-    return string_view(<const char*>&data[0], data.shape[0]) if data.shape[0] else string_view()
+cdef inline string_view view_of(bytes data):
+    return string_view(<const char*>data, len(data))

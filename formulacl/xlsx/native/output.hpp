@@ -37,6 +37,13 @@ class Output {
         return *this;
     }
 
+    template <size_t N>
+    Output& operator+=(const char (&literal)[N]) {
+        std::memcpy(room(N), literal, N - 1);
+        end_ += N - 1;
+        return *this;
+    }
+
     template <class... Texts>
     void add(const Texts&... texts) {
         ((*this += texts), ...);

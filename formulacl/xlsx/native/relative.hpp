@@ -4,18 +4,38 @@
 // followed by literal text, and then standing for one coordinate.
 #pragma once
 
+#include <vector>
+
 #include "cells.hpp"
 
 namespace xlsx {
+
+// A formula whose row numbers count up in place, which is far quicker than reducing the one in each cell.
+struct FilledText {
+    string text;
+    std::vector<uint32_t> number_ends;
+    int row = 0, last_row = 0;
+
+    // False if the next row differs, and also whenever a number gains a digit.
+    bool continues(int next_row, string_view next_text) {
+        if (next_row != ++row || row > last_row) return last_row = 0, false;
+        for (uint32_t end : number_ends) {
+            while (end && text[end - 1] == '9') text[--end] = '0';
+            if (!end || !is_digit(text[end - 1])) return last_row = 0, false;
+            ++text[end - 1];
+        }
+        return text == next_text;
+    }
+};
 
 class RelativeForm {
   public:
     // The result lasts until the next call.
     string_view reduce(string_view text, int row, int column) {
-        form_.clear();
+        form_.clear(), row_ends_.clear();
         copied_ = text.data();
         end_ = copied_ + text.size();
-        row_ = row, column_ = column, doubtful_ = false;
+        row_ = row, column_ = column, farthest_below_ = 0, doubtful_ = false;
         for (const char* p = copied_; p < end_;) {
             if (*p == '"' || *p == '\'')
                 p = std::min(std::find(p + 1, end_, *p), end_ - 1) + 1;
@@ -24,7 +44,7 @@ class RelativeForm {
             else if (is_word_byte(p))
                 p = read_word(p);
             else
-                ++p;
+                p += *p == ':' && at(p + 1) == '.' ? 2 : 1;
         }
         // Where the parser may see a reference differently, no other cell gets this form.
         if (doubtful_) add_piece(end_, end_, NOTHING, row), add_piece(end_, end_, NOTHING, column);
@@ -44,28 +64,13 @@ class RelativeForm {
         }
     }
 
-    // Whether `text` in this cell has the form. It is quicker than reducing, and may miss a match.
-    static bool matches(string_view form, string_view text, int row, int column) {
-        const char *p = text.data(), *end = p + text.size();
-        for (;;) {
-            Piece piece = next_piece(form);
-            if (size_t(end - p) < piece.length) return false;
-            for (uint32_t i = 0; i < piece.length; ++i)
-                if (p[i] != form[i]) return false;
-            form.remove_prefix(piece.length);
-            p += piece.length;
-            uint32_t number = 0;
-            const char* stop = p + std::min<ptrdiff_t>(end - p, piece.kind == ROW ? 8 : 4);
-            if (piece.kind == ROW) {
-                for (; p < stop && is_digit(*p); ++p) number = number * 10 + (*p - '0');
-                if (number - 1 >= ROWS || int(number - 1) != row + piece.offset) return false;
-            } else if (piece.kind == COLUMN) {
-                for (; p < stop && unsigned(*p - 'A') < 26; ++p) number = number * 26 + (*p - 'A' + 1);
-                if (number - 1 >= COLUMNS || int(number - 1) != column + piece.offset) return false;
-            } else {
-                return p == end && form.empty();
-            }
-        }
+    // What the cells below would hold, if the formula that was last reduced were filled down.
+    void expect(string_view text, FilledText& filled) const {
+        filled.row = row_;
+        filled.last_row = doubtful_ ? row_ : ROWS - 1 - farthest_below_;
+        filled.text = text;
+        filled.number_ends.clear();
+        for (const char* end : row_ends_) filled.number_ends.push_back(uint32_t(end - text.data()));
     }
 
   private:
@@ -127,20 +132,20 @@ class RelativeForm {
         while (digits > begin && is_digit(digits[-1])) --digits;
         if (address.column >= 0 && !address.column_fixed)
             add_piece(begin, digits - address.row_fixed, COLUMN, address.column - column_);
-        if (address.row >= 0 && !address.row_fixed) add_piece(digits, end, ROW, address.row - row_);
+        if (address.row < 0 || address.row_fixed) return;
+        add_piece(digits, end, ROW, address.row - row_);
+        row_ends_.push_back(end);
+        farthest_below_ = std::max(farthest_below_, address.row - row_);
     }
 
     const char* read_word(const char* begin) {
-        if (*begin == '.') {
-            if (is_digit(at(begin + 1)) && at(word_end(begin)) == ':') doubtful_ = true;
-            return begin + 1;
-        }
         const char* end = word_end(begin);
         string_view word = between(begin, end);
         Address address = parse_address(word);
         char next = at(end);
         if (address.row < 0 && address.column < 0) {
-            if (hides_address(word)) doubtful_ = true;
+            if (std::any_of(begin, end, [](char c) { return c == '$' || uint8_t(c) >= 0x80; }) && hides_address(word))
+                doubtful_ = true;
             return end;
         }
         if (next == '!') return end;
@@ -174,12 +179,16 @@ class RelativeForm {
 
     // A word that is no address, but of which a part may be read as one.
     static bool hides_address(string_view word) {
-        return word.find('$') != word.npos || word.find("\xC2\xA0") != word.npos;
+        // Besides `$`, these begin Unicode's spaces.
+        for (string_view part : {"$", "\xC2\x85", "\xC2\xA0", "\xE1\x9A\x80", "\xE2\x80", "\xE2\x81", "\xE3\x80\x80"})
+            if (word.find(part) != word.npos) return true;
+        return false;
     }
 
     string form_;
     const char *copied_ = nullptr, *end_ = nullptr;
-    int row_ = 0, column_ = 0;
+    std::vector<const char*> row_ends_;
+    int row_ = 0, column_ = 0, farthest_below_ = 0;
     bool doubtful_ = false;
 };
 

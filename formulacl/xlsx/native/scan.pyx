@@ -71,10 +71,11 @@ cdef object as_array(const vector[int32_t]& numbers):
 
 def scan_strings(chunks):
     cdef NativeStringScanner scanner
-    cdef const unsigned char[::1] chunk
+    cdef string_view view
     for chunk in chunks:
+        view = view_of(chunk)
         with nogil:
-            scanner.feed(view_of(chunk))
+            scanner.feed(view)
     scanner.finish()
     return decoded_all(scanner.texts)
 
@@ -84,12 +85,13 @@ cdef class Scan:
     cdef const int64_t[::1] shared
 
     def __cinit__(self, chunks, const int64_t[::1] shared, *, cell_limit, frame_limit, data_depth=1):
-        cdef const unsigned char[::1] chunk
+        cdef string_view view
         self.shared = shared
         self.scanner = new NativeSheetScanner(len(shared), cell_limit, frame_limit, data_depth)
         for chunk in chunks:
+            view = view_of(chunk)
             with nogil:
-                self.scanner.feed(view_of(chunk))
+                self.scanner.feed(view)
         self.scanner.finish()
 
     def __dealloc__(self):

@@ -20,8 +20,10 @@ struct ScannedColumn {
     std::vector<Box> boxes;
     std::vector<Run> filled;  // the rows of the boxes
     std::vector<Run> formulas;
+    FilledText expected;
     std::vector<int32_t> style_starts, styles;
     int32_t styled_until = 0, array_until = 0;
+    int64_t shared_index = -1, shared_form = 0, masters_seen = 0;  // its latest look-up of a shared formula
 };
 
 struct FilledGroup {
@@ -222,14 +224,22 @@ class SheetScanner : public SheetWalker<SheetScanner> {
     void add_formula(const Cell& cell, ScannedColumn& column) {
         string_view text = decode(cell.formula, decoded_);
         bool shared = cell.formula_type == FormulaType::SHARED && cell.shared_index >= 0;
-        int64_t form = column.formulas.empty() ? -1 : column.formulas.back().form;
+        int64_t form;
         if (trimmed(text).empty()) {
             if (!shared) return;
-            form = shared_form(cell.shared_index);
+            if (column.shared_index != cell.shared_index || column.masters_seen != masters_seen_) {
+                column.shared_index = cell.shared_index, column.masters_seen = masters_seen_;
+                column.shared_form = shared_form(cell.shared_index);
+            }
+            form = column.shared_form;
         } else {
-            if (form < 0 || !RelativeForm::matches(forms_.texts.at(form), text, cell.row, cell.column))
+            if (column.expected.continues(cell.row, text)) {
+                form = column.formulas.back().form;
+            } else {
                 form = form_of(text, cell.row, cell.column);
-            if (shared) shared_forms_[cell.shared_index] = form;
+                reducer_.expect(text, column.expected);
+            }
+            if (shared) shared_forms_[cell.shared_index] = form, ++masters_seen_;
         }
         cover(column, cell.row, cell.row + 1);
         extend(column.formulas, cell.row, form);
@@ -302,6 +312,7 @@ class SheetScanner : public SheetWalker<SheetScanner> {
     TextSet forms_;
     RelativeForm reducer_;
     std::unordered_map<int64_t, int64_t> shared_forms_;
+    int64_t masters_seen_ = 0;
     string decoded_, key_;
 };
 

@@ -51,8 +51,8 @@ cdef extern from "splicer.hpp" namespace "xlsx" nogil:
 
 
 cdef int add_text(TextList& texts, text) except -1:
-    cdef bytes encoded = PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass")
-    texts.add(string_view(<const char*>encoded, len(encoded)))
+    encoded = PyUnicode_AsEncodedString(text, "utf-8", "surrogatepass")
+    texts.add(view_of(encoded))
     return 0
 
 
@@ -122,12 +122,13 @@ cdef class Splicer:
             view.style_starts, view.styles, view.runs = &starts[0], &styles[0], min(len(starts), len(styles))
 
     def splice(self, chunks):
-        cdef const unsigned char[::1] chunk
+        cdef string_view view
         cdef Spliced result
         for chunk in chunks:
             result = Spliced()
+            view = view_of(chunk)
             with nogil:
-                self.splicer.splice(view_of(chunk), result.output)
+                self.splicer.splice(view, result.output)
             yield memoryview(result)
         yield memoryview(self.splicer.finish())
 

@@ -51,8 +51,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     }
 
     void splice(string_view chunk, Output& result) {
-        out_.room(chunk.size() * 2);
-        copied_ = nullptr;
+        out_.room(chunk.size() * 3);
         feed(chunk);
         out_.swap(result);
     }
@@ -73,14 +72,19 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     using Group = Sweep::Item;
 
     // Source bytes are copied in long runs: up to a place only when something is to be put there.
-    void flush(const char* end) {
+    void copy_to(const char* end) {
         out_ += between(copied_ ? copied_ : xml_.start(), end);
         copied_ = end;
     }
 
+    void flush(const char* end) {
+        copy_to(end);
+        copied_ = nullptr;
+    }
+
     void drop(string_view bytes) {
         if (bytes.empty()) return;
-        flush(bytes.data());
+        copy_to(bytes.data());
         copied_ = bytes.data() + bytes.size();
     }
 
@@ -105,7 +109,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     }
 
     void open_row(const Row& row) {
-        if (next_row(next_row_) < row.number) flush(row.tag.begin), add_rows(row.number);
+        if (next_row(next_row_) < row.number) copy_to(row.tag.begin), add_rows(row.number);
         enter(row.number, row.style);
         if (edits_.in_row()) drop(row.spans);  // a hint, which new cells would make false
     }
@@ -117,7 +121,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     // Adds content at the end of an element, given its closing tag or its empty tag.
     template <class Add>
     void append_to(const Tag& tag, Add add) {
-        if (tag.closing) return flush(tag.begin), add();
+        if (tag.closing) return copy_to(tag.begin), add();
         drop(between(tag.attributes_end, xml_.position()));
         out_ += ">";
         add();
@@ -154,7 +158,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     }
 
     void visit(const Cell& cell) {
-        if (next_column() < cell.column) flush(cell.tag.begin), add_cells(cell.column);
+        if (next_column() < cell.column) copy_to(cell.tag.begin), add_cells(cell.column);
         next_column_ = cell.column + 1;
         const Group* group = groups_.at(cell.column);
         if (has_edits_ && must_rewrite(cell, group)) {
@@ -203,9 +207,9 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         drop(first), drop(second);
         const char* formula = cell.formula_element.data();
         if (box < BLANK && formula == cell.tag.attributes_end + 1) {
-            flush(formula + cell.formula_element.size());
+            copy_to(formula + cell.formula_element.size());
         } else {
-            flush(cell.tag.attributes_end);
+            copy_to(cell.tag.attributes_end);
             out_.add(type_attribute(box), ">", cell.formula_element);
         }
         copied_ = xml_.position();
@@ -311,7 +315,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     bool has_edits_ = false;
     Rect used_{};
     Output out_;
-    const char* copied_ = nullptr;  // null at the start of a chunk
+    const char* copied_ = nullptr;  // null at the start of the tokenizer's buffer
     int row_ = 0, row_style_ = -1, next_row_ = 0, next_column_ = 0;
     std::unordered_set<int64_t> kept_masters_;
     std::vector<string> forms_;  // of the groups, made when first needed

@@ -3,6 +3,10 @@
 
 #include <array>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "cells.hpp"
 
 namespace xlsx {
@@ -39,18 +43,22 @@ class Tokenizer {
     // chunk, so it must have no effects before its last token. `flush` gets the end of the last whole unit.
     template <class Read, class Flush>
     void feed(string_view chunk, Read read_unit, Flush flush) {
-        buffer_.reserve(buffer_.size() + chunk.size() + PADDING);
-        buffer_.append(chunk).append(PADDING, '\0');
-        unit_ = p_ = buffer_.data();
-        end_ = p_ + buffer_.size() - PADDING;
-        try {
-            for (;; unit_ = p_) read_unit();
-        } catch (const NeedMore&) {
+        while (!chunk.empty()) {
+            // Slices fit the processor's cache, and grow with a long unit so that it is not read too often.
+            string_view slice = chunk.substr(0, std::max(SLICE, buffer_.size()));
+            chunk.remove_prefix(slice.size());
+            buffer_.append(slice).append(PADDING, '\0');
+            unit_ = p_ = buffer_.data();
+            end_ = p_ + buffer_.size() - PADDING;
+            try {
+                for (;; unit_ = p_) read_unit();
+            } catch (const NeedMore&) {
+            }
+            flush(unit_);
+            size_t left = end_ - unit_;
+            if (left > LONGEST_UNIT) throw PastLimit("one cell, string or tag takes more than 16 MiB");
+            buffer_.erase(0, unit_ - buffer_.data()).resize(left);
         }
-        flush(unit_);
-        size_t left = end_ - unit_;
-        if (left > LONGEST_UNIT) throw PastLimit("one cell, string or tag takes more than 16 MiB");
-        buffer_.erase(0, unit_ - buffer_.data()).resize(left);
     }
 
     const char* position() const { return p_; }
@@ -66,6 +74,19 @@ class Tokenizer {
         if (std::memcmp(p_, literal, N - 1) != 0) return false;
         p_ += N - 1;
         return true;
+    }
+
+    // The same for `name="digits"`, given up to its opening quote. It gives the number, or -1.
+    template <size_t N>
+    int accept_count(const char (&opening)[N]) {
+        const char* before = p_;
+        if (!accept(opening)) return -1;
+        const char *digits = p_, *p = digits;
+        uint32_t count = 0;
+        for (; is_digit(*p); ++p) count = count * 10 + (*p - '0');
+        bool whole = *p == '"' && p > digits && p - digits < 10;
+        p_ = whole ? p + 1 : before;
+        return whole ? int(count) : -1;
     }
 
     // The next tag, as far as its name. Unless it is a closing one, `attributes` must read the rest.
@@ -120,11 +141,10 @@ class Tokenizer {
 
     // Everything up to the next tag: characters, CDATA sections, comments and processing instructions.
     RawText text() {
-        static constexpr auto STOPS = byte_set("<&\r_");
         const char *begin = p_, *p = p_;
         bool plain = true;
         for (;;) {
-            while (!STOPS[uint8_t(*p)]) ++p;
+            p = skip_plain_text(p);
             if (*p == '<') {
                 if (p[1] != '!' && p[1] != '?') break;
                 p = skip_section(p);
@@ -179,7 +199,7 @@ class Tokenizer {
 
   private:
     struct NeedMore {};
-    static constexpr size_t PADDING = 32, LONGEST_UNIT = 16 << 20;
+    static constexpr size_t PADDING = 32, SLICE = 64 << 10, LONGEST_UNIT = 16 << 20;
     static constexpr int DEEPEST = 64;
 
     [[noreturn]] void stuck(const char* p, const char* reason) const {
@@ -196,6 +216,21 @@ class Tokenizer {
         static constexpr auto STOPS = byte_set(" \t\r\n/>=:<\"'&");
         while (!STOPS[uint8_t(*p)]) ++p;
         return p;
+    }
+
+    static const char* skip_plain_text(const char* p) {
+#ifdef __SSE2__
+        for (;; p += 16) {
+            __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(p));
+            auto is = [bytes](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+            if (int stops = _mm_movemask_epi8(is('<') | is('&') | is('\r') | is('_') | is('\0')))
+                return p + __builtin_ctz(stops);
+        }
+#else
+        static constexpr auto STOPS = byte_set("<&\r_");
+        while (!STOPS[uint8_t(*p)]) ++p;
+        return p;
+#endif
     }
 
     const char* skip_section(const char* p) const {

@@ -17,14 +17,14 @@ struct Row {
 
 struct Cell {
     Tag tag;
-    int row, column, style = 0;
-    CellType type = CellType::NUMBER;
-    int64_t cell_metadata = 0, value_metadata = 0;  // `cm` and `vm`
+    int row, column, style;
+    CellType type;
+    int64_t cell_metadata, value_metadata;  // `cm` and `vm`
     string_view type_attribute, value_metadata_attribute;
-    bool has_value = false, has_inline_text = false;
+    bool has_value, has_inline_text;
     RawText value, formula;
-    FormulaType formula_type = FormulaType::NONE;
-    int64_t shared_index = -1;
+    FormulaType formula_type;
+    int64_t shared_index;  // or -1
     string_view formula_element, formula_tag, formula_ref;
     string_view extension;  // the <extLst> element
 };
@@ -63,12 +63,7 @@ class SheetWalker {
     Visitor& visitor() { return static_cast<Visitor&>(*this); }
 
     void read_unit() {
-        const char* begin = xml_.position();
-        if (level_ == IN_ROW && xml_.accept("<c ")) {
-            xml_.rewind(begin + 2);
-            string_view name(begin + 1, 1);
-            return read_cell({begin, nullptr, name, name, false, false});
-        }
+        if (level_ == IN_ROW && read_usual_cell()) return;
         Tag tag = xml_.tag();
         if (level_ == OUTSIDE) return read_outside(tag);
         if (tag.closing) {
@@ -78,7 +73,9 @@ class SheetWalker {
         } else if (level_ == IN_DATA && tag.local == "row") {
             read_row(tag);
         } else if (level_ == IN_ROW && is_cell(tag)) {
-            read_cell(tag);
+            cell_.tag = tag;
+            start_cell(column_ + 1);
+            read_cell();
         } else if (is_cell(tag) || tag.local == "row") {
             throw Malformed("<" + string(tag.local) + "> is in the wrong place");
         } else {
@@ -140,6 +137,9 @@ class SheetWalker {
         if (row.number <= row_) throw Malformed("row " + std::to_string(row.number + 1) + " is out of order");
         if (row.number >= ROWS) throw Malformed("there are more rows than a sheet has");
         row_ = row.number, column_ = -1;
+        char* digits_end = std::to_chars(row_digits_, row_digits_ + 7, row_ + 1).ptr;
+        *digits_end = '"';
+        row_digits_length_ = digits_end + 1 - row_digits_;
         visitor().open_row(row);
         if (row.tag.empty) return visitor().close_row(row.tag);
         row_name_ = tag.name;
@@ -157,11 +157,47 @@ class SheetWalker {
         return number;
     }
 
-    void read_cell(const Tag& tag) {
-        Cell cell;
-        cell.tag = tag;
-        cell.row = row_, cell.column = column_ + 1;
-        xml_.attributes(cell.tag, [&](const Attribute& attribute) { read_cell_attribute(cell, attribute); });
+    void start_cell(int column) {
+        Cell& cell = cell_;
+        cell.row = row_, cell.column = column, cell.style = 0;
+        cell.type = CellType::NUMBER, cell.formula_type = FormulaType::NONE;
+        cell.cell_metadata = cell.value_metadata = 0, cell.shared_index = -1;
+        cell.has_value = cell.has_inline_text = false;
+        cell.type_attribute = cell.value_metadata_attribute = cell.extension = {};
+        cell.formula_element = cell.formula_tag = cell.formula_ref = {};
+        cell.value = cell.formula = {};
+    }
+
+    // Nearly every writer starts a cell as `<c r="B7" s="1"`. Whatever follows that is read in full.
+    bool read_usual_cell() {
+        const char* begin = xml_.position();
+        if (!xml_.accept("<c r=\"")) return false;
+        const char *p = xml_.position(), *stop = p + 3;
+        int column = 0;
+        for (; p < stop && unsigned(*p - 'A') < 26; ++p) column = column * 26 + (*p - 'A' + 1);
+        if (!column || !is_this_row(p)) return xml_.rewind(begin), false;
+        xml_.rewind(p + row_digits_length_);
+        cell_.tag.begin = begin;
+        cell_.tag.name = cell_.tag.local = {begin + 1, 1};
+        start_cell(column - 1);
+        cell_.style = std::max(0, xml_.accept_count(" s=\""));
+        read_cell();
+        return true;
+    }
+
+    bool is_this_row(const char* digits) const {
+        static constexpr int8_t MASKS[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+        uint64_t found, wanted, mask;
+        std::memcpy(&found, digits, 8), std::memcpy(&wanted, row_digits_, 8);
+        std::memcpy(&mask, MASKS + 8 - row_digits_length_, 8);
+        return !((found ^ wanted) & mask);
+    }
+
+    void read_cell() {
+        Cell& cell = cell_;
+        cell.tag.attributes_end = xml_.position(), cell.tag.empty = false;
+        if (!xml_.accept(">"))
+            xml_.attributes(cell.tag, [&](const Attribute& attribute) { read_cell_attribute(cell, attribute); });
         if (!cell.tag.empty) read_cell_content(cell);
         if (cell.column >= COLUMNS) throw Malformed("there are more cells than a row has");
         if (cell.row != row_ || cell.column <= column_)
@@ -203,6 +239,12 @@ class SheetWalker {
                 cell.formula_element = between(begin, xml_.position());
                 continue;
             }
+            if (int index = xml_.accept_count("<f t=\"shared\" si=\""); index >= 0 && xml_.accept("/>")) {
+                cell.formula_type = FormulaType::SHARED, cell.shared_index = index;
+                cell.formula_element = between(begin, xml_.position());
+                continue;
+            }
+            xml_.rewind(begin);
             Tag child = xml_.tag();
             if (child.closing) return Tokenizer::check_closes(child, cell.tag.name);
             if (child.local == "f") {
@@ -223,7 +265,6 @@ class SheetWalker {
 
     void read_formula(Cell& cell, Tag& tag) {
         cell.formula_type = FormulaType::NORMAL;
-        if (xml_.accept(" t=\"shared\"")) cell.formula_type = FormulaType::SHARED;
         xml_.attributes(tag, [&](const Attribute& attribute) {
             if (attribute.name == "si") {
                 cell.shared_index = count(attribute);
@@ -287,6 +328,9 @@ class SheetWalker {
     }
 
     Level level_ = OUTSIDE;
+    Cell cell_{};
+    char row_digits_[8] = {};  // with the closing quote
+    size_t row_digits_length_ = 0;
     int64_t depth_ = 0;
     int row_ = -1, column_ = -1;
     bool began_ = false, had_data_ = false;
