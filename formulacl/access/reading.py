@@ -50,7 +50,7 @@ def holds_dates(book: Book, place: Place, numbers: Floats) -> bool:
     """Whether there are numbers in these cells, and all of them show as dates."""
     present = ~np.isnan(numbers)
     last = serials.LAST_DAY - serials.epoch(book.settings.date1904)
-    for offset in present.any(axis=0).nonzero()[0].tolist():
+    for offset in np.flatnonzero(present.any(axis=0)).tolist():
         if place.rect.left + offset not in place.sheet.styles:
             return False
         starts, _ = place.sheet.styles[place.rect.left + offset]
@@ -68,4 +68,5 @@ def to_dates(numbers: Floats, date1904: bool) -> NDArray[np.datetime64]:
     days = numbers + serials.epoch(date1904)
     days += days < _FIRST_OF_MARCH_1900 - 1
     elapsed = np.rint(days * serials.SECONDS_PER_DAY * 1000).astype("timedelta64[ms]")
-    return np.datetime64("1899-12-30", "ms") + elapsed
+    dates: NDArray[np.datetime64] = np.datetime64("1899-12-30", "ms") + elapsed
+    return dates

@@ -131,7 +131,7 @@ def _scoped(book: Book, node: Name, default: Sheet | None) -> tuple[Sheet, Name]
         if owners:
             spelled = " or ".join(f"{quote_sheet(sheet.name)}!{node.name}" for sheet in owners[:_MOST_LISTED])
             raise UnknownReferenceError(f"several sheets have a name {node.name!r}: say {spelled}")
-    known = [entry.name for entry in (*book.names.values(), *book.tables.values())]
+    known = [entry.name for entry in book.names.values()] + [table.name for table in book.tables.values()]
     hint = choices(node.name, known)
     raise UnknownReferenceError(f"{node.name!r} is no cell address, defined name or table{hint}")
 

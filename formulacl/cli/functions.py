@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _PREAMBLE = """# Functions
 
 formulacl has {count} worksheet functions. The {compiled} marked **kernel** run on a device with the rest of
-their column, given numeric arguments; `formulacl explain` says where each step of a workbook runs. Arguments in
-brackets are optional. [differences.md](differences.md) lists where results differ from Excel's.
+their column, given numeric arguments; `formulacl explain` says where each step of a workbook runs. Arguments
+in brackets are optional. [differences.md](differences.md) lists where results differ from Excel's.
 
 This page is the output of `formulacl functions --markdown`, which reads the declarations."""
 

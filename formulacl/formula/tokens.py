@@ -15,6 +15,7 @@ _LETTER = r"[^\s\x00-\x2d/:;<=>@\[\]^`{|}~]"  # of a name: digits, `_ . \ ?` and
 _COLUMN = r"\$?(?ai:[A-Z]{1,2}|[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D])"
 _ROW = r"\$?0*+(?a:\d{1,6}|10[0-3]\d{4}|104[0-7]\d{3}|1048[0-4]\d\d|10485[0-6]\d|104857[0-6])"
 _COLON = r"\.?:\.?"  # the dots trim blank edges
+_AREA = rf"(?:{_COLUMN}{_ROW}(?:{_COLON}{_COLUMN}{_ROW})?|{_COLUMN}{_COLON}{_COLUMN}|{_ROW}{_COLON}{_ROW})"
 _QUOTED = r"'[^']*+(?:''[^']*+)*'"
 _SHEET = rf"(?:{_QUOTED}|{_LETTER}++)"
 _BRACKETS = r"\[(?:[^\[\]']|'.|\[(?:[^\[\]']|'.)*\])*\]"
@@ -24,8 +25,7 @@ _TOKEN = re.compile(
         ([-+*/^&=(),%{{}};@:]|<[>=]?|>=?|\#(?![A-Za-z]))
         | ((?:\[[^\[\]]*\])?(?:(?![A-Za-z]{{1,3}}[0-9]+:){_SHEET}:)?{_SHEET}?!\s*+ | \#REF!(?=[\w$\#]))?
           (?:
-            ((?:{_COLUMN}{_ROW}(?:{_COLON}{_COLUMN}{_ROW})? | {_COLUMN}{_COLON}{_COLUMN} | {_ROW}{_COLON}{_ROW})
-                (?!{_LETTER}|[(!\[]|(?<=[Ll][Oo][Gg]10)\s+\())
+            ({_AREA}(?!{_LETTER}|[(!\[]|(?<=[Ll][Oo][Gg]10)\s+\())
             | ((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[Ee][-+]?[0-9]+)? | "[^"]*+(?:""[^"]*+)*"
                 | \#[A-Za-z_]+(?:/[0Aa])?[!?]?)
             | (?={_LETTER}|{_BRACKETS})({_LETTER}*+)({_BRACKETS})?

@@ -3,10 +3,10 @@ import decimal
 
 import numpy as np
 import pytest
+from books import as_bytes, openpyxl_book
 from openpyxl.worksheet.table import Table
 
 import formulacl
-from books import as_bytes, openpyxl_book
 from formulacl import CellError
 
 

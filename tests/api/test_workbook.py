@@ -6,9 +6,9 @@ import zipfile
 
 import openpyxl
 import pytest
+from books import as_bytes, openpyxl_book
 
 import formulacl
-from books import as_bytes, openpyxl_book
 
 PRODUCT = {"S": {"A1": 2, "A2": "=A1*3", "A3": "=10+1"}}
 MACRO = {"S": {"A1": 2, "A2": "=MYMACRO(A1)", "A3": "=A2+1"}}
@@ -110,7 +110,10 @@ def test_saving_calculates_first(tmp_path):
 
 def test_the_extension_picks_the_kind_of_file(tmp_path):
     load(PRODUCT).save(tmp_path / "out.XLSM")
-    with zipfile.ZipFile(tmp_path / "out.XLSM") as plain, zipfile.ZipFile(tmp_path / "in.xlsm", "w") as macros:
+    with (
+        zipfile.ZipFile(tmp_path / "out.XLSM") as plain,
+        zipfile.ZipFile(tmp_path / "in.xlsm", "w") as macros,
+    ):
         assert b"sheet.macroEnabled.main" in plain.read("[Content_Types].xml")
         link = b'<Relationship Id="v" Type="http://example.com/vbaProject" Target="vbaProject.bin"/>'
         for name in plain.namelist():

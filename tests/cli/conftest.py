@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-
 from books import as_bytes, openpyxl_book
+
 from formulacl.cli import run_command
 
 

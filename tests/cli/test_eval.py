@@ -4,8 +4,8 @@ import sys
 
 import openpyxl
 import pytest
-
 from books import openpyxl_book
+
 from formulacl import CellError, InputError
 from formulacl.cli import display
 from formulacl.cli.typed import read_typed, split_assignment
@@ -31,8 +31,15 @@ def test_json(run, write):
     report = run("eval book.xlsx --set s!b1=6 --set 'C1==B2>1' --get S!B2 --get S!B3:C3 --get C1 --json").json
     assert set(report.pop("seconds")) == {"load", "calculate", "save"}
     assert report == {
-        **{"formula_cells": 3, "groups": 3, "device": None, "device_cells": 0, "host_cells": 3},
-        **{"error_cells": 1, "kernels_built": 0, "kernels_cached": 0, "unsupported": []},
+        "formula_cells": 3,
+        "groups": 3,
+        "device": None,
+        "device_cells": 0,
+        "host_cells": 3,
+        "error_cells": 1,
+        "kernels_built": 0,
+        "kernels_cached": 0,
+        "unsupported": [],
         "values": {"S!B2": 15, "S!B3:C3": [[{"error": "#N/A"}, None]], "C1": True},
     }
 

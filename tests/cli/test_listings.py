@@ -1,6 +1,6 @@
 import pytest
-
 from books import ROOT
+
 from formulacl.cli import COMMANDS
 from formulacl.formula.vocabulary import FUNCTION_PREFIXES
 from formulacl.plugin.registry import Registry

@@ -3,7 +3,6 @@ import runpy
 
 import openpyxl
 import pytest
-
 from books import ROOT, copy_samples
 
 MANUAL = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
