@@ -49,7 +49,9 @@ def year_length(start: int, end: int, basis: int) -> float:
             is_leap(end_year) and end_place >= 229
         )
         return 366 if has_leap_day else 365
-    return (join_day(end_year + 1, 1, 1) - join_day(start_year, 1, 1)) / (end_year + 1 - start_year)
+    # Here 1900 is no leap year.
+    days = join_day(end_year + 1, 1, 1) - join_day(start_year, 1, 1) - (start_year == 1900)
+    return days / (end_year + 1 - start_year)
 
 
 def years_between(start: int, end: int, basis: int) -> float:

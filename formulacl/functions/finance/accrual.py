@@ -5,7 +5,7 @@ from __future__ import annotations
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
 from formulacl.functions.core.serials import day_of
-from formulacl.functions.daycount import days_between
+from formulacl.functions.daycount import ACTUAL_360, EUROPEAN_30_360, days_30_360, days_between
 from formulacl.functions.finance.schedule import period_at, term
 from formulacl.sheet.values import CellError
 
@@ -37,6 +37,9 @@ def accrint(
         whole = oldest.remaining - pivot.remaining
         if issued > oldest.start:
             whole -= 1
-            periods += days_between(issued, oldest.end, basis) / oldest.length
+            length = oldest.length
+            if basis in (ACTUAL_360, EUROPEAN_30_360):
+                length = days_30_360(oldest.start, oldest.end, basis == EUROPEAN_30_360)
+            periods += days_between(issued, oldest.end, basis) / length
         periods += whole if from_issue else 0
     return face * rate / frequency * periods

@@ -137,15 +137,18 @@ def rate(nper: float, pmt: float, pv: float, fv: float = 0.0, due: float = 0.0, 
         raise CellError.NUM
     # Newton's method on the payment, which is nearly a straight line in the rate.
     slant = pv + pmt if due != 0 else pv
-    for _ in range(100):
+    for _ in range(200):
         guess = guess if abs(guess) > 1e-9 else 1e-9
         gain = math.expm1(min(nper * math.log1p(guess), 600.0))
         sinking = guess / gain
         bend = (1 - sinking * nper * (gain + 1) / (1 + guess)) / gain
-        slope = slant + (pv + fv) * bend
-        if slope == 0:
+        shortfall, slope = pmt + slant * guess + (pv + fv) * sinking, slant + (pv + fv) * bend
+        if pv * fv > 0:
+            # There may be two rates. Excel heads for the one to which the future value slopes.
+            slope -= shortfall * bend / sinking
+        if slope == 0 or guess < -1 + 1e-9:
             break
-        step = (pmt + slant * guess + (pv + fv) * sinking) / slope
+        step = shortfall / slope
         if abs(step) < 1e-8 * min(1 + guess, 1.0):
             return guess - step
         guess = guess - step if step < 1 + guess else (guess - 1) / 2

@@ -68,7 +68,7 @@ def _search(worth: Callable[[float], tuple[float, float]], guess: float, rises_t
     """Excel's bisection, step for step: it stops up to 2e-8 from the root, and users compare those digits."""
 
     def is_above_root(total: float) -> bool:
-        return (total > 0) == rises_to_positive
+        return total > 0 if rises_to_positive else total < 0
 
     low, high = 0.0, abs(guess)
     if is_above_root(worth(0.0)[0]):

@@ -33,7 +33,7 @@ def _days(start: int, end: int, basis: int) -> int:
 
 
 def _whole_periods(settled: int, first: int, months: int) -> int:
-    """From settlement to the first coupon. For month-end coupons Excel counts the rest of the month as one."""
+    """Until the first coupon. For month-end coupons, Excel counts the rest of this month as one."""
     at_month_ends = is_month_end(first) or (split_day(first)[2] > 28 and is_month_end(settled))
     day = months_on(settled, 0, at_month_ends)
     count = int(settled < day)

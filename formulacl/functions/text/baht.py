@@ -17,7 +17,7 @@ def _spelled(number: int) -> str:
     words = _spelled(millions) + _MILLION if millions else ""
     for place in reversed(range(len(_PLACES))):
         digit = rest // 10**place % 10
-        if place == 0 and digit == 1 and rest % 100 > 1:
+        if place == 0 and digit == 1 and number > 1:
             words += _FINAL_ONE
         elif digit:
             words += (_IRREGULAR_TENS if place == 1 else {}).get(digit, _DIGITS[digit]) + _PLACES[place]

@@ -31,8 +31,8 @@ def text(context: Context, value: Value, format_text: Value) -> str:
     return written
 
 
-def _amount(number: float, decimals: int, grouped: bool) -> tuple[bool, str]:
-    """Whether the number is still negative once rounded, and its digits."""
+def _amount(number: float, decimals: int, grouped: bool) -> str:
+    """The rounded number, without its sign."""
     if decimals > _MOST_DECIMALS:
         raise CellError.VALUE
     digits = Digits.of(number).rounded(decimals)
@@ -41,21 +41,21 @@ def _amount(number: float, decimals: int, grouped: bool) -> tuple[bool, str]:
         written += "." + digits.decimals.ljust(decimals, "0")
     if len(written) > _LONGEST_NUMBER:
         raise CellError.VALUE
-    return number < 0 and bool(digits.digits), written
+    return written
 
 
 @function
 def fixed(number: float, decimals: int = 2, no_commas: bool = False) -> str:
     """A number rounded and written with a fixed number of decimals."""
-    negative, written = _amount(number, decimals, not no_commas)
-    return "-" + written if negative else written
+    written = _amount(number, decimals, not no_commas)
+    return "-" + written if number < 0 and written.strip("0.") else written
 
 
 @function(aliases=["USDOLLAR"])
 def dollar(number: float, decimals: int = 2) -> str:
     """A number rounded and written as currency."""
-    negative, written = _amount(number, decimals, True)
-    return f"(${written})" if negative else f"${written}"
+    written = _amount(number, decimals, True)
+    return f"(${written})" if number < 0 else f"${written}"
 
 
 @function

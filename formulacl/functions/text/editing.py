@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable
 
+from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.declaration import function
 from formulacl.functions.text.units import check_length
-from formulacl.sheet.values import CellError
+from formulacl.sheet.values import CellError, Value
+
+_EVERY = math.inf
 
 
 def _recased(text: str, change: Callable[[str], str]) -> str:
@@ -50,17 +54,17 @@ def clean(text: str) -> str:
 
 
 @function
-def substitute(text: str, old_text: str, new_text: str, instance: int | None = None) -> str:
+def substitute(text: str, old_text: str, new_text: str, instance: Value = _EVERY) -> str:
     """The text with every occurrence of a part replaced, or only the one counted."""
-    if instance is not None and instance < 1:
+    if isinstance(instance, bool) or to_number(instance) < 1:
         raise CellError.VALUE
     if not old_text:
         return text
-    if instance is None:
+    if instance == _EVERY:
         check_length(len(text) + text.count(old_text) * (len(new_text) - len(old_text)))
         return text.replace(old_text, new_text)
     start = -1
-    for _ in range(instance):
+    for _ in range(int(to_number(instance))):
         start = text.find(old_text, start + 1)
         if start < 0:
             return text

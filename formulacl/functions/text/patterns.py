@@ -11,7 +11,7 @@ from typing import Any
 from formulacl import limits
 from formulacl.functions.core.declaration import function
 from formulacl.functions.text.joining import joined
-from formulacl.sheet.values import CellError
+from formulacl.sheet.values import CellError, Value
 
 _MOST_REPEATS = 65_535
 _LARGEST_PATTERN = 200_000
@@ -69,7 +69,7 @@ def _time_limit() -> Iterator[int]:
         raise CellError.VALUE from None
 
 
-def first_match(text: str, pattern: str, case_sensitivity: int = 0) -> Any:
+def _first_match(text: str, pattern: str, case_sensitivity: int = 0) -> Any:
     with _time_limit() as seconds:
         return _compiled(pattern, case_sensitivity).search(text, timeout=seconds)
 
@@ -82,17 +82,17 @@ def _all_matches(text: str, pattern: str, case_sensitivity: int) -> list[Any]:
 @function
 def regextest(text: str, pattern: str, case_sensitivity: int = 0) -> bool:
     """Whether a pattern matches anywhere in the text. Case sensitivity 1 ignores case."""
-    return first_match(text, pattern, case_sensitivity) is not None
+    return _first_match(text, pattern, case_sensitivity) is not None
 
 
 @function
 def regexextract(
     text: str, pattern: str, return_mode: int = 0, case_sensitivity: int = 0
-) -> str | list[list[str]]:
+) -> str | list[list[Value]]:
     """The first match of a pattern; with mode 1 every match; with mode 2 the groups of the first."""
     if return_mode not in (0, 1, 2):
         raise CellError.VALUE
-    first = first_match(text, pattern, case_sensitivity)
+    first = _first_match(text, pattern, case_sensitivity)
     if first is None:
         raise CellError.NA
     if return_mode == 0:
@@ -101,7 +101,7 @@ def regexextract(
         return [[found[0] for found in _all_matches(text, pattern, case_sensitivity)]]
     if not first.groups():
         raise CellError.VALUE
-    return [list(first.groups(""))]
+    return [list(first.groups(CellError.NA))]
 
 
 def _expansion(replacement: str, found: Any) -> Iterator[str]:

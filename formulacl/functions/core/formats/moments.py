@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from formulacl.functions.core.datetext import MONTHS
+from formulacl.functions.core.formats.languages import Language, name_at_width
 from formulacl.functions.core.formats.tokens import AT, PERCENT, POINT, Kind, Token
 from formulacl.functions.core.serials import LAST_DAY, SECONDS_PER_DAY, days_since_monday, epoch, split_day
 from formulacl.sheet.values import CellError
 
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
 _BUDDHIST_ERA = 543
 _ZERO = Token(Kind.DIGIT, "0")
@@ -52,15 +51,15 @@ def _fields(tokens: Sequence[Token]) -> list[tuple[str, str]]:
     return fields
 
 
-def _date_field(letter: str, width: int, day: int) -> str:
+def _date_field(letter: str, width: int, day: int, language: Language) -> str:
     year, month, date = split_day(day)
     match letter:
         case "d" | "m" if width <= 2:
             return str(date if letter == "d" else month).zfill(width)
         case "d" | "a":
-            return _WEEKDAYS[days_since_monday(day)][: 3 if width == 3 else None]
+            return name_at_width(language.weekdays[days_since_monday(day)], width)
         case "m":
-            return MONTHS[month - 1][: {3: 3, 5: 1}.get(width)]
+            return name_at_width(language.months[month - 1], width)[: 1 if width == 5 else None]
         case "g":  # an era's name, which this calendar lacks
             return ""
     digits = str(year + _BUDDHIST_ERA if letter == "b" else year)
@@ -68,7 +67,8 @@ def _date_field(letter: str, width: int, day: int) -> str:
 
 
 class Moment:
-    def __init__(self, tokens: Sequence[Token]) -> None:
+    def __init__(self, tokens: Sequence[Token], language: Language) -> None:
+        self._language = language
         self._fields = _fields(tokens)
         self._decimals = max((len(text) for field, text in self._fields if field == _DECIMALS), default=0)
         self._twelve_hours = any(field == _HALF_DAY for field, _ in self._fields)
@@ -96,7 +96,7 @@ class Moment:
         if field == _HALF_DAY:
             return (text.upper() if len(text) > 3 else text).split("/")[seconds // 43_200 % 2]
         if field not in ("h", _MINUTE, "s"):
-            return _date_field(field, len(text), day)
+            return _date_field(field, len(text), day, self._language)
         count = seconds // _SECONDS_IN[text[0]] % (24 if field == "h" else 60)
         if field == "h" and self._twelve_hours:
             count = count % 12 or 12

@@ -38,7 +38,7 @@ class Ratio:
         tokens, grouped, _ = read_commas(tokens)
         slash = tokens.index(SLASH)
         figures = [index for index in range(slash, len(tokens)) if _is_figure(tokens[index])]
-        if not figures or not places(tokens[:slash]) or POINT in tokens[:slash] or tokens.count(SLASH) > 1:
+        if not figures or not places(tokens[:slash]) or POINT in tokens[:slash]:
             raise CellError.VALUE
         start = bar = places(tokens[:slash])[-1] + 1
         while start and tokens[start - 1].kind is Kind.DIGIT:

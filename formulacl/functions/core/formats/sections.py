@@ -6,6 +6,7 @@ import operator
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
+from formulacl.functions.core.formats.languages import language_of
 from formulacl.functions.core.formats.moments import Moment
 from formulacl.functions.core.formats.numbers import Fixed, General, Scientific
 from formulacl.functions.core.formats.ratios import Ratio
@@ -40,18 +41,23 @@ class Section(NamedTuple):
     writes_minus: bool
 
 
+def _visible(tokens: Sequence[Token]) -> list[Token]:
+    return [token for token in tokens if token.kind not in (Kind.CONDITION, Kind.LOCALE)]
+
+
 def _layout(tokens: Sequence[Token]) -> Layout:
-    tokens = [token for token in tokens if token.kind is not Kind.CONDITION]
+    locale = next((text for kind, text in tokens if kind is Kind.LOCALE), "")
+    tokens = _visible(tokens)
     kinds = {token.kind for token in tokens}
     if kinds & {Kind.DATE, Kind.ELAPSED, Kind.HALF_DAY}:
-        return Moment(tokens)
+        return Moment(tokens, language_of(locale))
     if Kind.GENERAL in kinds or AT in tokens:
         if Kind.DIGIT in kinds:
             raise CellError.VALUE
         return General(tokens)
     if Kind.EXPONENT in kinds:
         return Scientific(tokens)
-    if Kind.DIGIT in kinds and SLASH in tokens:
+    if Kind.DIGIT in kinds and tokens.count(SLASH) == 1:
         return Ratio(tokens)
     return Fixed(tokens) if Kind.DIGIT in kinds or POINT in tokens else General(tokens)
 
@@ -78,7 +84,9 @@ def _number_sections(parts: list[list[Token]]) -> list[Section]:
     if len(parts) > 1:
         second = second or ("<", 0.0)
         sections.append(Section(_layout(parts[1]), second, not _only_negatives(second)))
-    return [*sections, Section(_layout(parts[2] if len(parts) > 2 else _GENERAL), None, True)]
+    if len(parts) != 2:
+        sections.append(Section(_layout(parts[2] if len(parts) > 2 else _GENERAL), None, True))
+    return sections
 
 
 class Format:
@@ -86,17 +94,16 @@ class Format:
 
     def __init__(self, code: str) -> None:
         parts = split_sections(code)
-        self._text = parts.pop() if len(parts) == 4 or AT in parts[-1] else [AT]
+        self._text = _visible(parts.pop()) if len(parts) == 4 or AT in parts[-1] else [AT]
         _layout(self._text)  # only to check it
         self._sections = _number_sections(parts or [_GENERAL])
         self.shows_dates = isinstance(self._sections[0].layout, Moment)
 
     def section_for(self, number: float) -> Section:
-        return next(
-            section
-            for section in self._sections
-            if not section.condition or _TESTS[section.condition[0]](number, section.condition[1])
-        )
+        for section in self._sections:
+            if not section.condition or _TESTS[section.condition[0]](number, section.condition[1]):
+                return section
+        raise CellError.VALUE
 
     def write_text(self, text: str) -> str:
         return "".join(

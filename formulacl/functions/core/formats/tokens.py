@@ -33,6 +33,7 @@ class Kind(enum.Enum):
     ELAPSED = enum.auto()
     HALF_DAY = enum.auto()
     CONDITION = enum.auto()
+    LOCALE = enum.auto()
 
 
 class Token(NamedTuple):
@@ -86,8 +87,8 @@ def _token(name: str, text: str) -> Token | None:
 
 def _bracketed(text: str) -> Token | None:
     if text.startswith("$"):  # a currency symbol, then a locale
-        symbol = text[1:].partition("-")[0]
-        return Token(Kind.LITERAL, symbol) if symbol else None
+        symbol, _, locale = text[1:].partition("-")
+        return Token(Kind.LITERAL, symbol) if symbol else Token(Kind.LOCALE, locale)
     if re.fullmatch("h+|m+|s+", text.lower()):
         return Token(Kind.ELAPSED, text.lower())
     if read_condition(text):
