@@ -30,6 +30,8 @@ def _pinned(node: Node) -> Node:
 
 @functools.lru_cache(maxsize=4096)
 def _parsed(text: str) -> Node | None:
+    if text.startswith(("=", "(")):
+        return None
     try:
         tree = parse(Formula(text, 0, 0))
     except FormulaclError:

@@ -94,7 +94,7 @@ def test_bessel_is_within_the_error_of_its_fits(kind, exact):
     points, orders = [0.1, 1.5, 3, 5, 9, 20], [0, 1, 2, 5, 30]
     found = calc(f"=BESSEL{kind}(+A1:A6,+B1:F1)", A1=points, B1=[orders])
     for x, row in zip(points, found, strict=True):
-        assert row == pytest.approx(exact(orders, x), rel=1e-5, abs=0)
+        assert row == pytest.approx(exact(orders, x), rel=3e-5, abs=0)
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ CELLS = {"A1": [[1, 2, 3], [4, 5, 6]]}
         ("=LAMBDA(x,y,x)(1)", CellError.VALUE),
         ('=LAMBDA(x,y,IF(ISOMITTED(y),"Missing",x+y))(1,)', "Missing"),
         ("=LAMBDA(x,[y],ISOMITTED(y))(1,D9)", False),
-        ("=LAMBDA(x,[base],LOG(x,base))(100)", 2),
+        ("=LAMBDA(x,[kind],ADDRESS(x,1,kind))(2)", "$A$2"),
         ("=LET(f,LAMBDA(g,n,IF(n=0,0,n+g(g,n-1))),f(f,1000))", 500500),
         ("=LET(f,LAMBDA(g,g(g)+g(g)),f(f))", CellError.NUM),
         ("=MAP(A1:C2,LAMBDA(a,IF(a>4,a*a,a)))", [[1, 2, 3], [4, 25, 36]]),

@@ -35,7 +35,7 @@ def _read(value: Value) -> tuple[complex, str]:
 def _part(number: float) -> str:
     """Plain notation goes on for one character more than it does in other text."""
     text = number_to_text(storable(number))
-    if "E-" in text and len(plain := Digits.of(number).plain()) <= 21:
+    if "E" in text and len(plain := Digits.of(number).plain()) <= 21:
         return "-" + plain if number < 0 else plain
     return text
 

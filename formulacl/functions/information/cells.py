@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from formulacl.formula.text import shifted, to_typed
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import function
-from formulacl.functions.core.ranges import Array, Range, Reference, as_reference, check_size
+from formulacl.functions.core.ranges import Array, BoxArray, Range, Reference, as_reference, check_size
 from formulacl.sheet.address import Rect, column_name, quote_sheet
 from formulacl.sheet.book import CellLook
 from formulacl.sheet.groups import Group, Kind
@@ -23,25 +24,33 @@ def _formula_at(sheet: Sheet, row: int, column: int) -> Group | None:
     return None if group and group.kind is Kind.SPILL and group.rect[:2] != (row, column) else group
 
 
+def _each_cell(cells: Reference, describe: Callable[[Sheet, int, int], Value], empty: Value) -> Value | Range:
+    sheet, used = cells.sheet, cells.sheet.used_part(cells.rect)
+    if cells.rect.size == 1:
+        return describe(sheet, used.top, used.left)
+    check_size(used.height, used.width)
+    boxes = sheet.strings.box_all(describe(sheet, row, column) for row, column in used.cells())
+    return BoxArray(boxes.reshape(used.height, used.width), sheet.strings, cells.shape, empty)
+
+
 @function
-def isformula(reference: Range) -> Range:
+def isformula(reference: Range) -> Value | Range:
     """Whether a cell holds a formula."""
-    cells = as_reference(reference)
-    check_size(*cells.shape)
-    top, left, bottom, right = cells.rect
-    columns = range(left, right)
-    return Array([[bool(_formula_at(cells.sheet, row, at)) for at in columns] for row in range(top, bottom)])
+    return _each_cell(as_reference(reference), lambda *place: _formula_at(*place) is not None, False)
 
 
 @function
-def formulatext(reference: Range) -> str:
+def formulatext(reference: Range) -> Value | Range:
     """The formula of a cell, as Excel shows it."""
     if not isinstance(reference, Reference):
         raise CellError.NA
-    row, column = reference.rect[:2]
-    group = _formula_at(reference.sheet, row, column)
+    return _each_cell(reference, _formula_text, CellError.NA)
+
+
+def _formula_text(sheet: Sheet, row: int, column: int) -> Value:
+    group = _formula_at(sheet, row, column)
     if group is None:
-        raise CellError.NA
+        return CellError.NA
     if group.data_table:
         inputs = (str(Rect.cell(*cell)) if cell else "" for cell in group.data_table)
         return f"{{=TABLE({','.join(inputs)})}}"

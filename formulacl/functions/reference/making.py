@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from typing import Annotated
 
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import Operand, function
+from formulacl.functions.core.declaration import Operand, WhenEmpty, function
 from formulacl.functions.core.ranges import Range, Reference, as_reference
 from formulacl.sheet.address import COLUMNS, ROWS, Rect, column_name, quote_sheet
 from formulacl.sheet.groups import Kind
@@ -60,7 +61,7 @@ def _r1c1_to_a1(text: str, context: Context) -> str:
 
 
 @function(volatile=True)
-def indirect(context: Context, text: str, a1: bool = True) -> Operand:
+def indirect(context: Context, text: str, a1: Annotated[bool, WhenEmpty(False)] = True) -> Operand:
     """The reference that a text names, in A1 or R1C1 style."""
     found: Operand = context.evaluate(context, text if a1 else _r1c1_to_a1(text, context))
     return found
