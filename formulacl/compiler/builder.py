@@ -206,6 +206,24 @@ class Builder:
             variable: node for variable, node in holds.items() if self._holds.get(variable) is node
         }
 
+    @contextmanager
+    def tentative(self) -> Iterator[None]:
+        """If the code raises, all that it built is taken back."""
+        block, length, known = self._block, len(self._block), len(self._known)
+        state = self._holds.copy(), self.active, self.error, self._size
+        try:
+            yield
+        except Exception:
+            del block[length:]
+            self._block = block
+            self._holds, self.active, self.error, self._size = state
+            self._forget(known)
+            raise
+
+    @property
+    def size(self) -> int:
+        return self._size
+
     def _forget(self, keep: int) -> None:
         while len(self._known) > keep:
             self._known.popitem()

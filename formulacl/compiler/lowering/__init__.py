@@ -1,0 +1,1 @@
+"""Formulas to IR programs, with the feeds that the host must supply to run them."""

@@ -1,0 +1,185 @@
+"""The arguments of SUM and its kin: one run of numbers for each."""
+
+from __future__ import annotations
+
+import functools
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+
+from formulacl.compiler.builder import Builder
+from formulacl.compiler.ir import Node
+from formulacl.compiler.lowering.coercions import Coercions
+from formulacl.compiler.symbolic import SymbolicNumbers, SymbolicRange
+from formulacl.functions.core.pooled import BLOCK, Numbers
+from formulacl.sheet.values import ERROR, LOGICAL
+
+Visit = Callable[[Node], None]
+
+_EMPTY = {"count": 0.0, "total": 0.0, "least": math.inf, "greatest": -math.inf}
+
+
+class Run(ABC):
+    @abstractmethod
+    def measure(self, name: str) -> Node:
+        """The REALs "count", "total", "least" and "greatest", or the WORD "error": the first one, or 0."""
+
+    @abstractmethod
+    def each(self, visit: Visit) -> None: ...
+
+    def squared_deviations(self) -> Node | None:
+        """If it is known without a loop."""
+        return None
+
+
+def counted_as(b: Builder, coerce: Coercions, box: Node, pool: type[Numbers]) -> tuple[Node, Node]:
+    """As `Numbers.select`."""
+    counts = coerce.is_number(box)
+    number = b.select(counts, b.op("as_real", box), 0.0)
+    if pool.takes_logicals:
+        counts = b.either(counts, coerce.is_logical(box))
+        number = b.select(b.eq(box, LOGICAL + 1), 1.0, number)
+    if pool.takes_text:
+        counts = b.either(counts, coerce.is_text(box))
+    if pool.on_error == "count":
+        counts = b.either(counts, b.le(ERROR, box))
+    return number, counts
+
+
+def _joined(b: Builder, name: str, before: Node, item: Node) -> Node:
+    if before.constant == _EMPTY[name]:
+        return item
+    if name in ("count", "total"):
+        return b.add(before, item)
+    return b.select(b.lt(item, before) if name == "least" else b.lt(before, item), item, before)
+
+
+def _item(b: Builder, name: str, number: Node, counts: Node) -> Node:
+    return number if name == "total" else b.select(counts, 1.0 if name == "count" else number, _EMPTY[name])
+
+
+class Listed(Run):
+    """A few numbers, each with the mask in which it counts. Their errors have been raised."""
+
+    def __init__(self, b: Builder, items: Sequence[tuple[Node, Node]]) -> None:
+        self._b, self._items = b, items
+
+    def measure(self, name: str) -> Node:
+        b = self._b
+        if name == "error":
+            return b.word(0)
+        items = (_item(b, name, *item) for item in self._items)
+        return functools.reduce(functools.partial(_joined, b, name), items, b.const(_EMPTY[name]))
+
+    def each(self, visit: Visit) -> None:
+        for number, counts in self._items:
+            with self._b.branch(counts):
+                visit(number)
+
+
+class Looped(Run):
+    """A range that is gone through cell by cell. One loop takes all measures, and dead code drops out."""
+
+    def __init__(
+        self, b: Builder, coerce: Coercions, cells: SymbolicRange, pool: type[Numbers], key: Hashable = None
+    ) -> None:
+        """With a key, functions of the same range share the loop."""
+        self._b, self._coerce, self._cells, self._pool = b, coerce, cells, pool
+        self._key = self if key is None else (key, pool)
+
+    def measure(self, name: str) -> Node:
+        return self._b.once(self._key, self._measures)[name]
+
+    def _measures(self) -> dict[str, Node]:
+        b, cells = self._b, self._cells
+        variables = {name: b.variable(b.const(empty)) for name, empty in _EMPTY.items()}
+        error, blocks, filled = b.variable(b.word(0)), b.variable(b.const(0.0)), b.variable(b.const(0.0))
+        size = b.mul(cells.height, cells.width).constant
+
+        def visit(box: Node) -> None:
+            mask = None if size else b.active  # a range of one shape keeps all lanes to the end
+            if size is None or size > BLOCK:
+                full = b.both(b.active, b.eq(b.read(filled), BLOCK))
+                b.write(blocks, b.add(b.read(blocks), b.read(variables["total"])), full)
+                b.write(variables["total"], b.const(0.0), full)
+                b.write(filled, b.select(full, 1.0, b.add(b.read(filled), 1.0)))
+            number, counts = counted_as(b, self._coerce, box, self._pool)
+            for name, variable in variables.items():
+                b.write(variable, _joined(b, name, b.read(variable), _item(b, name, number, counts)), mask)
+            b.write(error, box, b.both(mask or b.true, b.le(ERROR, box), b.eq(b.read(error), 0)))
+
+        active, b.active = b.active, b.true
+        cells.each(visit)
+        b.active = active
+        found = {name: b.read(variable) for name, variable in variables.items()}
+        if size is None or size > BLOCK:
+            found["total"] = b.add(b.read(blocks), found["total"])
+        return {**found, "error": b.read(error)}
+
+    def each(self, visit: Visit) -> None:
+        def if_counted(box: Node) -> None:
+            number, counts = counted_as(self._b, self._coerce, box, self._pool)
+            with self._b.branch(counts):
+                visit(number)
+
+        self._cells.each(if_counted)
+
+
+class Fed(Run):
+    """A long range, whose measures come from a reduction or a scan."""
+
+    def __init__(self, b: Builder, feed: Callable[[str], Node], looped: Callable[[], Run]) -> None:
+        self._b, self._feed, self._looped = b, feed, looped
+
+    def measure(self, name: str) -> Node:
+        return self._feed(name) if name == "error" else self._b.op("as_real", self._feed(name))
+
+    def each(self, visit: Visit) -> None:
+        self._looped().each(visit)
+
+    def squared_deviations(self) -> Node:
+        return self.measure("squared_deviations")
+
+
+class Pool(SymbolicNumbers):
+    def __init__(self, b: Builder, runs: Sequence[Run]) -> None:
+        self._b, self._runs = b, runs
+
+    def _measure(self, name: str) -> Node:
+        measures = (run.measure(name) for run in self._runs)
+        return functools.reduce(
+            functools.partial(_joined, self._b, name), measures, self._b.const(_EMPTY[name])
+        )
+
+    def each(self, visit: Visit) -> None:
+        for run in self._runs:
+            run.each(visit)
+
+    def count(self) -> Node:
+        return self._measure("count")
+
+    def total(self) -> Node:
+        return self._measure("total")
+
+    def least(self) -> Node:
+        return self._measure("least")
+
+    def greatest(self) -> Node:
+        return self._measure("greatest")
+
+    def squared_deviations(self) -> Node:
+        b = self._b
+        if len(self._runs) == 1 and (known := self._runs[0].squared_deviations()):
+            return known
+        count = self.count()
+        mean, total = (
+            b.op("div", self.total(), b.select(b.lt(count, 1.0), 1.0, count)),
+            b.variable(b.const(0.0)),
+        )
+
+        def add(number: Node) -> None:
+            deviation = b.sub(number, mean)
+            b.write(total, b.add(b.read(total), b.mul(deviation, deviation)), b.active)
+
+        self.each(add)
+        return b.read(total)
