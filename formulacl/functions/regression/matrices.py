@@ -58,11 +58,32 @@ def mdeterm(array: Matrix) -> float:
     return determinant
 
 
+def _ordered_inverse(matrix: Floats) -> Floats:
+    """Elimination with partial pivoting and substitution from left to right, which give Excel's bits."""
+    size = len(matrix)
+    rows = np.hstack([matrix, np.identity(size)])
+    for step in range(size):
+        pivot = step + int(np.abs(rows[step:, step]).argmax())
+        if rows[pivot, step] == 0:
+            raise CellError.NUM
+        rows[[step, pivot]] = rows[[pivot, step]]
+        rows[step + 1 :] -= np.outer(rows[step + 1 :, step] / rows[step, step], rows[step])
+    upper, inverse = rows[:, :size], rows[:, size:]
+    for step in reversed(range(size)):
+        terms = np.vstack([inverse[step], -upper[step, step + 1 :, None] * inverse[step + 1 :]])
+        inverse[step] = terms.cumsum(axis=0)[-1] / upper[step, step]
+    return inverse
+
+
 @function
 def minverse(array: Matrix) -> Floats:
     """The inverse of a square matrix."""
+    matrix = _square_matrix(array)
+    if len(matrix) ** 3 <= _ORDERED_PRODUCTS:
+        with np.errstate(all="ignore"):
+            return _ordered_inverse(matrix)
     try:
-        return np.linalg.inv(_square_matrix(array)).astype(np.float64, copy=False)
+        return np.linalg.inv(matrix).astype(np.float64, copy=False)
     except np.linalg.LinAlgError:
         raise CellError.NUM from None
 
