@@ -10,6 +10,7 @@ from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.declaration import StrictFloat, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
+from formulacl.functions.maths.totals import cell_count
 from formulacl.sheet.values import LARGEST, CellError, Value
 
 _EXACT_INTEGERS = 2.0**53
@@ -90,9 +91,10 @@ def combina(number: float, number_chosen: float) -> float:
 
 @compiled_as(lambda cells: cells)
 def _used_cells(cells: Range) -> Iterable[Value]:
-    if len(cells.areas) > 1 or cells.fill is not None:
+    """One blank stands for all that lie outside the used part."""
+    if cells.fill is not None or cells.used_shape == cells.shape:
         return cells
-    return itertools.chain.from_iterable(cells.used_rows())
+    return itertools.chain(*cells.used_rows(), [None])
 
 
 def _number_unless_text(value: Value) -> float:
@@ -110,16 +112,24 @@ def _number(value: Value) -> float:
 
 
 def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
-    """As the Analysis ToolPak takes them: text must be a number, even in a range, and TRUE is none."""
+    """As the Analysis ToolPak takes them, even in a range: text must be a number, and TRUE is none.
+
+    A lone blank cell is left out, but a blank in a larger range is 0.
+    """
+    found = False
     for cells in arguments:
+        is_lone = cell_count(cells) == 1
         for value in _used_cells(cells):
             if isinstance(value, bool):
                 raise CellError.VALUE
-            if value is not None:
-                number = whole_count(_number(value))
-                if number > _EXACT_INTEGERS:
+            if value is not None or not is_lone:
+                number = 0.0 if value is None else whole_count(_number(value))
+                if number >= _EXACT_INTEGERS:
                     raise CellError.NUM
+                found = True
                 yield number
+    if not found:
+        raise CellError.VALUE
 
 
 def _common_divisor(first: float, second: float) -> float:

@@ -130,11 +130,10 @@ def sumxmy2(array_x: Matrix, array_y: Matrix) -> float:
 @function
 def seriessum(x: StrictFloat, n: StrictFloat, m: StrictFloat, coefficients: Range) -> float:
     """A power series in x, whose exponents start at n and go up by m."""
-    total, terms = 0.0, 0
-    for coefficient in coefficients:
+    total = 0.0
+    for index, coefficient in enumerate(coefficients):
         if isinstance(coefficient, float):
-            total += coefficient * operators.power(x, n + terms * m)
-            terms += 1
+            total += coefficient * operators.power(x, n + index * m)
         elif isinstance(coefficient, CellError):
             raise coefficient
         elif coefficient is not None:
