@@ -92,8 +92,8 @@ static real fcl_search(__global const long *from, long length, word key, real st
         mask open = low < high;
         word middle = open ? as_word(as_bits(low + high) >> 1) : (word)0;
         mask less = fcl_pick(from, middle) < key;
-        low = open & less ? middle + 1 : low;
-        high = open & !less ? middle : high;
+        low = (open & less) ? middle + 1 : low;
+        high = (open & !less) ? middle : high;
     }
     return fcl_small_real(high);
 }

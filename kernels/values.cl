@@ -11,7 +11,9 @@
 
 #define FCL_PASTE(a, b) a##b
 #define FCL_JOIN(a, b) FCL_PASTE(a, b)
+#ifndef FCL_INLINE
 #define FCL_INLINE static inline __attribute__((always_inline))
+#endif
 
 // A true mask is 1 in a scalar and -1 in a vector, so masks meet only `& | ^ !` and `?:`.
 #if WIDTH == 1

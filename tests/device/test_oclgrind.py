@@ -1,0 +1,69 @@
+"""Kernels under Oclgrind, a simulated device that reports bad accesses and races."""
+
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.skipif(not shutil.which("oclgrind"), reason="Oclgrind is not installed")
+
+# Oclgrind 21.10 gets the optimiser's vectors of single bits wrong, and lacks a marker that inlining leaves.
+PLAIN = "-cl-opt-disable -DFCL_INLINE=static"
+OPEN = """
+import numpy as np
+from kernel_programs import *
+from formulacl.device.choose import open_device
+from formulacl.host.columns import NumpyExecutor
+device = open_device("oclgrind")
+"""
+
+
+@pytest.fixture
+def complaints(tmp_path):
+    def run(script):
+        log = tmp_path / "log"
+        child = subprocess.run(
+            ["oclgrind", "--data-races", "--log", log, sys.executable, "-c", OPEN + script],
+            env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path), "PYOPENCL_BUILD_OPTIONS": PLAIN},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+        assert child.returncode == 0, child.stderr[-3000:]
+        return log.read_text().strip()
+
+    return run
+
+
+def test_a_bad_access_is_noticed(complaints):
+    assert "Invalid read" in complaints("device.run(scaling(2), [reals([1]), reals([0, 0])], [], 2)")
+
+
+def test_every_operation_runs_clean(complaints):
+    script = """
+from formulacl.compiler import ir
+from random_programs import outcome, random_program
+
+b = Builder()
+x = load(b, 0)
+results = [b.op(op, x) for op in sorted(ir.COSTLY_UNARY)] + [b.op(op, x, 3) for op in sorted(ir.COSTLY_BINARY)]
+for slot, result in enumerate(results, 1):
+    store(b, slot, result)
+maths = b.finish(len(results) + 1, 0)
+
+def tabulate(executor):
+    spans = [reals([0.3, -2.5, 1e-30, 7, 1e20]) for _ in range(maths.buffers)]
+    executor.run(maths, spans, [], 5)
+    return [numbers_in(span) for span in spans]
+
+for width in (1, 4):
+    executor = variant(device, width=width)
+    for seed in range(6):
+        program = random_program(seed + 10 * width)
+        assert outcome(executor, program, 11, once=seed > 2) == outcome(NumpyExecutor(), program, 11), seed
+    np.testing.assert_allclose(tabulate(executor), tabulate(NumpyExecutor()), 1e-13)
+assert device.summarise(reals(range(5000))) == (12497500, 5000, 0, 4999, 0)
+"""
+    assert complaints(script) == ""
