@@ -95,7 +95,7 @@ def test_a_runaway_pattern_is_stopped(monkeypatch):
         ("($1,234.50)", -1234.5),
         ("12.5%", 0.125),
         ("1 1/2", 1.5),
-        ("1234567890123456789", 1234567890123450000),
+        ("1234567890123456789", 1.23456789012345e18),
         ("1/1/29", 47119),
         ("1/1/30", 10959),
         ("January 5, 2020 6:00 PM", 43835.75),
@@ -133,7 +133,7 @@ def test_numbers_as_text(number, text):
 
 def test_sort_order():
     ordered = [" ", "!", "_", "~", "+", "=", "10", "9", "a", "Á", "a b", "coop", "Co-op", "cop", "Z"]
-    assert sorted(reversed(ordered), key=sort_key) == ordered
+    assert sorted(ordered[::-1], key=sort_key) == ordered
 
 
 def test_sort_keys_are_equal_exactly_when_folds_are():

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
+from formulacl.functions.core.declaration import StrictFloat, StrictInt, WhenEmpty, function
 from formulacl.functions.core.serials import day_of
 from formulacl.functions.daycount import ACTUAL_360, EUROPEAN_30_360, days_30_360, days_between
 from formulacl.functions.finance.schedule import period_at, term
@@ -17,7 +19,7 @@ def accrint(
     first_interest: StrictFloat,
     settlement: StrictFloat,
     rate: StrictFloat,
-    par: StrictFloat | None,
+    par: Annotated[StrictFloat, WhenEmpty(1000.0)],
     frequency: StrictInt,
     basis: StrictInt = 0,
     from_issue: bool = True,
@@ -25,8 +27,7 @@ def accrint(
     """The interest accrued on a security with coupons, from its issue to settlement."""
     issued, settled = term(issue, settlement, basis, context.date1904)
     first = day_of(first_interest, context.date1904)
-    face = 1000.0 if par is None else par
-    if rate <= 0 or face <= 0:
+    if rate <= 0 or par <= 0:
         raise CellError.NUM
     # Excel counts from one coupon date: on to settlement, even if that lies behind, and back to the issue.
     opening = period_at(first - 1, first, frequency, basis)
@@ -42,4 +43,4 @@ def accrint(
                 length = days_30_360(oldest.start, oldest.end, basis == EUROPEAN_30_360)
             periods += days_between(issued, oldest.end, basis) / length
         periods += whole if from_issue else 0
-    return face * rate / frequency * periods
+    return par * rate / frequency * periods

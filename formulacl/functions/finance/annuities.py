@@ -151,5 +151,5 @@ def rate(nper: float, pmt: float, pv: float, fv: float = 0.0, due: float = 0.0, 
         step = shortfall / slope
         if abs(step) < 1e-8 * min(1 + guess, 1.0):
             return guess - step
-        guess = guess - step if step < 1 + guess else (guess - 1) / 2
+        guess = max(guess - step, (guess - 1) / 2)
     raise CellError.NUM

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import Annotated
 
 from formulacl import limits
 from formulacl.functions.core.coercion import to_text
-from formulacl.functions.core.declaration import function
+from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.text.units import from_units
 from formulacl.sheet.values import CellError, Value
@@ -45,13 +46,12 @@ def concat(texts: Range, *more: Range) -> str:
 
 
 @function
-def textjoin(delimiter: Range, ignore_empty: bool | None, texts: Range, *more: Range) -> str:
+def textjoin(
+    delimiter: Range, ignore_empty: Annotated[bool, WhenEmpty(True)], texts: Range, *more: Range
+) -> str:
     """Values joined with a delimiter between them. Several delimiters are used in turn."""
     delimiters = [to_text(value) for value in delimiter]
-    keeps_empty = ignore_empty is False and any(delimiters)
+    keeps_empty = not ignore_empty and any(delimiters)
     items = map(to_text, _values((texts, *more), keeps_empty))
     gaps = itertools.chain([""], itertools.cycle(delimiters))
-    return joined(
-        map(str.__add__, gaps, items if keeps_empty or ignore_empty is False else filter(None, items)),
-        CellError.CALC,
-    )
+    return joined(map(str.__add__, gaps, items if keeps_empty else filter(None, items)), CellError.CALC)

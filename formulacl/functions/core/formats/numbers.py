@@ -86,8 +86,7 @@ class Scientific:
     def __init__(self, tokens: Sequence[Token]) -> None:
         middle = [token.kind for token in tokens].index(Kind.EXPONENT)
         self._mantissa = Fixed(tokens[:middle])
-        self._letter, sign = tokens[middle].text
-        self._plus = sign.strip("-")
+        self._letter, self._plus = tokens[middle].text[0], tokens[middle].text[1].strip("-")
         tail = tokens[middle + 1 :]
         if not places(tokens[:middle]) or not places(tail) or tail[0].kind is Kind.SYMBOL:
             raise CellError.VALUE
