@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from formulacl.access.reading import Errors
-    from formulacl.engine.explanation import Explanation
+    from formulacl.engine.explain import Explanation
     from formulacl.engine.report import Report
     from formulacl.sheet.sheet import Sheet
 

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--strict", action="store_true", help="exit with 1 and save nothing if cells cannot be computed"
     )
-    parser.add_argument("--profile", action="store_true", help="show the time of each step")
+    parser.add_argument("--profile", action="store_true", help="show the slowest steps")
     options.add_plugins(parser)
     options.add_json(parser)
 

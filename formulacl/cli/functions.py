@@ -40,17 +40,20 @@ def run(arguments: argparse.Namespace) -> int:
     names = [without_prefixes(arguments.name).upper()] if arguments.name else sorted(registry.functions)
     if names[0] not in registry.functions:
         raise InputError(f"no function is named {arguments.name!r}{choices(names[0], registry.functions)}")
-    entries = [_entry(name, registry) for name in names]
     if arguments.json:
-        print_json(entries)
+        print_json([_entry(name, registry) for name in names])
     elif arguments.markdown:
-        _print_markdown(entries)
+        _print_markdown([_entry(name, registry) for name in names])
     elif arguments.name:
-        _print_one(entries[0])
+        _print_one(_entry(names[0], registry))
     else:
-        rows = [(each["name"], "kernel" if each["device"] else "host", each["summary"]) for each in entries]
-        print_table(rows, indent="")
+        # Learning which functions compile means translating them all, which takes seconds.
+        print_table([(name, _summary(registry.functions[name])) for name in names], indent="")
     return 0
+
+
+def _summary(function: Function) -> str:
+    return " ".join((inspect.getdoc(function.body) or "").partition("\n\n")[0].split())
 
 
 def _entry(name: str, registry: Registry) -> dict[str, Any]:
@@ -60,7 +63,7 @@ def _entry(name: str, registry: Registry) -> dict[str, Any]:
     return {
         "name": name,
         "signature": f"{name}({', '.join(_parameters(function))})",
-        "summary": " ".join((inspect.getdoc(function.body) or "").partition("\n\n")[0].split()),
+        "summary": _summary(function),
         "family": function.body.__module__.split(".")[2] if function.builtin else "plugins",
         "device": runs_on_device(function),
         "volatile": function.volatile,

@@ -25,7 +25,8 @@ def as_json(
     report: Report, values: dict[str, Any], seconds: dict[str, float], *, profile: bool
 ) -> dict[str, Any]:
     steps = {"steps": [step._asdict() for step in report.steps]} if profile else {}
-    return {**report.as_json(), "values": values, "seconds": seconds, **steps}
+    rounded = {name: round(taken, 6) for name, taken in seconds.items()}
+    return {**report.as_json(), "values": values, "seconds": rounded, **steps}
 
 
 def print_values(values: dict[str, Any]) -> None:
@@ -112,4 +113,7 @@ def print_profile(report: Report) -> None:
         seconds, cells = sum(step.seconds for step in rest), sum(step.cells for step in rest)
         rows.append((duration(seconds), f"{cells:,}", "", counted(len(rest), "quicker step")))
     print()
-    print_table([("time", "cells", "where", "step"), *rows], indent="")
+    if rows:
+        print_table([("time", "cells", "where", "step"), *rows], indent="")
+    else:
+        print("No step took long enough to list.")

@@ -87,9 +87,10 @@ def test_now_and_seed(run, write):
 
 
 def test_profile(run, write):
-    write(CELLS)
-    assert sum(step["cells"] for step in run("eval book.xlsx --profile --json").json["steps"]) == 2
-    assert run("eval book.xlsx --profile -o out.xlsx").out.splitlines()[3].split()[:2] == ["time", "cells"]
+    write({"A1": "=SUM(MAP(SEQUENCE(50000),LAMBDA(n,n*n)))"})
+    [step] = run("eval book.xlsx --profile --json").json["steps"]
+    assert step.items() >= {"step": "S!A1", "where": "host", "cells": 1}.items()
+    assert run("eval book.xlsx --profile").out.split()[-3:] == ["1", "host", "S!A1"]
 
 
 @pytest.mark.parametrize(
