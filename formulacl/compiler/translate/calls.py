@@ -12,6 +12,7 @@ from typing import Any
 
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.translate import prelude
+from formulacl.compiler.translate.expressions import looked_up
 from formulacl.compiler.translate.frames import Closure, Frame, Names, plain
 from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.library import LIBRARY
@@ -53,6 +54,8 @@ def _is_data(value: Any) -> bool:
 
 
 def call(lanes: Lanes, callee: Any, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    if callee is not isinstance:
+        lanes.leave_text(*arguments)
     if isinstance(callee, Closure):
         return _inlined(lanes, callee.definition, callee.parent, callee.defaults, arguments, keywords)
     if isinstance(callee, Method):
@@ -72,6 +75,12 @@ def call(lanes: Lanes, callee: Any, arguments: Sequence[Any], keywords: dict[str
     function = callee.__wrapped__ if isinstance(callee, _CACHED) else callee  # type: ignore[attr-defined]
     if _is_data((*arguments, *keywords.values())) and _is_pure(function):
         return lanes.fold(_settled, callee, arguments, keywords)
+    if (
+        isinstance(callee, BuiltinMethodType)
+        and isinstance(callee.__self__, dict)
+        and callee.__name__ == "get"
+    ):
+        return looked_up(lanes, callee.__self__, *(*arguments, None)[:2])
     if function in LIBRARY:
         return _checked(functools.partial(LIBRARY[function], lanes), function, arguments, keywords)
     function = compiled_twin(prelude.REPLACEMENTS.get(function, function))

@@ -105,6 +105,7 @@ def _test(lanes: Lanes, op: type, left: Any, right: Any) -> Node:
         return lanes.builder.negate(_test(lanes, _NEGATIONS[op], left, right))
     if is_known(left) and is_known(right):
         return lanes.mask(lanes.fold(_PYTHON[op], left, right))
+    lanes.leave_text(left, right)
     if op is ast.Eq:
         return _equal(lanes, left, right)
     if op is ast.Is:

@@ -14,7 +14,7 @@ from formulacl.compiler.translate.frames import usable
 from formulacl.compiler.translate.inputs import Cells, Place, Pool
 from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.native import call_native
-from formulacl.compiler.translate.values import Method, describe, fits_box, is_number, is_truth
+from formulacl.compiler.translate.values import Box, Method, describe, fits_box, is_number, is_truth
 from formulacl.functions.core.declaration import REQUIRED, Function, Takes
 from formulacl.functions.core.twins import compiled_twin
 from formulacl.sheet.values import LARGEST, CellError
@@ -24,7 +24,7 @@ _BUILTIN = Function(compiled_twin)  # stands for any built-in, whose faults a he
 
 
 def inline(builder: Builder, function: Function, arguments: Sequence[Any], native: bool = True) -> Node:
-    """The result of a worksheet function: a REAL, a MASK or a box. A number in it need not be finite.
+    """The result of a worksheet function: a REAL, which need not be finite, a MASK, or a storable box.
 
     The arguments are coerced already, as compiler/symbolic.py says, with the context first if it is taken.
     None takes the default. `native` says whether the program can hold hand-written OpenCL.
@@ -97,4 +97,10 @@ def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> No
         return builder.const(0.0)
     if is_number(result):
         return lanes.number(result).node
-    return lanes.mask(result) if is_truth(result) else lanes.box(result).node
+    return lanes.mask(result) if is_truth(result) else _storable_box(lanes, lanes.box(result))
+
+
+def _storable_box(lanes: Lanes, box: Box) -> Node:
+    builder, is_float = lanes.builder, lanes.has_type(box, float)
+    number = builder.storable(builder.select(is_float, builder.op("as_real", box.node), 0.0))
+    return builder.select(is_float, builder.op("as_word", number), box.node)

@@ -13,7 +13,7 @@ from formulacl.compiler.translate import sequences
 from formulacl.compiler.translate.arithmetic import binary, unary
 from formulacl.compiler.translate.comparisons import compare
 from formulacl.compiler.translate.frames import Closure, Frame, plain, usable
-from formulacl.compiler.translate.lanes import Lanes
+from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.sequences import UNROLLED, Indexed, LocalList
 from formulacl.compiler.translate.source import Definition, definition_at
 from formulacl.compiler.translate.values import Box, Method, Number, Symbolic, describe, is_known, is_number
@@ -21,7 +21,6 @@ from formulacl.sheet.values import ERROR, CellError
 
 _CONSTRUCTS: dict[type, str] = {
     ast.JoinedStr: "an f-string",
-    ast.Dict: "a dictionary",
     ast.DictComp: "a dictionary",
     ast.SetComp: "a set",
 }
@@ -70,6 +69,11 @@ def evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.NamedExpr(ast.Name(name), source):
             frame.names[name] = evaluate(frame, source)
             return frame.names[name]
+        case ast.Set(items):
+            return _constant(frozenset, _spread(frame, items), node)
+        case ast.Dict(keys, entries) if all(keys):
+            pairs = zip(_spread(frame, [*filter(None, keys)]), _spread(frame, entries), strict=True)
+            return _constant(dict, list(pairs), node)
         case ast.Lambda():
             return closure(frame, node)
         case ast.GeneratorExp():
@@ -77,6 +81,12 @@ def evaluate(frame: Frame, node: ast.expr) -> Any:
         case ast.ListComp():
             return lanes.call(list, _generator(frame, node))
     raise NotCompilable(_CONSTRUCTS.get(type(node), f"`{ast.unparse(node)}`"))
+
+
+def _constant(kind: type, items: list[Any], node: ast.expr) -> Any:
+    if not all(map(is_known, items)):
+        raise NotCompilable(f"`{ast.unparse(node)}`, whose members vary,")
+    return kind(items)
 
 
 def condition(frame: Frame, node: ast.expr) -> Any:
@@ -146,6 +156,7 @@ def _attribute(lanes: Lanes, owner: Any, name: str) -> Any:
         whole = builder.eq(builder.op("floor", owner.node), owner.node)
         return Method(lambda: lanes.truth(builder.both(whole, lanes.is_finite(owner))))
     if isinstance(owner, Symbolic):
+        lanes.leave_text(owner)
         return owner.attribute(name)
     declared = inspect.getattr_static(type(owner), name, None) if isinstance(owner, tuple) else None
     if isinstance(declared, property):
@@ -158,15 +169,21 @@ def _attribute(lanes: Lanes, owner: Any, name: str) -> Any:
 def item_of(lanes: Lanes, owner: Any, index: Any) -> Any:
     if is_known(index) and not isinstance(owner, Symbolic):
         return plain(lanes.fold(lambda: owner[index]))
-    if not isinstance(owner, dict):
-        return sequences.indexed(lanes, owner).item(index)
-    if not all(map(is_number, owner)):
-        raise NotCompilable(f"a dictionary whose key is a {describe(index)}")
-    position = Number(lanes.builder.const(-1.0), int)
-    for place, key in enumerate(owner):
-        position = lanes.merge(lanes.mask(compare(lanes, ast.Eq, index, key)), place, position)
-    lanes.fail(lanes.builder.lt(position.node, 0.0), KeyError)
-    return sequences.indexed(lanes, tuple(owner.values())).at(position)
+    if isinstance(owner, dict):
+        return looked_up(lanes, owner, index, DEAD)
+    lanes.leave_text(owner)
+    return sequences.indexed(lanes, owner).item(index)
+
+
+def looked_up(lanes: Lanes, entries: dict[Any, Any], key: Any, default: Any) -> Any:
+    """A dictionary's entry. A default of DEAD makes a missing key an error."""
+    result, found = default, lanes.builder.false
+    for candidate, value in entries.items():
+        matches = lanes.mask(compare(lanes, ast.Eq, key, candidate))
+        result, found = lanes.merge(matches, value, result), lanes.builder.either(found, matches)
+    if default is DEAD:
+        lanes.require(found, KeyError)
+    return result
 
 
 def closure(frame: Frame, node: ast.FunctionDef | ast.Lambda) -> Closure:

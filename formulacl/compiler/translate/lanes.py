@@ -194,6 +194,11 @@ class Lanes:
             return Number(self.builder.op("as_real", value.node), value.kind)
         return value
 
+    def leave_text(self, *values: Any) -> None:
+        """Code that works on what `isinstance` has shown to be text is left to the host."""
+        if any(isinstance(value, Box) and self.holds(self.has_type(value, str)) for value in values):
+            self.defer(self.builder.true)
+
     def number(self, value: Any) -> Number:
         """The operand of an arithmetic operator."""
         builder, value = self.builder, self.narrowed(value)

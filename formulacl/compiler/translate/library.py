@@ -127,6 +127,7 @@ LIBRARY: dict[Any, Callable[..., Any]] = {
     tuple: _tuple,
     list: _list,
     isinstance: _isinstance,
+    callable: lambda lanes, value: describe(value) == "function",
     type: lambda lanes, value: TypeOf(value),
     operator.index: Lanes.integer,
     typing.cast: lambda lanes, kind, value: value,

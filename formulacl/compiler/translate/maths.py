@@ -52,6 +52,8 @@ def _unary(name: str, lanes: Lanes, value: Any) -> Number:
         return Number(node, float, -1, 1)
     if name in _OVERFLOWING:
         expected = lanes.is_finite(number)
+        if name == "gamma" and not number.finite:
+            expected = builder.lt(number.node, math.inf)
     else:
         expected = builder.true if number.finite else builder.eq(number.node, number.node)
     lanes.fail(builder.both(builder.negate(lanes.is_finite(Number(node, float))), expected), ValueError)
