@@ -146,6 +146,7 @@ def test_irr_finds_roots_far_from_the_guess(flows):
 
 def test_the_guess_chooses_between_two_rates():
     assert calc("=IRR({-100,230,-132},{0.05,0.25})") == [pytest.approx([0.1, 0.2])]
+    assert calc("=XIRR({-100,230,-132},{45000,45365,45730},0.15)") == pytest.approx(0.2)
 
 
 @pytest.mark.parametrize("returned", [5, 95, 100, 104, 900])

@@ -16,19 +16,11 @@ from formulacl.sheet.values import ERROR, CellError
 @function
 def npv(rate: float, values: Numbers) -> float:
     """The present value of cash flows at the ends of successive periods."""
-    if rate == -1:
-        raise CellError.DIV0
     total, growth = 0.0, 1.0
     for value in values:
-        growth = _grown(growth, 1 + rate)
+        growth *= 1 + rate
         total += value / growth
     return total
-
-
-def _grown(growth: float, factor: float) -> float:
-    """Kept off zero and infinity, so that a long series neither fails nor loses its sign."""
-    grown = growth * factor
-    return grown if 1e-280 < abs(grown) < 1e280 else growth
 
 
 def _worth(flows: Iterable[float], discount: float) -> tuple[float, float]:
@@ -37,7 +29,9 @@ def _worth(flows: Iterable[float], discount: float) -> tuple[float, float]:
     for flow in flows:
         total += flow / growth
         size += abs(flow) / growth
-        growth = _grown(growth, factor)
+        growth *= factor
+        if growth < 1e-200:  # a long series near -100% would overflow; a root needs only the signs
+            total, size, growth = total * 1e-200, size * 1e-200, growth * 1e200
     return total, size
 
 

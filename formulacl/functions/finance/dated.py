@@ -71,13 +71,12 @@ def _search(worth: Callable[[float], tuple[float, float]], guess: float, rises_t
         return total > 0 if rises_to_positive else total < 0
 
     low, high = 0.0, abs(guess)
-    if is_above_root(worth(0.0)[0]):
+    while guess > 0 and high < 1e30 and not is_above_root(worth(high)[0]):
+        low, high = high, 2 * high
+    if low == 0 and is_above_root(worth(0.0)[0]):
         low, high = (-1.0, -high) if high < 1 and is_above_root(worth(-high)[0]) else (max(-high, -1.0), 0.0)
     elif guess < 0:
         raise CellError.NUM
-    else:
-        while high < 1e30 and not is_above_root(worth(high)[0]):
-            low, high = high, 2 * high
     for _ in range(50):
         middle = (low + high) / 2
         total, size = worth(middle)

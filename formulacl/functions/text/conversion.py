@@ -110,6 +110,7 @@ def _is_strict(form: int) -> bool:
 def valuetotext(value: Value, form: int = 0) -> str:
     """Any value as text. Form 1 puts text in quotes, as a formula would."""
     if _is_strict(form) and isinstance(value, str):
+        check_length(len(value) + value.count('"') + 2)
         return '"' + value.replace('"', '""') + '"'
     return str(value) if isinstance(value, CellError) else to_text(value)
 
