@@ -34,7 +34,7 @@ FCL_RARE fcl_pair fcl_times_five_to(real x, real k) {
 }
 
 FCL_RARE real fcl_round15_far(real size) {
-    real k = 14.0 - floor((fcl_to_real(FCL_WIDE(convert_long)(ilogb(size)))) * 0.30102999566398120);
+    real k = 14.0 - fcl_floor((fcl_to_real(FCL_WIDE(convert_long)(ilogb(size)))) * 0.30102999566398120);
     fcl_pair scaled = fcl_times_five_to(fcl_scale(size, k), k);
     k = scaled.high >= 1e15 ? k - 1.0 : k;
     scaled = fcl_times_five_to(fcl_scale(size, k), k);
@@ -46,7 +46,7 @@ static real fcl_round15(real x) {
     mask usual = (size >= 0x1p-26) & (size < 0x1p49);
     // The binary exponent gives the decade, or the one below it.
     real exponent = fcl_small_real(as_word(as_bits(usual ? size : (real)1.0) >> 52)) - 1023.0;
-    real power = fcl_ten_to(14.0 - floor(exponent * 0.30102999566398120));
+    real power = fcl_ten_to(14.0 - fcl_floor(exponent * 0.30102999566398120));
     power = size * power >= 1e15 ? power / 10.0 : power;
     real rounded = usual ? fcl_nearest_to_pair(fcl_product(size, power)) / power : size;
     mask far = !usual & (size > 0.0) & (size < 1e308);

@@ -107,7 +107,7 @@ static real fcl_log1p(real x) {
 // C's rules for a base that is not positive, and for infinities. `size` is the finite case's |x|^y.
 FCL_RARE real fcl_pow_limits(real x, real y, real size) {
     real base = fabs(x);
-    mask whole = trunc(y) == y, odd = whole & (trunc(y * 0.5) != y * 0.5);
+    mask whole = fcl_trunc(y) == y, odd = whole & (fcl_trunc(y * 0.5) != y * 0.5);
     mask limit = (base == 0.0) | (base == FCL_INFINITY) | (fabs(y) == FCL_INFINITY);
     size = limit ? ((base > 1.0) ^ (y < 0.0) ? (real)FCL_INFINITY : (real)0.0) : size;
     size = base == 1.0 ? (real)1.0 : size;

@@ -3,5 +3,5 @@
 static real fcl_tgamma(real x) {
     real factorial = 1.0;
     for (double factor = 2.0; factor < 23.0; factor += 1.0) factorial = factor < x ? factorial * factor : factorial;
-    return (x == trunc(x)) & (x >= 1.0) & (x <= 23.0) ? factorial : tgamma(x);
+    return (x == fcl_trunc(x)) & (x >= 1.0) & (x <= 23.0) ? factorial : tgamma(x);
 }

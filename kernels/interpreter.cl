@@ -3,15 +3,14 @@
 
 FCL_LOCAL_ARRAYS(__global, _shared)
 
-__kernel void interpret(
-    __global const long *launch, volatile __global int *flags, __global const long *code,
-    __global long *scratch, BUFFER_PARAMETERS) {
-    __global long *buffers[] = {BUFFERS};
-    long first = launch[0] + get_global_id(0) * launch[2];
+FCL_BODY void interpret_item(
+    long item, __global const long *launch, volatile __global int *flags, __global const long *code,
+    __global long *scratch, __global long **buffers) {
+    long first = launch[0] + item * launch[2];
     long stop = min(first + launch[2], launch[1]);
     if (first >= stop) return;
     __global const long *spans = launch + 3, *scalars = spans + 2 * code[0];
-    __global long *registers = scratch + get_global_id(0) * code[1] * WIDTH;
+    __global long *registers = scratch + item * code[1] * WIDTH;
     code += 2;
     int raised = 0;
 
@@ -58,4 +57,11 @@ __kernel void interpret(
         }
     }
     if (raised) atomic_or(flags, raised);
+}
+
+__kernel void interpret(
+    __global const long *launch, volatile __global int *flags, __global const long *code,
+    __global long *scratch, BUFFER_PARAMETERS) {
+    __global long *buffers[] = {BUFFERS};
+    interpret_item(get_global_id(0), launch, flags, code, scratch, buffers);
 }

@@ -41,7 +41,7 @@ FCL_INLINE mask fcl_inside(real index, long length) {
 
 // 0 for the lanes that are left out, so that every lane may read.
 FCL_INLINE word fcl_places(mask inside, real index) {
-    return fcl_small_word(inside ? trunc(index) : (real)0.0);
+    return fcl_small_word(inside ? fcl_trunc(index) : (real)0.0);
 }
 
 FCL_INLINE word fcl_pick(__global const long *from, word places) {

@@ -2,7 +2,7 @@
 
 // Exact while the quotient is below 2^52: it is then right or one too large.
 FCL_INLINE real fcl_reduce(real rest, real divisor) {
-    rest = fma(-trunc(rest / divisor), divisor, rest);
+    rest = fma(-fcl_trunc(rest / divisor), divisor, rest);
     return rest < 0.0 ? rest + divisor : rest;
 }
 
@@ -33,7 +33,7 @@ static real fcl_mod(real x, real y) {
 static real fcl_floordiv(real x, real y) {
     real rest = fcl_fmod(x, y), quotient = (x - rest) / y;
     quotient = (rest != 0.0) & ((rest < 0.0) ^ (y < 0.0)) ? quotient - 1.0 : quotient;
-    real whole = floor(quotient);
+    real whole = fcl_floor(quotient);
     whole = quotient - whole > 0.5 ? whole + 1.0 : whole;
     return y == 0.0 ? x / y : quotient == 0.0 ? copysign((real)0.0, x / y) : whole;
 }

@@ -35,6 +35,26 @@ typedef int mask;
 typedef FCL_WIDE(long) mask;
 #endif
 
+// PoCL compiles what stands in a kernel three times over, and a function that it calls only once.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define FCL_BODY static __attribute__((noinline))
+#else
+#define FCL_BODY FCL_INLINE
+#endif
+
+// PoCL's own take a dozen instructions, where the processor has one.
+#if (defined(__SSE4_1__) || defined(__aarch64__)) && __clang_major__ >= 14
+#define fcl_floor __builtin_elementwise_floor
+#define fcl_ceil __builtin_elementwise_ceil
+#define fcl_trunc __builtin_elementwise_trunc
+#define fcl_rint __builtin_elementwise_roundeven
+#else
+#define fcl_floor floor
+#define fcl_ceil ceil
+#define fcl_trunc trunc
+#define fcl_rint rint
+#endif
+
 typedef FCL_WIDE(double) real;
 typedef FCL_WIDE(long) word;
 typedef FCL_WIDE(ulong) bits;

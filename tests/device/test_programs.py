@@ -101,5 +101,5 @@ def test_what_all_lanes_share_is_worked_out_before_the_loop():
     b = Builder()
     rate = b.op("as_real", b.value("scalar", Type.WORD, attribute=0))
     store(b, 1, b.mul(load(b, 0), b.op("exp", rate)))
-    before, _, inside = render(b.finish(2, 1), 8).partition("__kernel")[2].partition("for (")
+    before, _, inside = render(b.finish(2, 1), 8).partition("FCL_BODY void k")[2].partition("for (")
     assert "fcl_exp" in before and "fcl_exp" not in inside

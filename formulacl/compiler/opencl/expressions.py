@@ -65,7 +65,7 @@ def expression(op: str, type: Type, args: list[str], vector: bool) -> str:
             return f"{as_real}({args[0]})"
         case "to_real" if not vector:
             return f"(double){args[0]}"
-        case _ if op in OWN_OPERATIONS or op in ("to_word", "to_real"):
+        case _ if op in OWN_OPERATIONS or op in ("to_word", "to_real", "floor", "ceil", "trunc", "rint"):
             return f"fcl_{op}({', '.join(args)})"
     assert op in ir.CHEAP_UNARY | ir.CHEAP_BINARY | VECTOR_ONLY, f"no such operation: {op}"
     return f"{op}({', '.join(args)})"

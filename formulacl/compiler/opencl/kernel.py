@@ -22,7 +22,8 @@ from formulacl.compiler.opencl.expressions import (
 )
 from formulacl.compiler.opencl.source import WIDTHS, Kernel, digest
 
-LAUNCH_HEADER = 3
+_LAUNCH_HEADER = 3
+_FIRST_PARAMETERS = "__global const long *restrict launch, volatile __global int *flags"
 _UNSAFE_IN_COMMENT = re.compile(r"[^\w !$%&()+,.:;<=>^-]", re.ASCII)
 
 
@@ -32,7 +33,13 @@ def render_kernel(program: Program, width: int) -> Kernel:
     renderer.kernel()
     body = "\n".join(renderer.lines)
     name = f"k{digest([*renderer.definitions, body])[:12]}"
-    text = f"__kernel void {name}(\n{body}\n"
+    buffers = [f"b{slot}" for slot in range(program.buffers)]
+    parameters = ", ".join([_FIRST_PARAMETERS, *(f"__global long *{buffer}" for buffer in buffers)])
+    text = (
+        f"FCL_BODY void {name}_item(long item, {parameters}) {{\n{body}\n}}\n\n"
+        f"__kernel void {name}({parameters}) {{\n"
+        f"    {name}_item({', '.join(['get_global_id(0)', 'launch', 'flags', *buffers])});\n}}\n"
+    )
     return Kernel(name, width, frozenset(renderer.operations), (*renderer.definitions, text))
 
 
@@ -60,14 +67,11 @@ class _Renderer:
 
     def kernel(self) -> None:
         program, slots = self._program, range(self._program.buffers)
-        parameters = ["__global const long *restrict launch", "volatile __global int *flags"]
-        parameters += (f"__global long *b{slot}" for slot in slots)
-        self._line(",\n    ".join(parameters) + ") {")
-        self._line("long first = launch[0] + get_global_id(0) * launch[2];")
+        self._line("long first = launch[0] + item * launch[2];")
         self._line("long stop = min(first + launch[2], launch[1]);")
         self._line("if (first >= stop) return;")
         for slot in slots:
-            place = LAUNCH_HEADER + 2 * slot
+            place = _LAUNCH_HEADER + 2 * slot
             self._line(f"long start{slot} = launch[{place}], length{slot} = launch[{place + 1}];")
         self._line("int raised = 0;")
         invariants = _invariants(program)
@@ -78,7 +82,6 @@ class _Renderer:
             done = set(invariants)
             self._block([node for node in program.body if node not in done])
         self._line("if (raised) atomic_or(flags, raised);")
-        self.lines.append("}")
 
     def _declare_state(self) -> None:
         for node in nodes(self._program.body):
@@ -152,7 +155,7 @@ class _Renderer:
         args = [self._scalar(arg) for arg in node.args]
         match node.op:
             case "scalar":
-                return f"launch[{LAUNCH_HEADER + 2 * self._program.buffers + node.attribute}]"
+                return f"launch[{_LAUNCH_HEADER + 2 * self._program.buffers + node.attribute}]"
             case "length":
                 return f"length{node.attribute}"
             case "gather":
