@@ -19,8 +19,12 @@ Vectorised: TypeAlias = Callable[..., Boxes]
 
 
 def common_shape(operands: Sequence[Any]) -> Shape:
-    heights, widths = zip(*(operand.shape for operand in operands if isinstance(operand, Range)), strict=True)
-    return max(heights), max(widths)
+    height = width = 1
+    for operand in operands:
+        if isinstance(operand, Range):
+            rows, columns = operand.shape
+            height, width = max(height, rows), max(width, columns)
+    return height, width
 
 
 def stretched(rows: Sequence[Sequence[Any]], shape: Shape) -> list[Any]:
@@ -48,7 +52,7 @@ def elementwise(
     shape = height, width = common_shape(operands)
     if height * width <= SHORT:
         columns = [
-            stretched(operand.rows(), shape) if isinstance(operand, Range) else itertools.repeat(operand)
+            _short_items(operand, shape) if isinstance(operand, Range) else itertools.repeat(operand)
             for operand in operands
         ]
         return Array(in_rows(list(map(scalar, *columns)), width))
@@ -59,6 +63,10 @@ def elementwise(
     result = vectorised(strings, *boxes) if vectorised else once_per_distinct(scalar, strings, boxes)
     fills = [operand.fill if isinstance(operand, Range) else operand for operand in operands]
     return BoxArray(result, strings, shape, None if used == shape else scalar(*fills))
+
+
+def _short_items(array: Range, shape: Shape) -> list[Any]:
+    return (array.shape == shape and array.short_values()) or stretched(array.rows(), shape)
 
 
 def _used_shape(operands: Sequence[Any], shape: Shape) -> Shape:
@@ -81,7 +89,9 @@ def _aligned(operand: Any, used: Shape, shape: Shape, strings: StringPool) -> Bo
         return operand.boxes(strings, used)
     boxes = operand.boxes(strings, (height, width))
     padding = (0, 0 if height == 1 else shape[0] - height), (0, 0 if width == 1 else shape[1] - width)
-    return np.pad(boxes, padding, constant_values=error_box(CellError.NA))
+    return (
+        np.pad(boxes, padding, constant_values=error_box(CellError.NA)) if any(map(any, padding)) else boxes
+    )
 
 
 def once_per_distinct(scalar: Callable[..., Any], strings: StringPool, operands: Sequence[Boxes]) -> Boxes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import itertools
-import traceback
+import operator
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,6 +24,7 @@ from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
 
 _MAKES_REFERENCES = ("OFFSET", "INDIRECT")
 _TAKES_REFERENCES = (Takes.RANGE, Takes.OPERAND, Takes.POOLED)
+_POOLED_AS_THEY_ARE = VALUE_TYPES | {Reference, Array}
 
 Converter = Callable[[Any], Any]
 
@@ -108,10 +109,11 @@ class Caller:
         self._numeric = all(each.takes in (Takes.NUMBER, Takes.STRICT_NUMBER) for each in self.parameters)
         pools = [each.takes is Takes.POOLED for each in self.parameters]
         self._pool_start = pools.index(True) if any(pools) else None
+        self._only_pool = self.parameters[0].pool if self._pool_start == 0 else None
         self._tuple_size = len(function.repeated) if count > len(function.parameters) else 0
 
     def closure(self, arguments: Sequence[Closure]) -> Closure:
-        call, run = self.call, self._run
+        call, run = self._call_pooled if self._only_pool else self.call, self._run
         if len(arguments) == 1:
             (only,) = arguments
             if not self._numeric:
@@ -125,9 +127,19 @@ class Caller:
             return lambda: call((first(), second(), third()))
         return lambda: call([argument() for argument in arguments])
 
+    def _call_pooled(self, operands: Sequence[Any]) -> Any:
+        """SUM, MAX and AND are the commonest calls, and their usual operands need no converting."""
+        if not (self._only_pool and _POOLED_AS_THEY_ARE.issuperset(map(type, operands))):
+            return self.call(operands)
+        try:
+            numbers = self._only_pool(operands, self._context.date1904)
+        except CellError as error:
+            return CellError(error.code)
+        return self._run((numbers,))
+
     def call(self, operands: Sequence[Any]) -> Any:
         try:
-            arguments = [convert(operand) for convert, operand in zip(self._converters, operands)]  # noqa: B905
+            arguments = [*map(operator.call, self._converters, operands)]
             if (start := self._pool_start) is not None:
                 arguments[start:] = [self.parameters[start].pool(arguments[start:], self._context.date1904)]
         except _Lift:
@@ -168,6 +180,8 @@ class Caller:
     def _warn(self) -> None:
         name, context = self.function.name, self._context
         if name not in self._warned:
+            import traceback
+
             self._warned.add(name)
             place = context.sheet.label(Rect.cell(context.row, context.column))
             message = f"{name} raised at {place}, which gives #VALUE!\n{traceback.format_exc().rstrip()}"

@@ -79,9 +79,7 @@ class Evaluator:
     def _root(self, tree: Node, mode: Mode) -> Closure:
         if type(tree) is Operation and len(tree.operands) == 2 and tree.operator in LAST:
             return self._binary(tree, mode, LAST[tree.operator])
-        if type(tree) is Area:
-            return self._value(tree, mode)
-        return self._operand(tree, mode)
+        return self._value(tree, mode) if type(tree) is Area else self._operand(tree, mode, read=True)
 
     def _value(self, node: Node, mode: Mode) -> Closure:
         """Gives a value, or a Range of several cells."""
@@ -98,15 +96,18 @@ class Evaluator:
                 return self._unary(node, mode)
             if node.operator in BINARY:
                 return self._binary(node, mode, node.operator)
-        operand, context = self._operand(node, mode), self.context
+        operand, context = self._operand(node, mode, read=True), self.context
         if mode is Mode.PLAIN:
             return lambda: found if type(found := operand()) in VALUE_TYPES else intersected(found, context)
         return lambda: found if type(found := operand()) in VALUE_TYPES else dereferenced(found)
 
-    def _operand(self, node: Node, mode: Mode) -> Closure:
+    def _operand(self, node: Node, mode: Mode, read: bool = False) -> Closure:
+        """`read` says that the value of a single cell will do for a reference to it."""
         if type(node) is Call:
-            return self._call(node, mode)
+            return self._call(node, mode, read)
         if type(node) is Area:
+            if read and node.corners.is_cell:
+                return self._value(node, mode)
             return reference_maker(node, self.context)
         if type(node) is Literal:
             return _constant(node.value)
@@ -175,14 +176,14 @@ class Evaluator:
             self._callers[name, count] = caller
         return caller
 
-    def _call(self, node: Call, mode: Mode) -> Closure:
+    def _call(self, node: Call, mode: Mode, read: bool) -> Closure:
         name, arguments = node.name, node.arguments
         caller = self._caller(name, len(arguments))
         if isinstance(caller, CellError):
             return _constant(caller)
         if caller.function.builtin:
             if name in BRANCHING:
-                return self._branching(caller, arguments, mode)
+                return self._branching(caller, arguments, mode, read)
             if name in TAKE_FIRST_CELL:
                 operand = self._operand(arguments[0], mode)
                 return caller.closure(
@@ -205,14 +206,18 @@ class Evaluator:
             return self._scopes.reader(node.name)
         if takes in SCALARS and (takes not in STRICT or (type(node) is Area and node.corners.is_cell)):
             return self._value(node, mode)
+        if takes is Takes.POOLED and type(node) is Area and node.corners.is_cell:
+            # Only what is no number counts differently for being in a cell.
+            value = self._value(node, mode)
+            return lambda: found if type(found := value()) is float else Array([[found]])
         return self._operand(node, Mode.FORCED if takes is Takes.MATRIX and mode is Mode.PLAIN else mode)
 
-    def _branching(self, caller: Caller, arguments: Sequence[Node], mode: Mode) -> Closure:
+    def _branching(self, caller: Caller, arguments: Sequence[Node], mode: Mode, read: bool) -> Closure:
         name, count = caller.function.name, len(arguments)
         if mode is Mode.FORCED and name not in ("IFS", "SWITCH"):
             mode = Mode.PLAIN
         closures = [
-            (self._operand if is_branch(name, position, count) else self._value)(node, mode)
+            self._operand(node, mode, read) if is_branch(name, position, count) else self._value(node, mode)
             for position, node in enumerate(arguments)
         ]
 

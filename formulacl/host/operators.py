@@ -10,11 +10,11 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.functions.core.coercion import storable, to_number, to_text
+from formulacl.functions.core.collation import fold
 from formulacl.functions.core.operators import NEAR, compare, power, snap
-from formulacl.functions.core.ranges import Range
 from formulacl.host import vectorised
 from formulacl.host.broadcast import Vectorised, elementwise
-from formulacl.host.operands import Closure
+from formulacl.host.operands import VALUE_TYPES, Closure
 from formulacl.sheet.book import Book
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError, Value
 
@@ -84,9 +84,9 @@ class Operators:
         strings = self._book.strings
 
         def rule(left: Any, right: Any) -> Any:
-            if isinstance(left, Range) or isinstance(right, Range):
-                return elementwise(scalar, (left, right), strings, whole)
-            return scalar(left, right)
+            if type(left) in VALUE_TYPES and type(right) in VALUE_TYPES:
+                return scalar(left, right)
+            return elementwise(scalar, (left, right), strings, whole)
 
         return rule
 
@@ -95,7 +95,10 @@ class Operators:
 
         def scalar(left: Value, right: Value) -> Value:
             try:
-                return storable(operation(to_number(left, date1904), to_number(right, date1904)))
+                first = left if type(left) is float else to_number(left, date1904)
+                return storable(
+                    operation(first, right if type(right) is float else to_number(right, date1904))
+                )
             except CellError as error:
                 return CellError(error.code)
             except ZeroDivisionError:
@@ -106,7 +109,11 @@ class Operators:
         return self._lifted(scalar, vectorised.arithmetic(on_arrays, scalar))
 
     def _comparison(self, test: Callable[[float, float], bool], on_arrays: np.ufunc) -> Rule:
+        equates = test in (operator.eq, operator.ne)
+
         def scalar(left: Value, right: Value) -> Value:
+            if equates and type(left) is str and type(right) is str:
+                return test(left != right and fold(left) != fold(right), 0)
             try:
                 return test(compare(left, right), 0)
             except CellError as error:

@@ -32,6 +32,15 @@ def reference_maker(area: Area, context: Context) -> Closure:
     if all(area.corners[4:]):
         reference = Reference(book, sheet, at(0, 0))
         return lambda: reference
+    if area.corners.is_cell:
+        top, left, _, _, row_fixed, column_fixed, _, _ = area.corners
+
+        def cell() -> Reference:
+            row = top if row_fixed else (context.row + top) % ROWS
+            column = left if column_fixed else (context.column + left) % COLUMNS
+            return Reference(book, sheet, Rect(row, column, row + 1, column + 1))
+
+        return cell
     return lambda: Reference(book, sheet, at(context.row, context.column))
 
 

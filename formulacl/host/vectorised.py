@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.operators import NEAR
-from formulacl.functions.core.ranges import number_boxes
 from formulacl.host.broadcast import Vectorised, once_per_distinct
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import (
     BLANK,
     ERROR,
+    LARGEST,
     LOGICAL,
     PAYLOAD,
+    SMALLEST_NORMAL,
     TAG_SHIFT,
     TEXT,
     Boxes,
@@ -34,8 +35,11 @@ Scalar = Callable[..., Any]
 
 def _numbers(boxes: Boxes) -> Floats:
     """Blanks and logicals as numbers. Text and errors stay NaN."""
-    if boxes.max() < BLANK:
+    highest = boxes.max()
+    if highest < BLANK:
         return boxes.view(np.float64)
+    if highest < ERROR and boxes.min() >= LOGICAL:
+        return (boxes == LOGICAL + 1).astype(np.float64)
     numbers = np.where((boxes == BLANK) | (boxes == LOGICAL), 0.0, boxes.view(np.float64))
     np.putmask(numbers, boxes == LOGICAL + 1, 1.0)
     return numbers
@@ -56,8 +60,13 @@ def arithmetic(operation: Callable[..., Floats], scalar: Scalar) -> Vectorised:
     def apply(strings: StringPool, *operands: Boxes) -> Boxes:
         with np.errstate(all="ignore"):
             numbers = operation(*map(_numbers, operands))
-        result = number_boxes(numbers)
-        return _redo(result, result >= ERROR, scalar, strings, *operands)
+        sizes = np.abs(numbers)
+        result = np.where(sizes < SMALLEST_NORMAL, 0.0, numbers).view(np.int64)
+        return (
+            result
+            if sizes.max() <= LARGEST
+            else _redo(result, ~np.isfinite(sizes), scalar, strings, *operands)
+        )
 
     return apply
 
@@ -78,23 +87,34 @@ def square(base: Floats, exponent: Floats) -> Floats:
 def _folded(strings: StringPool, boxes: Boxes) -> Boxes:
     """Boxes that are equal when their texts are equal to Excel."""
     table = strings.table("folded box", lambda text: TEXT + strings.intern(fold(text)))
-    return np.where(is_text(boxes), table.take(boxes & PAYLOAD, mode="clip"), boxes)
+    folded, texts = table.take(boxes & PAYLOAD, mode="clip"), is_text(boxes)
+    return folded if texts.all() else np.where(texts, folded, boxes)
 
 
 def comparison(test: np.ufunc, scalar: Scalar) -> Vectorised:
+    equates = test in (np.equal, np.not_equal)
+
     def numeric(left: Boxes, right: Boxes) -> tuple[Mask, Mask]:
         first, second = _numbers(left), _numbers(right)
         with np.errstate(all="ignore"):
-            return test(first, second), (first != second) & (np.abs(first - second) <= NEAR * np.abs(first))
+            gap = first - second
+            np.abs(gap, out=gap)
+            # Either side gives the scale, and one of them is usually a single number.
+            return test(first, second), (gap > 0) & (
+                gap <= 2 * NEAR * np.abs(min(first, second, key=np.size))
+            )
 
     def apply(strings: StringPool, left: Boxes, right: Boxes) -> Boxes:
         highest = max(left.max(), right.max())
         if highest < TEXT:
             truth, unsure = numeric(left, right)
             return _redo(truth + np.int64(LOGICAL), unsure, scalar, strings, left, right)
+        one, many = sorted((left, right), key=np.size)
+        if equates and highest < ERROR and one.size == 1 and TEXT < one.item() < LOGICAL:
+            return test(_folded(strings, many), _folded(strings, one)) + np.int64(LOGICAL)  # type: ignore[no-any-return]
         # A blank takes on the other side's type. After that, boxes order by type as Excel's values do.
         first, second = _typed_like(left, right), _typed_like(right, left)
-        if test in (np.equal, np.not_equal):
+        if equates:
             truth, unsure = (
                 test(_folded(strings, first), _folded(strings, second)),
                 np.zeros((1, 1), np.bool_),

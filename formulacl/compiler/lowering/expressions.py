@@ -158,6 +158,8 @@ class Lowering:
             if default is None:
                 return None
             node = Literal(float(default) if type(default) is int else default)
+        elif node == OMITTED and takes in STRICT:
+            node = Literal(CellError.NA)
         if takes in (Takes.NUMBER, Takes.STRICT_NUMBER):
             return self.number(node, takes in STRICT)
         if takes in (Takes.INTEGER, Takes.STRICT_INTEGER):

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from formulacl.functions.core.coercion import to_logical, to_number
-from formulacl.functions.core.ranges import SHORT, Range
+from formulacl.functions.core.ranges import Range
 from formulacl.sheet.values import BLANK, ERROR, LOGICAL, Boxes, CellError, Floats, Value, is_logical, is_text
 
 # The order of addition is part of the result: left to right within a block, then the blocks in order.
@@ -37,14 +37,19 @@ class Numbers:
 
     def __init__(self, arguments: Sequence[Value | Range], date1904: bool = False) -> None:
         """A reference to one cell must come as a `Range`, since it follows the rules for ranges."""
-        self._parts: list[list[float] | Floats] = []
-        self._totals: list[float] = []
+        self._listed: list[float] = []  # the numbers after the last long range
+        self._parts: list[list[float] | Floats] = []  # those before
+        self._total = 0.0
         for argument in arguments:
-            if isinstance(argument, Range):
+            if type(argument) is float:
+                self._listed.append(argument)
+                self._total += argument
+            elif isinstance(argument, Range):
                 for area in argument.areas:
                     self._add_range(area)
-            else:
-                self._add_list(self._direct(argument, date1904))
+            elif (number := self._direct(argument, date1904)) is not None:
+                self._listed.append(number)
+                self._total += number
 
     @classmethod
     def select(cls, boxes: Boxes) -> tuple[Floats, np.typing.NDArray[np.bool_]]:
@@ -60,28 +65,35 @@ class Numbers:
             counts |= boxes >= ERROR
         return numbers, counts
 
-    def _direct(self, value: Value, date1904: bool) -> list[float]:
+    def _direct(self, value: Value, date1904: bool) -> float | None:
         try:
-            return [to_number(value, date1904)]
+            return to_number(value, date1904)
         except CellError:
             if self.on_error == "raise":
                 raise
-            return [0.0] if self.on_error == "count" else []
+            return 0.0 if self.on_error == "count" else None
 
-    def _add_list(self, numbers: list[float]) -> None:
-        total = 0.0
-        for number in numbers:  # sum() compensates from Python 3.12 on
-            total += number
-        self._parts.append(numbers)
-        self._totals.append(total)
+    def _add_values(self, values: list[Value]) -> None:
+        total, listed = 0.0, self._listed
+        for value in values:
+            if type(value) is float:
+                total += value  # sum() compensates from Python 3.12 on
+                listed.append(value)
+            elif type(value) is bool and self.takes_logicals:
+                total += value
+                listed.append(float(value))
+            elif type(value) is CellError and self.on_error == "raise":
+                raise CellError(value.code)
+            elif (type(value) is str and self.takes_text) or (
+                type(value) is CellError and self.on_error == "count"
+            ):
+                listed.append(0.0)
+        self._total += total
 
     def _add_range(self, cells: Range) -> None:
-        height, width = cells.shape
-        if height * width <= SHORT:
-            values = [value for row in cells.rows() for value in row if value is not None]
-            if all(type(value) is float for value in values):
-                self._add_list(values)  # type: ignore[arg-type]
-                return
+        if (values := cells.short_values()) is not None:
+            self._add_values(values)
+            return
         boxes = cells.dense_boxes().ravel()
         highest = int(boxes.max(initial=0))
         if highest < BLANK:
@@ -91,35 +103,30 @@ class Numbers:
         else:
             numbers, counts = self.select(boxes)
             kept = numbers[counts]
-        self._parts.append(kept)
-        self._totals.append(blocked_total(numbers))
+        self._parts += [part for part in (self._listed, kept) if len(part)]
+        self._listed = []
+        self._total += blocked_total(numbers)
 
     def __len__(self) -> int:
-        return sum(map(len, self._parts))
+        return len(self._listed) + sum(map(len, self._parts)) if self._parts else len(self._listed)
 
     def __iter__(self) -> Iterator[float]:
-        for part in self._parts:
-            yield from part if isinstance(part, list) else part.tolist()
+        return iter(self.array().tolist() if self._parts else self._listed)
 
     def total(self) -> float:
         """Each argument is added up on its own, and then the arguments in order."""
-        total = 0.0
-        for subtotal in self._totals:
-            total += subtotal
-        return total
+        return self._total
 
     def least(self) -> float:
         """Infinite if there are no numbers."""
-        lows = (
-            min(part) if isinstance(part, list) else float(part.min()) for part in self._parts if len(part)
-        )
-        return min(lows, default=math.inf)
+        if self._parts:
+            return float(self.array().min())
+        return min(self._listed) if self._listed else math.inf
 
     def greatest(self) -> float:
-        highs = (
-            max(part) if isinstance(part, list) else float(part.max()) for part in self._parts if len(part)
-        )
-        return max(highs, default=-math.inf)
+        if self._parts:
+            return float(self.array().max())
+        return max(self._listed) if self._listed else -math.inf
 
     def squared_deviations(self) -> float:
         """The sum of squared distances from the mean; 0 if there are no numbers."""
@@ -129,7 +136,7 @@ class Numbers:
 
     def array(self) -> Floats:
         """For functions that stay on the host."""
-        return np.concatenate([np.empty(0), *self._parts])
+        return np.concatenate([*self._parts, self._listed])
 
 
 class NumbersA(Numbers):
@@ -155,7 +162,9 @@ class Logicals(Numbers):
 
     takes_logicals = True
 
-    def _direct(self, value: Value, date1904: bool) -> list[float]:
+    def _direct(self, value: Value, date1904: bool) -> float | None:
+        if type(value) is bool:
+            return 1.0 if value else 0.0
         if isinstance(value, str) and value.upper() not in ("TRUE", "FALSE"):
-            return []
-        return [float(to_logical(value))]
+            return None
+        return float(to_logical(value))

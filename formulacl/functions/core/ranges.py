@@ -96,6 +96,11 @@ class Range:
         rows = [[*row, *[self.fill] * (width - len(row))] for row in self.used_rows()]
         return rows + [[self.fill] * width for _ in range(height - len(rows))]
 
+    def short_values(self) -> list[Value] | None:
+        """Every cell in row order, if there are at most SHORT."""
+        height, width = self.shape
+        return list(self) if height * width <= SHORT else None
+
     def boxes(self, strings: StringPool | None = None, shape: tuple[int, int] | None = None) -> Boxes:
         """The top left `shape` (by default the used part) in two dimensions. Do not write to it.
 
@@ -252,7 +257,23 @@ class Reference(Range):
             return self.sheet.strings.unbox_all(self.boxes())
         top, left, bottom, right = self.rect
         get, columns = self.sheet.get, range(left, right)
+        if right - left == 1:
+            return [[get(row, left)] for row in range(top, bottom)]
         return [[get(row, column) for column in columns] for row in range(top, bottom)]
+
+    def rows(self) -> list[list[Value]]:
+        return self.used_rows() if self.rect.size <= SHORT else super().rows()  # type: ignore[return-value]
+
+    def short_values(self) -> list[Value] | None:
+        top, left, bottom, right = self.rect
+        get = self.sheet.get
+        if right - left == 1:
+            if bottom - top == 1:
+                return [get(top, left)]
+            return [get(row, left) for row in range(top, bottom)] if bottom - top <= SHORT else None
+        if (bottom - top) * (right - left) > SHORT:
+            return None
+        return [get(row, column) for row in range(top, bottom) for column in range(left, right)]
 
     def boxes(self, strings: StringPool | None = None, shape: tuple[int, int] | None = None) -> Boxes:
         height, width = shape or self.used_shape

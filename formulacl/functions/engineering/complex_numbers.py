@@ -13,7 +13,7 @@ from formulacl.functions.core.numerals import Digits, number_to_text
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.sheet.values import CellError, Value
 
-_STEEPEST = 710.0  # cosh overflows beyond
+_STEEPEST = 355.0  # the square of cosh overflows beyond
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _COMPLEX = rf"([-+]?{_NUMBER}(?=[-+]|\Z))?(?:([-+]?)({_NUMBER})?([ij]))?"
 
@@ -79,14 +79,15 @@ def _over(number: complex, divisor: float) -> complex:
 
 
 def _tangent(number: complex, sign: int) -> complex:
-    """Or the cotangent, for the sign -1. The double-angle formulas give Excel's last digit."""
-    x, y = 2 * number.real, max(-_STEEPEST, min(2 * number.imag, _STEEPEST))
-    return _over(complex(math.sin(x), sign * math.sinh(y)), math.cosh(y) + sign * math.cos(x))
+    """Or the cotangent, for the sign -1. These formulas give Excel's last digit."""
+    x, y = number.real, max(-_STEEPEST, min(number.imag, _STEEPEST))
+    top = complex(math.sin(x) * math.cos(x), sign * math.sinh(y) * math.cosh(y))
+    return _over(top, (math.cos(x) if sign > 0 else math.sin(x)) ** 2 + math.sinh(y) ** 2)
 
 
 def _secant(cosine: complex, growth: float, angle: float, sign: int) -> complex:
-    """One over a cosine, or over a sine for the sign -1, likewise."""
-    if abs(2 * growth) > _STEEPEST:
+    """One over a cosine, or over a sine for the sign -1. Double angles give Excel's last digit."""
+    if not 1 < abs(growth) < _STEEPEST:  # they would cancel, or overflow
         return 1 / cosine
     return _over(2 * cosine.conjugate(), math.cosh(2 * growth) + sign * math.cos(2 * angle))
 
