@@ -22,5 +22,6 @@ LAMBDA_DEPTH = _setting("LAMBDA_DEPTH", 1_100)
 REGEX_SECONDS = _setting("REGEX_SECONDS", 2)
 FORMULA_LENGTH = 32_768
 FORMULA_NESTING = 128
+FORMULA_DEPTH = 4_500  # operations that each take the result of the last; Excel's length allows 4,095
 TEXT_LENGTH = 32_767
 ITERATIONS = 32_767

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import warnings
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, NoReturn
 
 import numpy as np
 
@@ -60,7 +60,9 @@ def load(
 
 
 def chosen_device(device: Any) -> Any:
-    return os.environ.get("FORMULACL_DEVICE") or "auto" if device is None else device
+    if device is None:
+        device = os.environ.get("FORMULACL_DEVICE") or "auto"
+    return device.lower() if isinstance(device, str) and device.lower() in ("auto", "host") else device
 
 
 def start_engine(
@@ -215,6 +217,9 @@ class Workbook:
     def __deepcopy__(self, memo: object) -> Workbook:
         return self.copy()
 
+    def __reduce__(self) -> NoReturn:
+        raise InputError("a Workbook cannot be pickled: give the other process its path or bytes to load")
+
     def save(self, target: str | os.PathLike[str] | BinaryIO) -> None:
         """Calculate, then write to a binary file or a path. A path is replaced whole or not at all."""
         from formulacl.xlsx.atomic import replacing
@@ -257,6 +262,7 @@ class Workbook:
             if place is None:
                 raise InputError(f"{reference} holds a constant or a formula, and names no cells")
             found = place
+        _check_size(found.bounded(), limits.SPANNED_CELLS)
         if found.sheet.external:
             raise InputError(f"{reference} is in another workbook")
         return found
@@ -301,7 +307,7 @@ def saved_extension(path: str) -> str | None:
 
 def _check_size(place: Place, limit: int) -> None:
     if place.rect.size > limit:
-        raise LimitError(f"{place} has {place.rect.size:,} cells, and {limit:,} can be read at once")
+        raise LimitError(f"{place} has {place.rect.size:,} cells, and {limit:,} can be handled at once")
 
 
 def _describe_unsupported(report: Report) -> str:

@@ -12,6 +12,8 @@ from formulacl.cli import FINDINGS, options, say
 from formulacl.errors import InputError, UnsupportedWarning
 
 if TYPE_CHECKING:
+    from formulacl.sheet.book import Book
+    from formulacl.sheet.sheet import Sheet
     from formulacl.workbook import Workbook
 
 _SLOW_FILE_BYTES = 4 << 20
@@ -62,7 +64,7 @@ def run(arguments: argparse.Namespace) -> int:
     for reference in arguments.get:
         locate(engine.book, reference, sheet)
     for assignment in arguments.set:
-        _assign(workbook, assignment, engine.book.settings.date1904)
+        _assign(workbook, assignment, engine.book, sheet)
     with display.progress("Calculating", at_once=is_large) as advance:
         report = workbook.calculate(progress=advance)
     values = {reference: workbook[reference] for reference in arguments.get}
@@ -112,15 +114,18 @@ def _output(arguments: argparse.Namespace) -> str | None:
     return output
 
 
-def _assign(workbook: Workbook, assignment: str, date1904: bool) -> None:
+def _assign(workbook: Workbook, assignment: str, book: Book, sheet: Sheet | None) -> None:
+    from formulacl.access.references import Place, locate
     from formulacl.cli.typed import read_typed, split_assignment
 
     reference, text = split_assignment(assignment)
     if text.startswith("="):
         workbook[reference] = text
         return
+    place = locate(book, reference, sheet)
+    is_text = isinstance(place, Place) and book.number_format(place.sheet, *place.rect[:2]) == "@"
     try:
-        value = read_typed(text, date1904)
+        value = read_typed(text, book.settings.date1904, as_text=is_text)
     except InputError as error:
         raise InputError(f"{reference}: {error}") from None
     workbook.set(reference, value)

@@ -25,10 +25,12 @@ def split_assignment(assignment: str) -> tuple[str, str]:
     return found[1].strip(), found[2]
 
 
-def read_typed(text: str, date1904: bool) -> Value | datetime.datetime:
-    """A leading apostrophe makes text of anything."""
+def read_typed(text: str, date1904: bool, *, as_text: bool = False) -> Value | datetime.datetime:
+    """A leading apostrophe makes text of anything, and so does a cell that is formatted `as_text`."""
     if text.startswith("'"):
         return text[1:]
+    if as_text:
+        return text or None
     word = text.strip().upper()
     if word in ("TRUE", "FALSE"):
         return word == "TRUE"

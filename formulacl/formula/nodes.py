@@ -136,7 +136,7 @@ class FunctionName(Node):
     name: str
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@dataclass(slots=True, eq=False)
 class Operation(Node):
     """`+ - * / ^ & = <> < <= > >=` on two operands; `+`, `-`, `%` and the parentheses `()` on one.
 
@@ -153,6 +153,23 @@ class Operation(Node):
 
     def with_children(self, children: tuple[Node, ...]) -> Node:
         return Operation(self.operator, children)
+
+    def _links(self) -> list[object]:
+        """A chain such as `a+b+c` laid flat, since comparing nested tuples would overflow the C stack."""
+        links: list[object] = []
+        node: Node = self
+        while type(node) is Operation:
+            links += (node.operator, node.operands[1:])
+            node = node.operands[0]
+        return [*links, node]
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            type(other) is Operation and self.operator == other.operator and self._links() == other._links()
+        )
+
+    def __hash__(self) -> int:
+        return hash(tuple(self._links()))
 
 
 @dataclass(slots=True, unsafe_hash=True)

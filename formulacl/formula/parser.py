@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from formulacl import limits
 from formulacl.errors import FormulaSyntaxError
+from formulacl.formula.depth import SHALLOW, make_room
 from formulacl.formula.nodes import (
     OMITTED,
     ArrayLiteral,
@@ -18,7 +19,7 @@ from formulacl.formula.nodes import (
     Ref,
 )
 from formulacl.formula.structured import read_table_ref
-from formulacl.formula.tokens import read_area, read_sheets, tokenize
+from formulacl.formula.tokens import END, read_area, read_sheets, tokenize
 from formulacl.formula.vocabulary import (
     FUNCTION_PREFIXES,
     FUNCTION_VALUE,
@@ -35,14 +36,18 @@ __all__ = ["BINDING", "FormulaSyntaxError", "parse"]
 BINDING = {"=": 1, "<>": 1, "<": 1, "<=": 1, ">": 1, ">=": 1, "&": 2, "+": 3, "-": 3, "*": 4, "/": 4, "^": 5}
 
 _LOGICALS = {"TRUE": Literal(True), "FALSE": Literal(False)}
-_SUFFIXES = frozenset(("", ":", "(", "#", "%"))
+_SUFFIXES = frozenset(("", ":", "(", "#"))
 
 
 def parse(formula: Formula) -> Node:
-    """Only brackets and signs nest, up to a limit. A chain such as `a+b+c` is as deep as it is long."""
+    """Raises FormulaSyntaxError, with the place of the fault."""
     if len(formula.text) > limits.FORMULA_LENGTH:
         raise FormulaSyntaxError(f"the formula is longer than {limits.FORMULA_LENGTH:,} characters")
-    return _Parser(formula).formula()
+    parser = _Parser(formula)
+    tree = parser.formula()
+    if len(parser.tokens) > 2 * SHALLOW:
+        make_room(tree)
+    return tree
 
 
 def _may_be_reference(node: Node) -> bool:
@@ -131,7 +136,7 @@ class _Parser:
             signs = symbol + signs
             self.place += 1
         node = self.primary()
-        if tokens[self.place][1] in _SUFFIXES:
+        if tokens[self.place][1] in _SUFFIXES and tokens[self.place] != END:
             node = self.span(node)
             while self.at_intersection() and _may_be_reference(node):
                 self.deepen()
@@ -225,7 +230,7 @@ class _Parser:
         name = without_prefixes(word).upper()
         # `SUM (A1)` is a call, but `Sales (A:A)` is an intersection.
         if symbol == "(" and (not space or name in FUNCTION_PREFIXES):
-            if first or word.lower().startswith(PARAMETER):
+            if first or (word[0] == "_" and word.lower().startswith(PARAMETER)):
                 return Invoke(Name(word, first), self.arguments())
             return Call(name, self.arguments())
         if word.lower().startswith(FUNCTION_VALUE):

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Callable
+from typing import TypeVar
 
 from formulacl import limits
 from formulacl.errors import FormulaSyntaxError
+from formulacl.formula.depth import SHALLOW, make_room
 from formulacl.formula.nodes import (
     Area,
     Call,
@@ -29,6 +32,8 @@ from formulacl.sheet.book import Book, DefinedName, Table
 from formulacl.sheet.groups import Formula
 from formulacl.sheet.values import CellError
 
+T = TypeVar("T")
+
 # A name is written out wherever it is used, so names that use names can grow a formula without end.
 _MOST_NAME_CHARACTERS = 8 * limits.FORMULA_LENGTH
 _ANYWHERE = Rect(0, 0, ROWS, COLUMNS)
@@ -41,18 +46,14 @@ def resolve(tree: Node, book: Book, sheet: int, rect: Rect) -> Node:
     Raises FormulaSyntaxError where the value cannot be known: for a name that is malformed or circular,
     and for a link whose values the file does not hold.
     """
-    try:
-        return _without_plus(_Resolver(book, sheet, rect).visit(tree))
-    except RecursionError:
-        raise FormulaSyntaxError("the formula and its names are nested too deep") from None
+    resolver = _Resolver(book, sheet, rect)
+    return _without_plus(resolver.run(resolver.visit, tree))
 
 
 def resolve_named(key: tuple[int | None, str], book: Book, sheet: int) -> Node:
     """What a defined name holds, for any cell of a sheet."""
-    try:
-        return _Resolver(book, sheet, _ANYWHERE).expand(book.names[key])
-    except RecursionError:
-        raise FormulaSyntaxError(f"the name {book.names[key].name} is nested too deep") from None
+    resolver = _Resolver(book, sheet, _ANYWHERE)
+    return resolver.run(resolver.expand, book.names[key])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -118,6 +119,15 @@ class _Resolver:
         self.open_names: list[DefinedName] = []
         self.expanded: dict[DefinedName, tuple[Node, int]] = {}  # with its length when written out
         self.characters = 0
+
+    def run(self, start: Callable[[T], Node], root: T) -> Node:
+        try:
+            tree = start(root)
+        except RecursionError:
+            raise FormulaSyntaxError("the formula and its names are nested too deep") from None
+        if self.characters > SHALLOW:
+            make_room(tree)
+        return tree
 
     def visit(self, node: Node) -> Node:
         if type(node) is Ref:
@@ -234,6 +244,10 @@ class _Resolver:
     def expand(self, defined: DefinedName) -> Node:
         if defined in self.open_names:
             raise FormulaSyntaxError(f"the name {defined.name} refers to itself")
+        if len(self.open_names) >= limits.FORMULA_NESTING:
+            raise FormulaSyntaxError(
+                f"the name {defined.name} is more than {limits.FORMULA_NESTING} names deep"
+            )
         before = self.characters
         if defined not in self.expanded:
             self.open_names.append(defined)

@@ -10,6 +10,7 @@ from formulacl.sheet.address import COLUMNS, ROWS, column_index, column_name
 
 # space, symbol, sheet, area, literal, word, brackets, rest. Fields that do not apply are empty.
 Token: TypeAlias = tuple[str, str, str, str, str, str, str, str]
+END: Token = ("",) * 8
 
 _LETTER = r"[^\s\x00-\x2d/:;<=>@\[\]^`{|}~]"  # of a name: digits, `_ . \ ?` and all scripts too
 _COLUMN = r"\$?(?ai:[A-Z]{1,2}|[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D])"
@@ -76,6 +77,7 @@ def move_area(area: str, down: int, across: int) -> str:
     return _CORNER.sub(move, area)
 
 
+@functools.lru_cache(maxsize=1024)
 def read_sheets(prefix: str) -> tuple[str | None, str | None]:
     """The first and last sheet of a prefix such as `'Jan 1:Dec 31'!`. No sheet has a colon in its name."""
     prefix = prefix.rstrip()[:-1]

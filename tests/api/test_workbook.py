@@ -160,9 +160,19 @@ def test_a_formula_that_does_not_parse_leaves_the_rest():
         assert book["A2"] == 4.0
 
 
-def test_the_longest_formula_that_excel_takes():
-    book = load({"S": {"A1": 1, "B1": "=" + "+".join(["A1"] * 2700), "B2": "=" + "+".join(["A1"] * 2700)}})
-    assert book["B1:B2"] == [[2700.0], [2700.0]]
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ("+".join(["$A$1"] * 1600), 1600),
+        ("1+" * 4090 + "1", 4091),
+        ("IF(1+1*1>0,1+1*" * 127 + "1" + ")" * 127, 128),
+    ],
+    ids=["references", "numbers", "nested"],
+)
+def test_the_deepest_formulas(formula, expected):
+    book = load({"S": {"A1": 1, "B1": f"={formula}", "B2": f"={formula}"}})
+    book["B3"] = f"={formula}"
+    assert book["B1:B3"] == [[expected]] * 3
 
 
 def test_functions_of_the_caller():

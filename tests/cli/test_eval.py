@@ -64,6 +64,14 @@ def test_sheet_places_bare_addresses_and_the_preview(run):
     assert "S!A1" not in run("eval book.xlsx --sheet t").out
 
 
+def test_a_cell_formatted_as_text_keeps_what_is_typed(run):
+    book = openpyxl_book({"S": {"A1": "00001"}})
+    book["S"]["A1"].number_format = "@"
+    book.save("book.xlsx")
+    outcome = run("eval book.xlsx --set A1=00420 --set A2=00420 --get A1:A2 --json")
+    assert outcome.json["values"] == {"A1:A2": [["00420"], [420]]}
+
+
 def test_strict(run, write, tmp_path):
     write({"A1": "=MYMACRO()", "A2": "=IFERROR(A1,0)"})
     status, _, err = run("eval book.xlsx")

@@ -147,6 +147,7 @@ def test_copies_of_a_formula_share_one_tree():
         ("-" * 200 + "1", "nested more than"),
         ("1" + "%" * 200, "nested more than"),
         ("F()" + "()" * 200, "nested more than"),
+        ("1+" * 5000 + "1", "chains more than"),
         ("1" * (limits.FORMULA_LENGTH + 1), "longer than"),
     ],
     ids=lambda value: value[:20],
@@ -156,9 +157,10 @@ def test_faults_have_their_place(text, message):
         tree(text)
 
 
-def test_the_longest_chain_does_not_recurse():
-    text = "+".join(["A1"] * (limits.FORMULA_LENGTH // 3))
+def test_the_longest_chain():
+    text = "+".join(["A1"] * limits.FORMULA_DEPTH)
     assert print_tree(tree(text)) == text
+    assert len({tree(text), tree(text), tree("B" + text)}) == 2
 
 
 def random_reference(draw, depth):
