@@ -1,3 +1,4 @@
+import compileall
 import sys
 from pathlib import Path
 
@@ -18,6 +19,10 @@ extensions = [
     )
     for source in sorted(NATIVE.glob("*.pyx"))
 ]
+
+# pip compiles what it copies, but not an editable install, whose start-up doubles if Python may not cache.
+if "editable_wheel" in sys.argv:
+    compileall.compile_dir("formulacl", quiet=1)
 
 setup(
     packages=[*find_packages(include=["formulacl*"]), "formulacl.kernels"],
