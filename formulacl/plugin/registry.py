@@ -106,7 +106,7 @@ class Registry:
 
     def _disable(self, names: set[str]) -> None:
         installed = [plugin.name for plugin in self.plugins]
-        for name in sorted(names.difference(installed)):
+        for name in sorted(names.difference(installed, "*")):
             raise PluginError(
                 f"no installed plugin is named {name!r}; there are: {', '.join(installed) or 'none'}"
             )

@@ -338,8 +338,8 @@ def test_a_body_does_what_python_does(body, deferred):
 
 
 UNARY = (
-    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh "
-    "erf erfc gamma lgamma floor ceil trunc fabs degrees radians"
+    "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh "
+    "atanh erf erfc gamma lgamma floor ceil trunc fabs degrees radians"
 )
 
 

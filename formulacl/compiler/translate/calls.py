@@ -72,7 +72,7 @@ def call(lanes: Lanes, callee: Any, arguments: Sequence[Any], keywords: dict[str
         return lanes.fold(callee, *arguments, **keywords)
     if not (callable(callee) and isinstance(callee, Hashable)):
         raise NotCompilable(f"calling a {describe(callee)}")
-    function = callee.__wrapped__ if isinstance(callee, _CACHED) else callee  # type: ignore[attr-defined]
+    function: Any = callee.__wrapped__ if isinstance(callee, _CACHED) else callee  # type: ignore[attr-defined]
     if _is_data((*arguments, *keywords.values())) and _is_pure(function):
         return lanes.fold(_settled, callee, arguments, keywords)
     if (

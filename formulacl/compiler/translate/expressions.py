@@ -16,7 +16,7 @@ from formulacl.compiler.translate.frames import Closure, Frame, plain, usable
 from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.sequences import UNROLLED, Indexed, LocalList
 from formulacl.compiler.translate.source import Definition, definition_at
-from formulacl.compiler.translate.values import Box, Method, Number, Symbolic, describe, is_known, is_number
+from formulacl.compiler.translate.values import Box, Method, Number, Symbolic, is_known
 from formulacl.sheet.values import ERROR, CellError
 
 _CONSTRUCTS: dict[type, str] = {

@@ -26,7 +26,7 @@ from formulacl.compiler.translate.values import (
 )
 from formulacl.sheet.values import BLANK, ERROR, LARGEST, LOGICAL, TEXT, CellError, error_box
 
-DEAD = Symbolic()  # the result of code that no lane finishes
+DEAD: Any = Symbolic()  # the result of code that no lane finishes
 _FACTS_SEARCHED = 64
 
 

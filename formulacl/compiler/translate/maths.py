@@ -26,7 +26,7 @@ _TOTAL = {
     "cbrt": (-1e103, 1e103),
     "round15": (-LARGEST, LARGEST),
 }
-# Functions that take the numbers from some least one up: the test that refuses one, that least, and the bounds.
+# Functions with a lower limit: the test that refuses a number, that limit, and the bounds of the results.
 _BOUNDED_BELOW = {
     "sqrt": ("lt", 0, 0.0, 1.4e154),
     "acosh": ("lt", 1, 0.0, 711.0),

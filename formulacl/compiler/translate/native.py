@@ -51,7 +51,7 @@ def _source(function: Function, declarations: Sequence[tuple[str, str, str]]) ->
     if typing.get_type_hints(function.body).get("return") is bool:
         box = f"{LOGICAL}L + (formulacl_result != 0)"
     else:
-        box = f"isfinite(formulacl_result) ? as_long(formulacl_result) : FORMULACL_RAISED_NUM"
+        box = "isfinite(formulacl_result) ? as_long(formulacl_result) : FORMULACL_RAISED_NUM"
     helpers = "".join(map(_once, (_MACROS, *function.opencl_helpers)))
     label = "".join(filter(str.isalnum, function.name.encode("ascii", "ignore").decode()))
     name = f"{label.lower()}_{_digest(f'{helpers}{inner}{box}{function.opencl}')}"

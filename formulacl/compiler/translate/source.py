@@ -62,7 +62,7 @@ def definition_at(node: ast.FunctionDef | ast.Lambda) -> Definition:
 
 
 def is_ours(function: FunctionType) -> bool:
-    return function.__globals__.get("__name__", "").startswith("formulacl.")
+    return str(function.__globals__.get("__name__")).startswith("formulacl.")
 
 
 def definition_of(function: FunctionType) -> Definition:
