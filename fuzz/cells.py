@@ -1,0 +1,71 @@
+"""Fuzzes the tokenizer: chunks must not matter, and whatever is read must survive being written."""
+
+import sys
+from contextlib import suppress
+
+import atheris
+import numpy as np
+
+from formulacl.sheet.address import Rect
+from formulacl.sheet.groups import Formula, Group
+from formulacl.sheet.values import BLANK, TEXT
+from formulacl.xlsx.native.scan import Scan, scan_strings
+from formulacl.xlsx.native.splice import Splicer, Vocabulary
+
+SHARED = ["", "one", " <two> "]
+SHARED_BOXES = TEXT + np.arange(len(SHARED))
+REFUSED = (ValueError, OverflowError)
+
+
+def scan(chunks):
+    """The texts, the cells by column, and the filled groups."""
+    found = Scan(chunks, SHARED_BOXES, cell_limit=20_000, frame_limit=1 << 20)
+    texts = SHARED + found.texts() + found.specials()
+    if not len(found):
+        return texts, [], []
+    columns = found.take_columns(0, TEXT + np.arange(len(SHARED), len(texts)))
+    formulas = list(map(Formula._make, found.formulas()))
+    found.blocks(0)
+    return texts, columns, [Group(Rect(*rect), formulas[form]) for rect, form in found.groups(0)]
+
+
+def values(texts, columns):
+    return {
+        (top + place, number): texts[box - TEXT] if 0 <= box - TEXT < len(texts) else box
+        for number, top, boxes, _, _ in columns
+        for place in np.flatnonzero(boxes != BLANK).tolist()
+        for box in [int(boxes[place])]
+    }
+
+
+def check(data):
+    step = 1 + len(data) % 97
+    chunks = [data[start : start + step] for start in range(0, len(data), step)]
+    with suppress(*REFUSED):
+        scan_strings(chunks)
+    try:
+        texts, columns, groups = scan([data])
+    except REFUSED:
+        return
+    chunked = scan(chunks)
+    assert (values(*chunked[:2]), chunked[2]) == (values(texts, columns), groups)
+    # Every other column is rewritten in full, and the rest get only their values.
+    edits = [
+        Rect(top, number, top + len(boxes), number + 1)
+        for number, top, boxes, _, _ in columns[len(data) % 2 :: 2]
+        if len(boxes)
+    ]
+    vocabulary = Vocabulary(
+        texts=texts, shared=SHARED_BOXES, errors={}, rich={}, value_error=0, spill_metadata=1
+    )
+    splicer = Splicer(vocabulary, groups, edits, Rect(0, 0, 9, 9))
+    for number, top, boxes, starts, styles in columns:
+        splicer.set_values(number, top, boxes)
+        splicer.set_styles(number, starts, styles)
+    written = b"".join(splicer.splice(chunks))
+    assert values(*scan([written])[:2]) == values(texts, columns)
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, check)
+    atheris.Fuzz()

@@ -1,0 +1,1 @@
+<x:worksheet xmlns:x='u'><!-- c --><x:sheetData><x:row><x:c t='inlineStr'><x:is><x:r><x:t><![CDATA[<a>]]></x:t></x:r><x:rPh><x:t>b</x:t></x:rPh></x:is></x:c><x:c t='d'><x:v>2020-01-01</x:v><x:extLst><x:ext/></x:extLst></x:c></x:row><x:row><x:c r='C4'><x:f t='dataTable' ref='C4:D5' r1='A1'/><?p?></x:c></x:row></x:sheetData></x:worksheet>
