@@ -16,7 +16,7 @@ from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import REQUIRED, SCALARS, STRICT, Function, Parameter, Takes
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.host import vectorised
-from formulacl.host.broadcast import common_shape, elementwise, in_rows, stretched
+from formulacl.host.broadcast import Vectorised, common_shape, elementwise, in_rows, stretched
 from formulacl.host.operands import MISSING, VALUE_TYPES, Closure, ReferenceArray, dereferenced, first_value
 from formulacl.host.results import to_operand
 from formulacl.sheet.address import Rect
@@ -194,15 +194,25 @@ class Caller:
             if _lifts(parameter.takes, operand)
         ]
 
+    @functools.cached_property
+    def _vectorised(self) -> Callable[[vectorised.Scalar], Vectorised] | None:
+        function = self.function
+        by_hand = vectorised.FUNCTIONS.get(function.name) if function.builtin else None
+        return by_hand or vectorised.numeric_call(function, len(self.parameters), self._context.date1904)
+
     def _lift(self, operands: Sequence[Any]) -> Any:
         function, positions = self.function, self._lifted_positions(operands)
         if function.name in ("VLOOKUP", "HLOOKUP") and positions[:2] == [0, 2]:
             # With an array of keys, Excel takes only the first of an array of column numbers.
             return self.call([*operands[:2], first_value(operands[2]), *operands[3:]])
-        whole = vectorised.FUNCTIONS.get(function.name) if function.builtin else None
+        operands = [
+            dereferenced(operand) if _is_one_cell(operand) and parameter.takes in SCALARS else operand
+            for parameter, operand in zip(self.parameters, operands, strict=True)
+        ]
+        plain = all(at in positions or type(operand) in VALUE_TYPES for at, operand in enumerate(operands))
+        whole = self._vectorised if plain else None
         if whole:
             positions = list(range(len(operands)))
-            operands = [None if operand is MISSING else dereferenced(operand) for operand in operands]
         arrays, current = [operands[position] for position in positions], list(operands)
 
         def one_operand(*items: Any) -> Any:
@@ -226,6 +236,10 @@ class Caller:
         if function.name in _MAKES_REFERENCES:
             return ReferenceArray(in_rows(list(map(one_operand, *columns)), width))
         return Array(in_rows(list(map(one_value, *columns)), width))
+
+
+def _is_one_cell(operand: Any) -> bool:
+    return type(operand) is Reference and operand.rect.size == 1
 
 
 def _lifts(takes: Takes, operand: Any) -> bool:

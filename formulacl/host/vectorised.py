@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl.functions.core.collation import fold
+from formulacl.functions.core.declaration import STRICT, Function, Takes
 from formulacl.functions.core.operators import NEAR
 from formulacl.host.broadcast import Vectorised, once_per_distinct
 from formulacl.sheet.strings import StringPool
@@ -18,6 +20,7 @@ from formulacl.sheet.values import (
     LARGEST,
     LOGICAL,
     PAYLOAD,
+    PENDING,
     SMALLEST_NORMAL,
     TAG_SHIFT,
     TEXT,
@@ -31,6 +34,9 @@ from formulacl.sheet.values import (
 
 Mask = NDArray[np.bool_]
 Scalar = Callable[..., Any]
+
+_NUMERIC = frozenset({Takes.NUMBER, Takes.INTEGER, Takes.STRICT_NUMBER, Takes.STRICT_INTEGER, Takes.LOGICAL})
+_WORTH_TRANSLATING = 10_000  # cells
 
 
 def _numbers(boxes: Boxes) -> Floats:
@@ -69,6 +75,35 @@ def arithmetic(operation: Callable[..., Floats], scalar: Scalar) -> Vectorised:
         )
 
     return apply
+
+
+def numeric_call(function: Function, count: int, date1904: bool) -> Callable[[Scalar], Vectorised] | None:
+    """For a pure function of numbers, which is translated once an array is long enough to repay that."""
+    takes = [function.parameter_at(position).takes for position in range(count)]
+    if function.volatile or not _NUMERIC.issuperset(takes):
+        return None
+    programs = []
+
+    def apply(scalar: Scalar, strings: StringPool, *operands: Boxes) -> Boxes:
+        if np.broadcast(*operands).size < _WORTH_TRANSLATING:
+            return once_per_distinct(scalar, strings, operands)
+        from formulacl.host import translated
+
+        if not programs:
+            programs.append(translated.translate(function, count, date1904))
+        if programs[0] is None:
+            return once_per_distinct(scalar, strings, operands)
+        columns = [
+            boxes.view(np.float64) if kind in STRICT else _numbers(boxes)
+            for kind, boxes in zip(takes, operands, strict=True)
+        ]
+        result = translated.run(programs[0], np.broadcast_arrays(*map(np.nan_to_num, columns)))
+        unsure = functools.reduce(
+            np.logical_or, map(np.isnan, columns), (result == PENDING) | (result == BLANK)
+        )
+        return _redo(result, unsure, scalar, strings, *operands)
+
+    return lambda scalar: functools.partial(apply, scalar)
 
 
 def snapped(operation: Callable[[Floats, Floats], Floats]) -> Callable[[Floats, Floats], Floats]:
@@ -184,5 +219,4 @@ FUNCTIONS: dict[str, Callable[[Scalar], Vectorised]] = {
     "ISTEXT": _predicate(is_text),
     "ISLOGICAL": _predicate(is_logical),
     "ABS": lambda scalar: arithmetic(np.abs, scalar),
-    "SQRT": lambda scalar: arithmetic(np.sqrt, scalar),
 }

@@ -41,3 +41,16 @@ def test_shapes_broadcast_and_pad():
 def test_cells_beyond_the_used_range_count():
     assert calc("=SUM(IF(A:A>1,A:A,1))", A1=[1, 2, 3]) == 1_048_576 + 3
     assert calc("=SUM(C:D+1)") == 2 * 1_048_576
+
+
+@pytest.mark.parametrize(
+    "template", ["ROUND({a},{b})", "MONTH({a})", "ISEVEN(+{a})", "NORM.S.DIST({a},{b})", "ROMAN({a})"]
+)
+def test_translated_function_matches_single_cells(template):
+    repeats, last = 30, len(LEFT)
+    engine = engine_of({"A1": LEFT, "B1": RIGHT, f"C1:C{last}": "=" + template.format(a="A1", b="B1")})
+    engine.calculate()
+    call = template.format(a=f"A1:A{last * repeats}", b=f"B1:B{last * repeats}")
+    whole = calc(f"=TAKE({call},-{last})", A1=LEFT * repeats, B1=RIGHT * repeats)
+    for (value,), single in zip(whole, values(engine, f"C1:C{last}"), strict=True):
+        assert value == (pytest.approx(single, rel=1e-14) if type(single) is float else single)
