@@ -76,7 +76,7 @@ class Calculation:
             self._on_host(stale)
             return 0
         try:
-            done = self._engine.kernels.run(widened(planned, stale), executor, self._on_host)
+            done = self._engine.kernels.run(planned, widened(planned, stale), executor, self._on_host)
         except DeviceError as error:
             placement.give_up(error)
             warnings.warn(f"calculating on the host instead: {error}", RuntimeWarning, stacklevel=2)

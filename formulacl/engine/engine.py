@@ -96,7 +96,7 @@ class Engine:
     def kernels(self) -> Kernels:
         from formulacl.engine.kernels import Kernels
 
-        return Kernels(self.plan, self.cells.evaluator, self.registry.functions, self.placement)
+        return Kernels(self.plan, self.cells.evaluator, self.registry.functions)
 
     def _now(self) -> float:
         if self._fixed_now is not None:

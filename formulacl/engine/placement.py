@@ -25,13 +25,13 @@ _KERNEL_CELLS = 20_000
 def warm_up(device: str, file_size: int) -> None:
     """Start loading the OpenCL driver while a file that will probably need it is being read."""
     if device != "host" and (device != "auto" or file_size > _DEVICE_FILE_BYTES):
-        threading.Thread(target=_load_driver, name="formulacl-driver").start()
+        threading.Thread(target=_load_driver, args=(device,), name="formulacl-driver").start()
 
 
-def _load_driver() -> None:
+def _load_driver(device: str) -> None:
     from formulacl.device import choose
 
-    choose.preload()
+    choose.preload(device)
 
 
 class Placement:
@@ -79,6 +79,16 @@ class Placement:
         if stop - start < _COMPILED_LINES or step.order in (Order.CELLS, Order.CYCLE):
             return None
         return self.environment if self.environment and cells >= _KERNEL_CELLS else self.columns
+
+    def why_host(self, over_columns: bool) -> str:
+        """Of a step that could run in a kernel."""
+        if self.device == "host":
+            cause = "the host was asked for"
+        elif self.note:
+            cause = self.note
+        else:
+            cause = f"the {'step' if self.environment else 'workbook'} is too small to gain from a device"
+        return f"{cause}; it runs {'over NumPy columns' if over_columns else 'cell by cell'}"
 
     def _reads_resident(self, step: Step) -> bool:
         """Whether a cell sums up long columns, which are better left in a GPU's memory."""

@@ -59,5 +59,5 @@ def intersected(operand: Any, context: Context) -> Any:
     """A value or an array: a reference gives its cell in line with the formula."""
     if type(operand) is not Reference:
         return dereferenced(operand)
-    cell = operand.in_line_with(context.row, context.column)
+    cell = context.intersect(operand)
     return CellError.VALUE if cell is None else operand.sheet.get(*cell)

@@ -11,7 +11,7 @@ from formulacl.compiler.lowering.forms import form_of
 from formulacl.compiler.lowering.frame import Frame
 from formulacl.compiler.lowering.grids import Grid
 from formulacl.compiler.lowering.pools import Listed, Looped, Pool, Run, counted_as
-from formulacl.compiler.lowering.rewriting import ON_REFERENCES, array_operands, is_volatile
+from formulacl.compiler.lowering.rewriting import ON_REFERENCES, array_operands, has_positions, is_volatile
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.compiler.translate import inline, inline_helper
 from formulacl.formula import nodes as syntax
@@ -191,6 +191,8 @@ class Lowering:
                 return b.value("gather", Type.WORD, b.add(b.mul(row, width), column), attribute=slot)
 
             return Grid(b, height, width, read, lambda: (slot, b.const(0.0), b.mul(height, width)))
+        if matrix and has_positions(node):
+            raise NotCompilable("ROW or COLUMN gives an array here")
         if (matrix or frame.arrays) and (arrays := array_operands(node, frame.functions, frame.arrays)):
             return self._elementwise(node, arrays)
         box = self.boxed(node) if matrix else self.coerce.box(self.coerce.checked(self.value(node)))

@@ -59,6 +59,9 @@ class Site(Protocol):
     def boxes(self, node: syntax.Node) -> Boxes:
         """Its value in each lane, calculated once for each distinct input."""
 
+    def scratch(self) -> Span:
+        """Room for one word in each lane."""
+
     def typed_over(self) -> Boxes:
         """The constants in the strip's holes, and PENDING where its formula stands."""
 

@@ -16,7 +16,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.pooled import Numbers
 from formulacl.sheet.values import ERROR, CellError, error_box
@@ -115,9 +115,7 @@ def _sum_of_products(lowering: Lowering, call: syntax.Call) -> Node:
     reduced = lowering.frame.reduced(call, Numbers)
     if reduced is None:
         return lowering.inlined(call)
-    total = reduced.measure("total")
-    assert total.type is Type.REAL
-    return lowering.b.storable(total)
+    return lowering.b.storable(reduced.measure("total"))
 
 
 _OWN: dict[str, Form] = {

@@ -51,10 +51,15 @@ def is_volatile(tree: Node, functions: Mapping[str, Function]) -> bool:
     return any(function.volatile and function.name not in ("NOW", "TODAY") for function in calls)
 
 
+def has_positions(tree: Node) -> bool:
+    """Whether it calls ROW or COLUMN, which give arrays only where arrays are expected."""
+    return any(type(node) is Call and node.name in ("ROW", "COLUMN") for node in walk(tree))
+
+
 def without_let(tree: Node, functions: Mapping[str, Function]) -> Node:
     """With the names that LET binds written out. Lowering merges the copies again."""
     names = {node.name for node in walk(tree) if type(node) is Call}
-    if "LET" not in names or "LAMBDA" in names or is_volatile(tree, functions):
+    if "LET" not in names or "LAMBDA" in names or is_volatile(tree, functions) or has_positions(tree):
         return tree
 
     def expand(node: Node, bound: dict[str, tuple[Node, int]]) -> tuple[Node, int]:
@@ -127,8 +132,6 @@ def as_filled(
             return Area(node.sheet, Corners(offset, left, offset, left, False, True, False, True))
         if type(node) not in (Area, Literal, Call, Operation):
             raise NotCompilable("it is an array of another shape than a column")
-        if type(node) is Call and node.name in ("ROW", "COLUMN"):
-            raise NotCompilable(f"{node.name} gives an array here")
         lifted = set(map(id, _lifted(node, functions, branches)))
         if type(node) is Area:
             return fixed(node)
@@ -139,7 +142,7 @@ def as_filled(
         )
 
     filled = rewrite(tree)
-    if len(lengths) != 1 or 0 in lengths or is_volatile(tree, functions):
+    if len(lengths) != 1 or 0 in lengths or is_volatile(tree, functions) or has_positions(tree):
         raise NotCompilable("it is an array of another shape than a column")
     return filled, lengths.pop()
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type
 from formulacl.compiler.lowering.expressions import Lowering, listed
@@ -18,7 +18,7 @@ from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Call, Corners
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.pooled import Numbers
-from formulacl.plan.reads import covered, wraps
+from formulacl.plan.reads import covered
 from formulacl.plan.steps import extent, with_extent
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
@@ -66,18 +66,26 @@ class StripFrame(Frame):
         b, lowering = self.b, Lowering(self, repeated)
         self.member, self.feeds.member = member, len(self.outputs)
         self.arrays, self.hoists = member.arrays, member.rect.size > 1
-        if any(wraps(node.corners, member.rect) for node in syntax.walk(member.tree) if type(node) is Area):
-            raise NotCompilable("a reference crosses the edge of the sheet")
-        value, error = self.outcome(lambda: lowering.formula(member.tree))
+        value, error = self.outcome(lambda: self._formula(lowering, member.tree))
         box = b.select(b.ne(error, 0), error, self.coerce.box(value))
         if member.holes:
             typed = self._load(self.feeds.buffer(self._key("typed"), lambda site: Span.of(site.typed_over())))
             value = box = b.select(b.eq(typed, PENDING), box, typed)
             error = b.word(0)
-        self.outputs.append(self._store(b.select(b.read(b.deferred), b.word(PENDING), box)))
+        box = b.select(b.read(b.deferred), b.word(PENDING), box)
+        if member.holes:
+            box = b.select(b.eq(typed, PENDING), box, typed)
+        self.outputs.append(self._store(box))
         self._results[self._own_cell(member)] = value, error
         self._note(member)
         return lowering.split
+
+    def drop_last(self) -> None:
+        self.outputs.pop()
+        del self._results[self._own_cell(self.members.pop())]
+
+    def _formula(self, lowering: Lowering, tree: syntax.Node) -> Node:
+        return lowering.formula(tree)
 
     def _note(self, member: Member) -> None:
         self.members.append(member)
@@ -141,13 +149,9 @@ class StripFrame(Frame):
                 self._claim_overrun(each)
 
     def _claim_overrun(self, call: Call) -> None:
-        """These read on past the end of a last range that is shorter than the first."""
-        areas = [argument for argument in call.arguments if type(argument) is Area]
-        if (
-            len(call.arguments) == 3
-            and len({self.shape(area) for area in areas if area is not call.arguments[call.name != "LOOKUP"]})
-            > 1
-        ):
+        """These read on past the end of a last range that is shorter than the one they search."""
+        ranges = call.arguments[1:] if call.name == "LOOKUP" else call.arguments[::2]
+        if len({self.shape(area) if type(area) is Area else area for area in ranges}) > 1:
             raise NotReady
 
     def _key(self, *parts: Hashable) -> Hashable:
@@ -182,13 +186,14 @@ class StripFrame(Frame):
         return (self._first(area).height, self._first(area).width) if first == last else None
 
     def corners(self, area: Area) -> tuple[Node, Node, Node, Node]:
-        b, along = self.b, 0 if self.down else 1
+        b, along, mixed = self.b, 0 if self.down else 1, len(set(self._moving(area))) > 1
         ends = [
-            self.feeds.real((area, side), functools.partial(_coordinate, area, side)) for side in range(4)
+            self.feeds.real((area, side), functools.partial(_coordinate, area, side, mixed))
+            for side in range(4)
         ]
         for side, moving in zip((along, along + 2), self._moving(area), strict=True):
             ends[side] = b.add(ends[side], self.position) if moving else ends[side]
-        if len(set(self._moving(area))) > 1:  # one end may pass the other
+        if mixed:  # one end may pass the other
             first, last = ends[along::2]
             swapped = b.lt(last, first)
             ends[along::2] = b.select(swapped, last, first), b.select(swapped, first, last)
@@ -365,15 +370,16 @@ def _cells_of(area: Area, shape: tuple[int, int]) -> list[Area]:
     ]
 
 
-def _coordinate(area: Area, side: int, site: Site) -> float:
-    """Of one end of a reference as it is written, in the first lane."""
-    corners = site.node(area).corners  # type: ignore[attr-defined]
-    rect = site.at(area)
-    line = side % 2
-    ends = [corners[end] + (0 if corners[end + 4] else site.rect[line]) for end in (line, line + 2)]
-    low, high = rect[line], rect[line + 2] - 1
-    mixed = corners[line + 4] != corners[line + 6] and line != site.down and site.rect.size > 1
-    return float((high, low)[side // 2] if mixed and ends[0] > ends[1] else (low, high)[side // 2])
+def _coordinate(area: Area, side: int, mixed: bool, site: Site) -> float:
+    """Of a reference in the first lane. Where only one end moves, the ends keep their written order."""
+    rect, axis = site.at(area), side % 2
+    ends = [rect[axis], rect[axis + 2] - 1]
+    if mixed and axis != site.down:
+        corners = cast(Area, site.node(area)).corners
+        fixed = 0 if corners[axis + 4] else 1
+        if ends[fixed] != corners[axis + 2 * fixed]:
+            ends.reverse()
+    return float(ends[side // 2])
 
 
 def _breadth(site: Site, area: Area) -> int:

@@ -93,7 +93,7 @@ def single(context: Context, value: Operand) -> Operand:
     """The operator `@`: the cell of a range in line with the formula, or the first item of an array."""
     if not isinstance(value, Reference):
         return value[0, 0] if isinstance(value, Range) else value
-    cell = value.in_line_with(context.row, context.column)
+    cell = context.intersect(value)
     if cell is None:
         raise CellError.VALUE
     return Reference(value.book, value.sheet, Rect.cell(*cell))

@@ -1,0 +1,123 @@
+"""Runs steps as programs, on a device or over NumPy columns."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from formulacl.compiler.executor import Executor
+from formulacl.compiler.ir import Flag, Program
+from formulacl.compiler.lowering.feeds import Unsuitable
+from formulacl.engine.jobs import Job, Jobs, Launch
+from formulacl.engine.sites import StripSite, Supplier
+from formulacl.functions.core.declaration import Function
+from formulacl.host.evaluator import Evaluator
+from formulacl.plan.planner import Plan
+from formulacl.plan.steps import Order, Step
+from formulacl.plan.units import Part
+from formulacl.sheet.address import Rect
+from formulacl.sheet.values import PENDING
+
+# Each kernel takes a driver most of a second to build, so small steps share one that interprets the IR.
+_LARGEST_STEPS = 8
+_MOST_KERNELS = 12
+_WORTH_A_KERNEL = 20_000  # cells
+
+
+class Kernels:
+    def __init__(self, plan: Plan, evaluator: Evaluator, functions: Mapping[str, Function]) -> None:
+        self._book = evaluator.context.book
+        self._supplier = Supplier(evaluator, functions)
+        self._divider = Jobs(functions, self._book.settings)
+        self._jobs: dict[int, list[Job]] = {}
+        largest = heapq.nlargest(_LARGEST_STEPS, plan.steps, key=_cells)
+        self._largest = set(map(id, largest))
+        self._own: set[Program] = set()
+
+    def jobs(self, planned: Step) -> list[Job]:
+        if id(planned) not in self._jobs:
+            self._jobs[id(planned)] = self._divider.divide(planned)
+        return self._jobs[id(planned)]
+
+    def has_own_kernel(self, planned: Step, launch: Launch) -> bool:
+        large = id(planned) in self._largest and launch.step.parts[0].rect.size > 1
+        if _cells(launch.step) >= _WORTH_A_KERNEL or (large and len(self._own) < _MOST_KERNELS):
+            self._own.add(launch.program)
+        return launch.program in self._own
+
+    def run(self, planned: Step, stale: Step, executor: Executor, on_host: Callable[[Step], None]) -> int:
+        """Gives the number of cells that the executor calculated."""
+        rects = {unit: rect for unit, rect in stale.parts} if stale.order is Order.PARALLEL else None
+        done = 0
+        for job in self.jobs(planned):
+            step = job.step
+            if rects is not None:
+                cut = [(unit, rect.overlap(rects[unit])) for unit, rect in step.parts]
+                step = step._replace(parts=[Part(unit, rect) for unit, rect in cut if rect])
+            if not step.parts:
+                continue
+            try:
+                if isinstance(job, Launch):
+                    once = not self.has_own_kernel(planned, job)
+                    done += self._launch(job, step, executor, once, on_host)
+                elif job.per_distinct:
+                    self._per_distinct(step, executor)
+                else:
+                    on_host(step)
+            except Unsuitable:
+                on_host(step)
+        return done
+
+    def _launch(
+        self, job: Launch, step: Step, executor: Executor, once: bool, on_host: Callable[[Step], None]
+    ) -> int:
+        sites = [
+            StripSite(
+                self._supplier,
+                executor,
+                self._book.sheets[unit.sheet],
+                rect,
+                step.down,
+                nodes=job.nodes,
+                holes=unit.holes,
+                arrays=not unit.filled,
+                once=once,
+            )
+            for unit, rect in step.parts
+        ]
+        sweeps = step.order is Order.SWEEP
+        flags, spans = self._supplier.launch(
+            job.frame, job.program, sites, 1 if sweeps else sites[0].rect.size
+        )
+        for index, site in enumerate(sites):
+            span, whole, rect = spans[job.frame.outputs[index]], job.frame.output_rect(index, site), site.rect
+            if span.buffer is not site.sheet.columns[rect.left]:
+                start = rect.top - whole.top + rect.left - whole.left
+                site.sheet.write(
+                    rect, span.current()[start : start + rect.size].reshape(rect.height, rect.width)
+                )
+        if not flags & Flag.DEFERRED:
+            return _cells(step)
+        if sweeps or not step.parts[0].unit.filled:
+            raise Unsuitable
+        left_over = [
+            Part(unit, Rect.cell(rect.top + row, rect.left + column))
+            for (unit, rect), site in zip(step.parts, sites, strict=True)
+            for row, column in np.argwhere(site.sheet.read(rect) == PENDING).tolist()
+        ]
+        on_host(Step(left_over, Order.CELLS))
+        return _cells(step) - len(left_over)
+
+    def _per_distinct(self, step: Step, executor: Executor) -> None:
+        (part,) = step.parts
+        sheet, tree = self._book.sheets[part.unit.sheet], part.unit.analysis.tree
+        assert tree is not None
+        for rect in part.pieces():
+            boxes = StripSite(self._supplier, executor, sheet, rect, step.down).formula_boxes(tree)
+            sheet.write(rect, boxes.reshape(rect.height, rect.width))
+
+
+def _cells(step: Step) -> int:
+    return sum(part.size for part in step.parts)
