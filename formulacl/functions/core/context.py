@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+from formulacl.functions.core.ranges import Reference
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group
 from formulacl.sheet.sheet import Sheet
@@ -42,6 +43,7 @@ class Context:
         "date1904",
         "draws",
         "evaluate",
+        "intersections",
         "now",
         "row",
         "seed",
@@ -57,12 +59,18 @@ class Context:
         self.evaluate = evaluate  # A1 formula text to its operand, for INDIRECT
         # A group's formula to a call that calculates it for the current cell. The evaluator sets it.
         self.compile: Callable[[Sheet, Group], Callable[[], Value]]
+        self.intersections = 0  # results that depended on where the cell is
         self.move(book.sheets[0], 0, 0)
 
     def move(self, sheet: Sheet, row: int, column: int, shape: tuple[int, int] = (1, 1)) -> None:
         """Begin a cell, or a legacy array formula of this shape."""
         self.sheet, self.row, self.column, self.shape = sheet, row, column, shape
         self.draws = 0
+
+    def intersect(self, reference: Reference) -> tuple[int, int] | None:
+        """The reference's cell in line with this one."""
+        self.intersections += reference.rect.size > 1
+        return reference.in_line_with(self.row, self.column)
 
     def random(self) -> float:
         self.draws += 1
