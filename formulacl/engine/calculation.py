@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import time
 import warnings
 from collections.abc import Callable, Iterable
@@ -89,7 +90,10 @@ class Calculation:
                 self._cells.sweep(step)
             else:
                 for part in step.parts:
-                    self._fill(part)
+                    if part.unit.filled and part.rect.size > 1:
+                        self._cells.evaluator.batches.run(functools.partial(self._fill, part))
+                    else:
+                        self._fill(part)
         except Pending:  # it reads more than its text shows
             self.demand.suspend(step.parts)
             self.demand.settle(step.parts)

@@ -126,6 +126,9 @@ class StripSite:
         return self._supplier.texts.table(flag)
 
     def _evaluated(self, closure: Callable[[], Any], lanes: Sequence[int]) -> list[Any]:
+        return self._supplier.evaluator.batches.run(lambda: self._each_lane(closure, lanes))
+
+    def _each_lane(self, closure: Callable[[], Any], lanes: Sequence[int]) -> list[Any]:
         context, results = self.context, []
         before = context.intersections
         for lane in lanes:

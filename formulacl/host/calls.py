@@ -16,6 +16,7 @@ from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import REQUIRED, SCALARS, STRICT, Function, Parameter, Takes
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.host import vectorised
+from formulacl.host.batches import Batches
 from formulacl.host.broadcast import Vectorised, common_shape, elementwise, in_rows, stretched
 from formulacl.host.operands import MISSING, VALUE_TYPES, Closure, ReferenceArray, dereferenced, first_value
 from formulacl.host.results import to_operand
@@ -101,11 +102,15 @@ def _converter(parameter: Parameter, date1904: bool) -> Converter:
 class Caller:
     """Calls one function with a given number of arguments."""
 
-    def __init__(self, function: Function, count: int, context: Context, warned: set[str]) -> None:
+    def __init__(
+        self, function: Function, count: int, context: Context, warned: set[str], batches: Batches
+    ) -> None:
         self.function, self._context, self._warned = function, context, warned
         self.parameters = [function.parameter_at(position) for position in range(count)]
         self._converters = [_converter(parameter, context.date1904) for parameter in self.parameters]
         self._body = functools.partial(function.body, context) if function.takes_context else function.body
+        if function.vectorized:
+            self._body = functools.partial(batches.call, function)
         self._numeric = all(each.takes in (Takes.NUMBER, Takes.STRICT_NUMBER) for each in self.parameters)
         pools = [each.takes is Takes.POOLED for each in self.parameters]
         self._pool_start = pools.index(True) if any(pools) else None

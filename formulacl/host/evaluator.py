@@ -14,6 +14,7 @@ from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
 from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
 from formulacl.functions.core.ranges import Array, Range, Reference
+from formulacl.host.batches import Batches
 from formulacl.host.branches import BRANCHING
 from formulacl.host.calls import Caller
 from formulacl.host.indirect import reference_tree
@@ -53,6 +54,7 @@ class Evaluator:
         self._callers: dict[tuple[str, int], Caller | CellError] = {}
         self._named: dict[tuple[tuple[int | None, str], int], Any] = {}
         self._warned: set[str] = set()
+        self.batches = Batches()
 
     def cell(self, tree: Node) -> Closure:
         """A plain formula, which gives one storable value."""
@@ -172,7 +174,7 @@ class Evaluator:
             if function is None or not function.accepts(count):
                 caller = CellError.VALUE if function else CellError.NAME
             else:
-                caller = Caller(function, count, self.context, self._warned)
+                caller = Caller(function, count, self.context, self._warned, self.batches)
             self._callers[name, count] = caller
         return caller
 

@@ -33,6 +33,8 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
     context, given = arguments[: function.takes_context], arguments[function.takes_context :]
     if function.opencl is not None and native:
         return call_native(builder, function, [*given, *[None] * (len(function.parameters) - len(given))])
+    if function.vectorized:
+        raise NotCompilable(f"{function.name} is vectorized, so the host calls it with whole columns")
     values = []
     for position, argument in enumerate(given):
         parameter = function.parameter_at(position)

@@ -11,6 +11,8 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Annotated, Any, NamedTuple, TypeAlias, TypeVar, overload
 
+import numpy as np
+
 from formulacl.errors import PluginError
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.pooled import Numbers
@@ -92,6 +94,7 @@ class Function:
         opencl: str | None = None,
         helpers: Sequence[str | os.PathLike[str]] = (),
         replace: bool = False,
+        vectorized: bool = False,
     ) -> None:
         self.body = body
         self.name = (name or body.__name__.removesuffix("_")).upper()
@@ -100,6 +103,7 @@ class Function:
         self.opencl = opencl
         self.helpers = (helpers,) if isinstance(helpers, str | os.PathLike) else tuple(helpers)
         self.replace = replace
+        self.vectorized = vectorized
         self.builtin = body.__module__.startswith("formulacl.functions.")
 
     @cached_property
@@ -136,6 +140,8 @@ class Function:
             )
         if isinstance(hint, type) and issubclass(hint, Numbers):
             return Parameter(name, Takes.POOLED, default, hint)
+        if self.vectorized and np.ndarray in (hint, typing.get_origin(hint)):
+            hint = float
         if hint not in _PLAIN_TYPES:
             raise PluginError(
                 f"{self.name}: parameter {name!r} is annotated {hint!r}; "
@@ -160,7 +166,9 @@ class Function:
         for name in (self.name, *self.aliases):
             if not name.replace(".", "_").isidentifier():
                 raise PluginError(f"{name!r} cannot be the name of a worksheet function")
-        _ = self._signature, self.helpers and self.opencl_helpers
+        parameters, _ = [*self.parameters, *self.repeated], self.helpers and self.opencl_helpers
+        if self.vectorized and (self.volatile or any(each.takes not in SCALARS for each in parameters)):
+            raise PluginError(f"{self.name}: a vectorized function cannot be volatile, or take a Range")
 
     @cached_property
     def takes_context(self) -> bool:
@@ -213,6 +221,7 @@ def function(
     opencl: str | None = ...,
     helpers: Sequence[str | os.PathLike[str]] = ...,
     replace: bool = ...,
+    vectorized: bool = ...,
 ) -> Callable[[Body], Body]: ...
 def function(
     body: Callable[..., Any] | None = None,
@@ -224,17 +233,19 @@ def function(
     opencl: str | None = None,
     helpers: Sequence[str | os.PathLike[str]] = (),
     replace: bool = False,
+    vectorized: bool = False,
 ) -> Any:
     """Declare a worksheet function. The Python function is returned, and can still be called.
 
     `opencl` is a hand-written body for kernels, and `helpers` are files of OpenCL C that it may call.
-    `replace` lets the function take the name of a built-in.
+    `replace` lets the function take the name of a built-in. A `vectorized` body takes and returns
+    NumPy columns, with an item for each cell.
     """
     if body is not None and not callable(body):
         raise PluginError(f"write @formulacl.function(name={body!r}): its options are keywords")
 
     def declare(body: Body) -> Body:
-        vars(body)["_formulacl"] = Function(body, name, aliases, volatile, opencl, helpers, replace)
+        vars(body)["_formulacl"] = Function(body, name, aliases, volatile, opencl, helpers, replace, vectorized)
         return body
 
     return declare(body) if body else declare

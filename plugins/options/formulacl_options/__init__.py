@@ -145,7 +145,7 @@ def implied_volatility(
     low, high, guess = _LEAST_VOLATILITY, _GREATEST_VOLATILITY, 0.3
     if not excess(low) < 0 < excess(high):
         raise CellError.NUM
-    for _ in range(200):
+    for _ in range(1000):
         gap, slope = excess(guess), vega(spot, strike, years, rate, guess, call, dividend)
         low, high = (guess, high) if gap < 0 else (low, guess)
         if abs(gap) <= 1e-9 * guess * slope:
