@@ -63,6 +63,7 @@ FRUIT = {
         ('VLOOKUP("pears",A:B,2,FALSE)', 41),
         ("VLOOKUP(39,B2:C5,2)", "x"),
         ("VLOOKUP(39,B2:C5,2,)", NA),
+        ("VLOOKUP({25;38},B2:C5,{2,1})", [["w"], ["x"]]),
         ("VLOOKUP(40,B2:C5,2.9,0)", "y"),
         ("VLOOKUP(40,B2:C5,3,0)", REF),
         ("VLOOKUP(40,B2:C5,0,0)", VALUE),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
@@ -33,8 +33,9 @@ NEGATIVE_ZERO = -(1 << 63)
 MAGNITUDE = (1 << 63) - 1
 
 _SCANS = 32  # about what one sort costs
-_REMEMBERED = 1 << 16
+_REMEMBERED = 1 << 17
 _OVERHEAD = 256  # of making an index, in cells
+_serials = itertools.count()
 
 
 def number_ranks(boxes: Boxes) -> Boxes:
@@ -157,14 +158,19 @@ class Index:
         self.boxes[:-1].reshape(boxes.shape)[...] = boxes
         self.boxes[-1] = self.strings.box(fill)
         self.boxes[self.boxes == NEGATIVE_ZERO] = 0
-        self._has_text = bool(is_text(self.boxes).any())
+        self.has_text = bool(is_text(self.boxes).any())
+        self.serial = next(_serials)
         self._remembered: dict[Hashable, Any] = {}
+        self._weight = 0
 
-    def remember(self, key: Hashable, build: Callable[[], T]) -> T:
+    def remember(self, key: Hashable, build: Callable[[], T], weight: int = 4) -> T:
+        """`weight` is about how many words the result holds. All is forgotten when that adds up to much."""
         if key not in self._remembered:
-            if len(self._remembered) >= _REMEMBERED:
-                self._remembered.clear()
-            self._remembered[key] = build()
+            built = build()
+            self._weight += weight
+            if self._weight > _REMEMBERED + 32 * self.size:
+                self._remembered, self._weight = {}, weight
+            self._remembered[key] = built
         found: T = self._remembered[key]
         return found
 
@@ -175,7 +181,7 @@ class Index:
     @cached_property
     def keys(self) -> Keys:
         """Equal where a lookup holds the cells equal."""
-        if not self._has_text or len(self.texts.key_of) == len(self.texts.folds):
+        if not self.has_text or len(self.texts.key_of) == len(self.texts.folds):
             return Keys(self.boxes)
         return Keys(
             self.texts.replaced(self.boxes.copy(), [self.texts.key_of[text] for text in self.texts.folds])
@@ -183,13 +189,13 @@ class Index:
 
     def key(self, value: Value) -> int:
         if isinstance(value, str):
-            return self.texts.key_of.get(fold_in_place(value), ABSENT) if self._has_text else ABSENT
+            return self.texts.key_of.get(fold_in_place(value), ABSENT) if self.has_text else ABSENT
         return number_box(value + 0.0) if isinstance(value, float) else self.strings.box(value)
 
     @cached_property
     def loose_keys(self) -> Keys:
         """Equal where a criterion holds the cells equal: numeric text is its number, and "" is blank."""
-        if self._has_text:
+        if self.has_text:
             numbers = [parse_number(text, self._date1904) for text in self.texts.texts]
             if "" in self.texts.key_of or numbers.count(None) < len(numbers):
                 keys = [
@@ -207,7 +213,7 @@ class Index:
         """Ordered as sorting orders the cells: numbers, text, logicals, errors and blanks."""
         ranks = number_ranks(self.boxes)
         ranks[self.boxes == BLANK] = BLANK_RANK
-        if self._has_text:
+        if self.has_text:
             self.texts.replaced(ranks, list(map(self.texts.rank, self.texts.texts)))
         return Keys(ranks)
 
@@ -238,6 +244,12 @@ class Window(NamedTuple):
         """From an array that runs along the index, the entries at these positions of the window."""
         taken: Boxes = words[min(self.start, self.cells.size) :].take(positions, mode="clip")
         return taken
+
+
+def remember(windows: Sequence[Window], key: Hashable, build: Callable[[], T], weight: int = 4) -> T:
+    """Keep what is made from several windows with the newest index, which is the likeliest to change again."""
+    places = [(cells.serial, start, stop) for cells, start, stop in windows]
+    return windows[places.index(max(places))].cells.remember((key, *places), build, weight)
 
 
 class _Ledger:

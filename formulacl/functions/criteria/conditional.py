@@ -10,7 +10,7 @@ from formulacl.functions.core import criteria
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.criteria import ORDERINGS, aligned, read_criterion
 from formulacl.functions.core.declaration import function
-from formulacl.functions.core.indexes import own_index
+from formulacl.functions.core.indexes import own_index, remember
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.sheet.address import COLUMNS, ROWS
 from formulacl.sheet.values import BLANK, Floats, Value, raise_first_error
@@ -26,8 +26,8 @@ def _count(context: Context, conditions: Conditions) -> float:
         if index.ranks.worth_sorting():
             first, last = index.ranks.between(*tests[0].interval(index))
             return last - first
-    key = ("count", *windows[0][1:], *windows[1:], *_typed(conditions))
-    return windows[0].cells.remember(key, lambda: criteria.count(list(zip(windows, tests, strict=True))))
+    key = ("count", *_typed(conditions))
+    return remember(windows, key, lambda: criteria.count(list(zip(windows, tests, strict=True))))
 
 
 def _typed(conditions: Conditions) -> list[tuple[type, Value]]:
@@ -52,7 +52,7 @@ def _aggregate(
             boxes = boxes[boxes < BLANK]
         return reduce(boxes.view(np.float64))
 
-    return source.cells.remember((reduce, *source[1:], *windows, *_typed(conditions)), build)
+    return remember([source, *windows], (reduce, *_typed(conditions)), build)
 
 
 def _total(numbers: Floats) -> float:

@@ -24,8 +24,11 @@ def _search(context: Context, value: Value, line: Range, match_type: float) -> i
     value = 0.0 if value is None else value
     if match_type < 0:
         found = searching.descend(own_index(line, context.book), value)
+    elif match_type:
+        cells = window(line, context.book)
+        found = searching.bisect(cells, cells.cells.rank(value))
     else:
-        found = (searching.bisect if match_type else searching.find_like)(window(line, context.book), value)
+        found = searching.find_like(window(line, context.book), value)
     if found < 0:
         raise CellError.NA
     return found

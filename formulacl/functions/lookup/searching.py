@@ -83,13 +83,12 @@ def cells_of_type(index: Index, bounds: tuple[int, int]) -> Typed:
     return index.remember(("typed", bounds), build)
 
 
-def bisect(cells: Window, value: Value) -> int:
-    """Excel's approximate match: the last cell not above the value, if the cells ascend.
+def bisect(cells: Window, rank: int) -> int:
+    """Excel's approximate match: the last cell not above a rank, if the cells ascend.
 
     If they do not, it is whatever the halving lands on. Cells of other types are stepped over.
     """
     index, start, stop = cells
-    rank = index.rank(value)
     typed = cells_of_type(index, type_bounds(rank))
     positions, ranks = typed.positions.data, typed.ranks.data
     low, high, found = start, stop - 1, start - 1
