@@ -59,6 +59,10 @@ class Frame(SymbolicContext):
     def corners(self, area: syntax.Area) -> tuple[Node, Node, Node, Node]:
         """The top, left, bottom and right of a reference on its sheet, as in a `Rect`."""
 
+    def slides(self, area: syntax.Area) -> bool:
+        """Whether it varies only by moving along one line of cells, which the program does not write."""
+        return False
+
     def afford(self, cells: int) -> None:
         """Raise NotCompilable if a loop over so many cells in every lane would lose to the host."""
 

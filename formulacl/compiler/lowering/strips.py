@@ -209,6 +209,10 @@ class StripFrame(Frame):
     def column(self) -> Node:
         return self._own(not self.down, 1)
 
+    def slides(self, area: Area) -> bool:
+        breadth = self._first(area).width if self.down else self._first(area).height
+        return breadth == 1 and any(self._moving(area)) and not self._must_loop(area)
+
     def afford(self, cells: int) -> None:
         if cells > _LOOPED_CELLS * 16 and cells * self.member.rect.size > _LOOP_BUDGET:
             raise NotCompilable("a loop over so long a range in every row would be slower than the host")
