@@ -70,7 +70,7 @@ class _Writer:
                 lambda: b.value(
                     "search", Type.REAL, word(), self.index(), self.index(), attribute=pick([SORTED, EMPTY])
                 ),
-                lambda: b.value("table", Type.REAL, self.index(), attribute=(1.5, -2.0, 1e300, 8.0)),
+                lambda: b.value("table", Type.REAL, self.index(), attribute=(1.5, -2.0, -np.inf, 8.0)),
                 lambda: b.element(self.local, self.index()),
                 lambda: b.read(pick(self.totals)),
             ]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from formulacl.errors import FileError
 SELF_TEST = ("-P", "-m", "formulacl.device.selftest")
 SELF_TEST_SECONDS = 120.0
 _PASSED = "passed"
+_SIGKILL = 9  # Windows has no name for it
 
 _verdicts: dict[Path, str] = {}  # for when the cache cannot be written
 _testing = threading.Lock()
@@ -82,24 +84,28 @@ def _run_self_test(device: Device) -> tuple[str, bool]:
     import subprocess
 
     try:
-        child = subprocess.run(
-            [sys.executable, *SELF_TEST, device.identity],
-            env={**os.environ, "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            text=True,
-            errors="replace",
-            timeout=SELF_TEST_SECONDS,
-        )
+        # A child that crashes cannot remove its own temporary files.
+        with tempfile.TemporaryDirectory(prefix="formulacl-test-", ignore_cleanup_errors=True) as folder:
+            modules = os.pathsep.join(map(os.path.abspath, sys.path))
+            child = subprocess.run(
+                [sys.executable, *SELF_TEST, device.identity],
+                env={**os.environ, "PYTHONPATH": modules, "TMPDIR": folder},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=SELF_TEST_SECONDS,
+            )
     except subprocess.TimeoutExpired:
         return f"it hung for {SELF_TEST_SECONDS:g} s", True
     except OSError as error:
-        return f"Python could not be started: {error}", False
+        return f"it could not be started: {error}", False
     _, found, verdict = child.stdout.rpartition("\nverdict: ")
     if found:
         return verdict.partition("\n")[0], True
     last_words = child.stderr.strip().rpartition("\n")[2][:200]
     status = child.returncode
     ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    interrupted = -status in (signal.SIGINT, signal.SIGTERM, 9) or "Traceback" in child.stderr
+    # Being killed from outside, or a fault in Python, is not the driver's doing.
+    interrupted = -status in (signal.SIGINT, signal.SIGTERM, _SIGKILL) or "Traceback" in child.stderr
     return f"it crashed: {ending}; {last_words}".rstrip("; "), not interrupted

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import hashlib
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
+from typing import cast
 
 from formulacl.compiler.opencl.source import Kernel, assemble, digest
 from formulacl.device import cache
 from formulacl.device.discovery import Device, build_options
-from formulacl.device.driver import cl
+from formulacl.device.driver import _Program, cl
 from formulacl.errors import DeviceError
 
 _KEPT_KERNELS = 512
@@ -21,7 +22,7 @@ _GPU_GROUP = 128
 class Loaded:
     """A kernel object holds its arguments, so a launch takes `lock` from setting them until it is queued."""
 
-    def __init__(self, program: cl._Program, name: str, device: Device) -> None:
+    def __init__(self, program: _Program, name: str, device: Device) -> None:
         self.handle = cl.Kernel(program, name)
         self.lock = threading.Lock()
         # A CPU's work-item runs a long loop of vectors by itself.
@@ -36,7 +37,7 @@ class Builds:
         self.device, self.context = device, context
         self._options, self._identity = build_options(), device.identity
         self._kernels: OrderedDict[Kernel, Loaded] = OrderedDict()
-        self._last_binary: tuple[bytes, cl._Program] | None = None  # kernels built together share one
+        self._load = lru_cache(8)(self._load_binary)  # kernels that were built together share a binary
         self._lock = threading.Lock()
         self.building = threading.Lock()  # so that threads that need one kernel build it once
 
@@ -57,12 +58,12 @@ class Builds:
         """In one go, since much of a build's cost is the same however little it holds."""
         source = assemble(kernels)
         # Program.build adds an include path that differs between installs, and warns of any log.
-        program = cl._Program(self.context, source)
+        program = _Program(self.context, source)
         try:
             program._build(options=self._options.encode(), devices=None)
         except cl.Error as error:
             raise DeviceError(self._failure(kernels[0], source, program) or str(error)) from error
-        (binary,) = program.get_info(cl.program_info.BINARIES)
+        (binary,) = cast("list[bytes]", program.get_info(cl.program_info.BINARIES))
         if binary:
             for kernel in kernels:
                 cache.write(self._path(kernel, cache.KERNEL), bytes(binary))
@@ -73,21 +74,18 @@ class Builds:
     def _path(self, kernel: Kernel, suffix: str) -> Path:
         return cache.folder_of(self.device.name) / (digest([self._identity, assemble([kernel])]) + suffix)
 
-    def _load(self, binary: bytes) -> cl._Program:
-        checksum = hashlib.sha256(binary).digest()
-        if not self._last_binary or self._last_binary[0] != checksum:
-            program = cl._Program(self.context, [self.device.handle], [binary])
-            program._build(options=self._options.encode(), devices=None)
-            self._last_binary = checksum, program
-        return self._last_binary[1]
+    def _load_binary(self, binary: bytes) -> _Program:
+        program = _Program(self.context, [self.device.handle], [binary])
+        program._build(options=self._options.encode(), devices=None)
+        return program
 
-    def _keep(self, kernel: Kernel, program: cl._Program) -> Loaded:
+    def _keep(self, kernel: Kernel, program: _Program) -> Loaded:
         loaded = self._kernels[kernel] = Loaded(program, kernel.name, self.device)
         if len(self._kernels) > _KEPT_KERNELS:
             self._kernels.popitem(last=False)
         return loaded
 
-    def _failure(self, kernel: Kernel, source: str, program: cl._Program) -> str:
+    def _failure(self, kernel: Kernel, source: str, program: _Program) -> str:
         log = str(program.get_build_info(self.device.handle, cl.program_build_info.LOG)).strip()
         path = self._path(kernel, cache.FAILED_SOURCE)
         saved = (

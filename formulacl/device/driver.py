@@ -31,8 +31,9 @@ def _default(variable: str, value: str) -> Iterator[None]:
 # loading the kernel, and fails where that folder is read-only.
 with _default("PYOPENCL_NO_CACHE", "1"):
     import pyopencl as cl
+    from pyopencl._cl import _Program
 
-__all__ = ["AFTER_FORK", "cl", "has_forked", "platforms", "reporting"]
+__all__ = ["AFTER_FORK", "_Program", "cl", "has_forked", "platforms", "reporting"]
 
 AFTER_FORK = (
     "OpenCL was started before this process forked, and does not survive that: "

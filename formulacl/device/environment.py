@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -17,21 +17,19 @@ from formulacl.device import quirks
 from formulacl.device.builds import Builds, Loaded
 from formulacl.device.chunks import chunk_lanes, chunks
 from formulacl.device.driver import cl, has_forked, reporting
+from formulacl.device.launches import Launcher, never_empty
 from formulacl.device.memory import Memory
 from formulacl.device.prepared import prepared
 from formulacl.device.profile import Profile
 from formulacl.device.queues import Queue
 from formulacl.errors import DeviceError, InputError
+from formulacl.functions.core.pooled import BLOCK
 from formulacl.sheet.column import Buffer, Span
-from formulacl.sheet.values import Boxes
 
 if TYPE_CHECKING:
     from pyopencl.array import Array
 
-_BLOCK = 4096  # of kernels/summarise.cl
-_ITEMS_PER_CORE = 16  # enough that a slow core or slow lanes hold nothing up
-_INTERPRETER_BYTES = 256 << 20
-_EMPTY = Buffer(np.zeros(1, np.int64))  # lanes that are out of bounds read index 0, even of an empty span
+_BATCH = 12  # each kernel's cache entry holds the binary of its whole batch
 
 
 class Environment:
@@ -93,22 +91,21 @@ class Environment:
             own = self._find(kernel)
             if own is None and once and "native" not in prepared(program).operations:
                 kernel = interpreter_kernel(self.width)
-            loaded = own or self._obtain([kernel])[0]
-            flags = Flag(0)
+            launcher, flags = self._launcher(queue, kernel, own), Flag(0)
             for first, stop, part in self._chunks(program, spans, lanes):
-                flags |= self._run_lanes(queue, program, kernel, loaded, part, scalars, first, stop)
+                flags |= launcher.run(prepared(program), part, scalars, range(first, stop))
             return flags
 
     def summarise(self, span: Span) -> Summary:
         if not span.length:
             return Summary(0.0, 0, np.inf, -np.inf, 0)
         with reporting(self.name), self._queue() as queue:
-            (loaded,) = self._obtain([summarise_kernel(self.width)])
+            launcher = self._launcher(queue, summarise_kernel(self.width))
             parts: Iterable[Span] = [span]
             if not self.memory.fits([span.buffer.array.nbytes]):
-                step = max(min(self.memory.largest, self.memory.budget) // (8 * _BLOCK), 1) * _BLOCK
+                step = max(min(self.memory.largest, self.memory.budget) // (8 * BLOCK), 1) * BLOCK
                 parts = (Span.of(span.current()[at : at + step]) for at in range(0, span.length, step))
-            blocks = np.concatenate([self._summarise_blocks(queue, loaded, part) for part in parts])
+            blocks = np.concatenate([launcher.summarise(part) for part in parts])
         reals, errors = blocks.view(np.float64), blocks[:, 4][blocks[:, 4] != 0]
         with np.errstate(all="ignore"):
             total = float(reals[:, 0].cumsum()[-1])
@@ -139,15 +136,16 @@ class Environment:
         from pyopencl.array import Array
 
         with reporting(self.name), self._queue() as queue, self.memory.lock:
-            buffer = span.buffer if span.length else _EMPTY
-            handles, after = self.memory.bind([buffer], queue)
+            buffer = never_empty(span).buffer
+            handles, after = self.memory.bind([buffer], queue, {})
             for event in after:
                 event.wait()
             queue.handle.finish()
             whole = Array(
                 self._callers_queue or queue.handle, buffer.array.shape, np.float64, data=handles[buffer]
             )
-            return whole[span.start : span.start + span.length]
+            part: Array = whole[span.start : span.start + span.length]
+            return part
 
     def finish(self) -> None:
         """Waits for the launches so far, which on a GPU may still be running."""
@@ -195,11 +193,13 @@ class Environment:
         if len(found) < len(kernels):
             with self._builds.building:
                 found |= {kernel: loaded for kernel in kernels if (loaded := self._find(kernel))}
-                if missing := [kernel for kernel in kernels if kernel not in found]:
+                missing = [kernel for kernel in kernels if kernel not in found]
+                for start in range(0, len(missing), _BATCH):
+                    batch = missing[start : start + _BATCH]
                     with self.profile.timing("build", "new kernels"):
-                        found.update(zip(missing, self._builds.build(missing), strict=True))
-                    self._counted.update((kernel.name, kernel.width) for kernel in missing)
-                    self.kernels_built += len(missing)
+                        found.update(zip(batch, self._builds.build(batch), strict=True))
+                    self._counted.update((kernel.name, kernel.width) for kernel in batch)
+                    self.kernels_built += len(batch)
         return [found[kernel] for kernel in kernels]
 
     def _chunks(
@@ -213,69 +213,6 @@ class Environment:
             raise DeviceError(f"{self.name} ran out of memory: the ranges that one cell reads do not fit")
         return chunks(spans, whole, {spans[slot].buffer for slot in program.written}, lanes, size)
 
-    def _run_lanes(
-        self,
-        queue: Queue,
-        program: Program,
-        kernel: Kernel,
-        loaded: Loaded,
-        spans: Sequence[Span],
-        scalars: Sequence[int],
-        first: int,
-        stop: int,
-    ) -> Flag:
-        vectors = -(-(stop - first) // kernel.width)
-        items = vectors if self.is_gpu else min(vectors, _ITEMS_PER_CORE * self.device.compute_units)
-        label, extra, padding = f"{kernel.name} {prepared(program).note}".rstrip(), [], 0
-        if kernel.name == "interpret":
-            code = prepared(program).bytecode()
-            item_bytes = 8 * kernel.width * code.registers
-            items = min(items, max(min(_INTERPRETER_BYTES, self.memory.largest) // item_bytes, 1))
-            extra = [queue.send("code", code.words), queue.scratch("registers", items * item_bytes)]
-            label, padding = kernel.name, MAX_BUFFERS - len(spans)
-        tile = -(-vectors // items) * kernel.width
-        launch = [first, stop, tile]
-        for span in spans:
-            launch += (span.start, span.length) if span.length else (0, 0)
-        launch += ((int(scalar) + 2**63) % 2**64 - 2**63 for scalar in scalars)
-        flags = np.zeros(1, np.int32)
-        reported = queue.send("flags", flags) if "flag" in prepared(program).operations else None
-        leading = [queue.send("launch", np.array(launch, np.int64)), reported, *extra]
-        buffers = [span.buffer if span.length else _EMPTY for span in spans]
-        written = {buffers[slot] for slot in program.written} - {_EMPTY}
-        self._launch(queue, loaded, label, leading, buffers, written, -(-(stop - first) // tile), padding)
-        if reported:
-            queue.receive(reported, flags)
-        return Flag(int(flags[0]))
-
-    def _summarise_blocks(self, queue: Queue, loaded: Loaded, span: Span) -> Boxes:
-        blocks = np.zeros((-(-span.length // _BLOCK), 5), np.int64)
-        results = queue.send("blocks", blocks)
-        leading = [queue.send("launch", np.array([span.start, span.length], np.int64)), results]
-        self._launch(queue, loaded, "summarise", leading, [span.buffer], (), len(blocks))
-        queue.receive(results, blocks)
-        return blocks
-
-    def _launch(
-        self,
-        queue: Queue,
-        loaded: Loaded,
-        label: str,
-        leading: Sequence[cl.Buffer | None],
-        buffers: Sequence[Buffer],
-        written: Collection[Buffer],
-        items: int,
-        padding: int = 0,
-    ) -> None:
-        distinct = set(buffers)
-        with self.memory.lock:
-            handles, after = self.memory.bind(distinct, queue)
-            arguments = [*leading, *(handles[buffer] for buffer in buffers), *[None] * padding]
-            event = queue.launch(loaded, arguments, items, after)
-            must_wait = self.memory.record(distinct, written, queue, event)
-        if must_wait:
-            event.wait()
-        else:
-            queue.handle.flush()
-        if queue.is_timed:
-            self.profile.launched(label, event)
+    def _launcher(self, queue: Queue, kernel: Kernel, loaded: Loaded | None = None) -> Launcher:
+        loaded = loaded or self._obtain([kernel])[0]
+        return Launcher(self.device, self.memory, self.profile, queue, kernel, loaded)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import threading
 import weakref
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
 from formulacl.device.discovery import Device
@@ -46,7 +46,7 @@ class Memory:
         return max(sizes, default=0) <= self.largest and sum(sizes) <= self.budget
 
     def bind(
-        self, buffers: Collection[Buffer], queue: Queue
+        self, buffers: Collection[Buffer], queue: Queue, overwritten: Mapping[Buffer, range]
     ) -> tuple[dict[Buffer, cl.Buffer], list[cl.Event]]:
         """Each buffer's memory on the device, and the events on other queues that a launch must follow."""
         handles, after = {}, []
@@ -56,7 +56,7 @@ class Memory:
                 continue
             mirror = self._mirrors.get(buffer)
             if mirror is None or mirror.version != buffer.version:
-                mirror = self._upload(buffer, mirror, queue, buffers)
+                mirror = self._upload(buffer, mirror, queue, buffers, overwritten.get(buffer, range(0)))
             elif mirror.event and mirror.queue is not queue.handle:
                 after.append(mirror.event)
             handles[buffer] = mirror.handle
@@ -100,7 +100,7 @@ class Memory:
             buffer.fetch = None
 
     def _upload(
-        self, buffer: Buffer, mirror: Mirror | None, queue: Queue, needed: Collection[Buffer]
+        self, buffer: Buffer, mirror: Mirror | None, queue: Queue, needed: Collection[Buffer], skipped: range
     ) -> Mirror:
         array = buffer.current()
         if mirror is None or mirror.handle.size != array.nbytes:
@@ -111,13 +111,22 @@ class Memory:
             mirror = Mirror(cl.Buffer(self._context, cl.mem_flags.READ_WRITE, array.nbytes), queue.handle, -1)
         elif mirror.event:
             mirror.event.wait()
-        with self._profile.timing("transfer", "to the device"):
-            try:
-                cl.enqueue_copy(queue.handle, mirror.handle, array)
-            except cl.MemoryError:  # drivers allocate at first use, and other programs hold memory too
-                self.evict(keep=needed)
-                cl.enqueue_copy(queue.handle, mirror.handle, array)
-        mirror.version, mirror.queue, mirror.event = buffer.version, queue.handle, None
+        for start, stop in ((0, skipped.start), (skipped.stop, len(array))):
+            if start < stop:
+                queue.handle.finish()  # the copy would wait anyway, and count that as its own time
+                copy = partial(
+                    cl.enqueue_copy, queue.handle, mirror.handle, array[start:stop], dst_offset=8 * start
+                )
+                with self._profile.timing("transfer", "to the device"):
+                    try:
+                        copy()
+                    except (
+                        cl.MemoryError
+                    ):  # drivers allocate at first use, and other programs hold memory too
+                        self.evict(keep=needed)
+                        copy()
+        # One with a gap is current only once its launch has been queued.
+        mirror.version, mirror.queue, mirror.event = -1 if skipped else buffer.version, queue.handle, None
         self._mirrors[buffer] = mirror
         return mirror
 

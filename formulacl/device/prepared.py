@@ -16,14 +16,22 @@ class Prepared:
         self.operations: set[str] = set()
         self.indexed: set[int] = set()  # the slots that a lane may touch anywhere
         self.note = ""
+        self.written = program.written
+        # The slots that every lane writes and nothing reads, with their offsets.
+        stores = (node for node in program.body if node.op == "store" and node.args[0].op == "const")
+        self.filled: dict[int, int] = {node.attribute: int(node.args[0].constant) for node in stores}
         for node in nodes(program.body):
             self.operations.add(node.op)
             if node.op in ("gather", "scatter", "search"):
                 self.indexed.add(node.attribute)
             elif node.op == "native":
                 self.indexed.update(slot for slot in node.attribute.parameters if isinstance(slot, int))
+            elif node.op == "load":
+                self.filled.pop(node.attribute, None)
             elif node.op == "note":
                 self.note = self.note or node.attribute
+        for slot in self.indexed:
+            self.filled.pop(slot, None)
         self._kernels: dict[int, Kernel] = {}
         self._bytecode: Bytecode | None = None
 

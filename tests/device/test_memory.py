@@ -38,11 +38,11 @@ def doubled(environment, source):
 def test_results_stay_on_the_device_until_the_host_asks(resident):
     middle = doubled(resident, reals(ROWS))
     last = doubled(resident, middle)
-    assert transfers(resident) == {"to the device": 3}
+    assert transfers(resident) == {"to the device": 1}
     assert (middle.buffer.version, middle.buffer.array.any()) == (1, False)
     assert (numbers_in(last) == 4 * ROWS).all() and last.buffer.fetch is None
     doubled(resident, last)
-    assert transfers(resident) == {"to the device": 4, "to the host": 1}
+    assert transfers(resident) == {"to the device": 1, "to the host": 1}
     assert resident.transfer_seconds > 0
 
 
@@ -129,7 +129,7 @@ def test_a_failed_allocation_is_retried_with_room_made_and_then_reported(residen
     kept, copy, failures = doubled(resident, reals(ROWS)), cl.enqueue_copy, [1]
 
     def scarce(queue, target, source, **options):
-        if source is upload.buffer.array and failures:
+        if isinstance(source, np.ndarray) and np.shares_memory(source, upload.buffer.array) and failures:
             failures.pop()
             raise cl.MemoryError(cl._cl._ErrorRecord("clEnqueueWriteBuffer", -4, ""))
         return copy(queue, target, source, **options)

@@ -24,6 +24,7 @@ from formulacl.compiler.opencl.source import WIDTHS, Kernel, digest
 
 _LAUNCH_HEADER = 3
 _FIRST_PARAMETERS = "__global const long *restrict launch, volatile __global int *flags"
+_NOT_FINITE = {"inf": "1.0 / 0.0", "-inf": "-1.0 / 0.0", "nan": "0.0 / 0.0"}
 _UNSAFE_IN_COMMENT = re.compile(r"[^\w !$%&()+,.:;<=>^-]", re.ASCII)
 
 
@@ -207,9 +208,7 @@ class _Renderer:
         return f"{self._names[node.attribute]}, {node.attribute.size}"
 
     def _table(self, entries: tuple[float, ...]) -> str:
-        text = ", ".join(
-            literal(Node("const", Type.REAL, (), float(entry), True)) for entry in entries or (0,)
-        )
+        text = ", ".join(_NOT_FINITE.get(entry, entry) for entry in map(repr, map(float, entries or (0,))))
         name = f"table{digest([text])[:12]}"
         self.definitions[f"__constant double {name}[] = {{{text}}};\n"] = None
         return name
