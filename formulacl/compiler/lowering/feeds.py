@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from formulacl.compiler.builder import Builder
 from formulacl.compiler.executor import Executor
@@ -78,6 +78,12 @@ class Site(Protocol):
         """Work that several recipes of one launch share."""
 
 
+class OverPool(NamedTuple):
+    """The key of a table over the string pool. It is supplied last, since other feeds may add texts."""
+
+    key: Hashable
+
+
 class Feeds:
     """Equal keys share a slot. A recipe gets the site of the `member` that was being lowered."""
 
@@ -114,4 +120,6 @@ class Feeds:
 
     def bind(self, sites: Sequence[Site]) -> tuple[list[Span], list[int]]:
         scalars = [supply(sites[member]) for _, member, supply in self.scalars.values()]
-        return [supply(sites[member]) for _, member, supply in self.buffers.values()], scalars
+        feeds = sorted(self.buffers.items(), key=lambda feed: isinstance(feed[0], OverPool))
+        spans = {slot: supply(sites[member]) for _, (slot, member, supply) in feeds}
+        return [spans[slot] for slot in range(len(spans))], scalars
