@@ -81,8 +81,10 @@ def run(arguments: argparse.Namespace) -> int:
         "save": time.perf_counter() - calculated if saved else 0.0,
     }
 
+    environment = engine.placement.environment if arguments.profile else None
     if arguments.json:
-        display.print_json(summary.as_json(report, values, seconds, profile=arguments.profile))
+        timings = {"device_profile": environment.profile.as_json()} if environment else {}
+        display.print_json(summary.as_json(report, values, seconds, profile=arguments.profile) | timings)
     else:
         if values:
             summary.print_values(values)
@@ -91,6 +93,8 @@ def run(arguments: argparse.Namespace) -> int:
         summary.print_outcome(report, seconds, saved)
         if arguments.profile:
             summary.print_profile(report)
+        if environment:
+            print(f"\n{environment.profile}")
     for line in filter(None, [report.note, *display.unsupported_lines(report)]):
         say(line)
     if refused and output:
