@@ -247,7 +247,7 @@ class Window(NamedTuple):
 
 
 def remember(windows: Sequence[Window], key: Hashable, build: Callable[[], T], weight: int = 4) -> T:
-    """Keep what is made from several windows with the newest index, which is the likeliest to change again."""
+    """Keep what is made from several windows with the newest index, the likeliest to change again."""
     places = [(cells.serial, start, stop) for cells, start, stop in windows]
     return windows[places.index(max(places))].cells.remember((key, *places), build, weight)
 

@@ -1,0 +1,129 @@
+"""Criteria as IR: an interval of words that a cell's word must lie in, or outside."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.lowering.feeds import Site
+from formulacl.compiler.lowering.frame import Frame
+from formulacl.compiler.queries import words
+from formulacl.compiler.queries.arguments import bare
+from formulacl.formula import nodes as syntax
+from formulacl.formula.nodes import Literal, Operation
+from formulacl.functions.core.criteria import ORDERINGS, Criterion, read_criterion
+from formulacl.functions.core.indexes import ABSENT, Index, Window, number_ranks
+from formulacl.functions.core.wildcards import has_wildcards
+from formulacl.sheet.book import Book
+from formulacl.sheet.column import Span
+from formulacl.sheet.values import BLANK, TEXT
+
+if TYPE_CHECKING:
+    from formulacl.compiler.lowering.expressions import Lowering
+
+_PREFIXES = ("=", "<>", *ORDERINGS)
+_PLAIN_DIGITS = 1e-98, 1e98  # `&` writes 15 digits of a number between these
+
+
+class Condition(NamedTuple):
+    """A criterion that differs between lanes. Its operator stands in the formula."""
+
+    operator: str
+    operand: Node
+
+    def interval(self, frame: Frame) -> tuple[Node, Node]:
+        """Of an ordering: from the first word to below the second."""
+        b = frame.b
+        edge = b.add(self.operand, 1) if self.operator in ("<=", ">") else self.operand
+        return (b.word(-BLANK), edge) if self.operator[0] == "<" else (edge, b.word(BLANK))
+
+    def test(self, frame: Frame, box: Node) -> Node:
+        b = frame.b
+        if self.operator == "=":
+            return b.eq(words.LOOSE.word(frame, box), self.operand)
+        if self.operator == "<>":
+            return b.ne(words.EXACT.word(frame, box), self.operand)
+        (low, high), word = self.interval(frame), words.ordered(frame, box)
+        return b.both(b.le(low, word), b.lt(word, high))
+
+
+def varies(lowering: Lowering, node: syntax.Node) -> bool:
+    return lowering.element is not None or lowering.frame.varies(node)
+
+
+def condition(lowering: Lowering, node: syntax.Node) -> Condition:
+    """Lanes whose criterion has another operator, a pattern, or text to order by, are deferred."""
+    b, frame, coerce = lowering.b, lowering.frame, lowering.coerce
+    node, prefix = bare(node), ""
+    if type(node) is Operation and node.operator == "&":
+        first = bare(node.operands[0])
+        if type(first) is Literal and first.value in _PREFIXES:
+            prefix, node = str(first.value), bare(node.operands[1])
+    if type(node) is Operation and node.operator == "&":
+        texts = [str(each.value) for each in syntax.walk(node) if type(each) is Literal]
+        if any(has_wildcards(text) or text.startswith(("<", ">")) for text in texts):
+            raise NotCompilable("it puts a pattern or a comparison together")
+    box = lowering.boxed(node)
+    if prefix:
+        number, is_number = b.op("as_real", box), coerce.is_number(box)
+        size = b.op("fabs", number)
+        plain = b.either(b.eq(size, 0.0), b.both(b.lt(_PLAIN_DIGITS[0], size), b.lt(size, _PLAIN_DIGITS[1])))
+        b.defer(b.negate(b.either(plain, coerce.is_text(box))))
+        box = b.select(is_number, b.op("as_word", b.op("round15", number)), box)
+    operand = words.after(prefix).word(frame, box)
+    b.defer(b.eq(operand, words.UNKNOWN))
+    return Condition(prefix or "=", operand)
+
+
+class _Fixed(NamedTuple):
+    texts: Callable[[], Span]
+    blank: int
+    low: int
+    high: int
+    negated: bool
+
+
+def fixed_criterion(site: Site, node: syntax.Node) -> Criterion:
+    return read_criterion(site.book.strings.unbox(site.box(node)), site.book.settings.date1904)
+
+
+def _meeting(book: Book, criterion: Criterion) -> Span:
+    """TEXT for each text of the pool that meets the criterion."""
+    places = np.arange(len(book.strings))
+    met = criterion.test(Window(Index(TEXT + places, book), 0, len(places)), places)
+    return Span.of(np.where(met, TEXT, ABSENT))
+
+
+def _as_interval(site: Site, criterion: Criterion) -> _Fixed:
+    book, (operator, operand) = site.book, criterion
+    if criterion.is_pattern or (operator in ORDERINGS and isinstance(operand, str)):
+        tested = criterion._replace(operator="=") if operator == "<>" else criterion
+        return _Fixed(lambda: _meeting(book, tested), BLANK, TEXT, TEXT + 1, operator == "<>")
+    if operator in ORDERINGS:
+        low, high = criterion.interval(Index(words.NO_TEXTS, book))
+        return _Fixed(lambda: Span.of(words.NO_TEXTS), BLANK, low, high, False)
+    reading = words.LOOSE if criterion.is_key else words.EXACT
+    word = int(number_ranks(np.array(words.word_of(book, operand))))
+    return _Fixed(lambda: reading.span(book), reading.blank, word, word + 1, operator == "<>")
+
+
+def fixed_test(lowering: Lowering, node: syntax.Node) -> Callable[[Node], Node]:
+    """The test of a criterion that is the same in every lane. It may be anything, and is read at launch."""
+    b, frame = lowering.b, lowering.frame
+    frame.claim(node)
+
+    def fixed(site: Site) -> _Fixed:
+        return site.remember((_Fixed, node), lambda: _as_interval(site, fixed_criterion(site, node)))
+
+    def scalar(field: str) -> Node:
+        return frame.feeds.word((node, field), lambda site: int(getattr(fixed(site), field)))
+
+    def test(box: Node) -> Node:
+        word = words.translated(frame, box, (_Fixed, node), lambda site: fixed(site).texts(), scalar("blank"))
+        inside = b.both(b.le(scalar("low"), word), b.lt(word, scalar("high")))
+        return b.op("xor", inside, b.ne(scalar("negated"), 0))
+
+    return test

@@ -1,0 +1,150 @@
+"""The forms of the lookup functions."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.lowering.forms import Form
+from formulacl.compiler.queries.answers import Method, Search
+from formulacl.compiler.queries.arguments import Cells, known_shape, padded, written_number
+from formulacl.compiler.queries.matches import position
+from formulacl.formula import nodes as syntax
+from formulacl.formula.nodes import OMITTED, Call, Literal
+from formulacl.functions.core.wildcards import has_wildcards
+from formulacl.sheet.values import BLANK, CellError
+
+if TYPE_CHECKING:
+    from formulacl.compiler.lowering.expressions import Lowering
+
+
+def _key(lowering: Lowering, node: syntax.Node, search: Search) -> Node:
+    texts = [
+        each.value for each in syntax.walk(node) if type(each) is Literal and isinstance(each.value, str)
+    ]
+    if search.method is Method.LIKE and any(map(has_wildcards, texts)):
+        raise NotCompilable("it looks up a pattern")
+    return lowering.coerce.checked(lowering.value(node))
+
+
+def _found(lowering: Lowering, place: Node) -> Node:
+    lowering.b.fail(lowering.b.eq(place, BLANK), CellError.NA)
+    return lowering.b.op("as_real", place)
+
+
+def _by_type(match_type: float) -> Search:
+    return Search(Method.ASCENDING if match_type > 0 else Method.DESCENDING if match_type else Method.LIKE)
+
+
+def _match(lowering: Lowering, call: Call) -> Node:
+    key, line, match_type = padded(call, 3)
+    search = _by_type(written_number(match_type, float(len(call.arguments) < 3)))
+    place = position(lowering, _key(lowering, key, search), line, search, None)
+    return lowering.b.add(_found(lowering, place), 1.0)
+
+
+def _table_lookup(lowering: Lowering, call: Call) -> Node:
+    b, across = lowering.b, call.name == "HLOOKUP"
+    key, table, number, approximate = padded(call, 4)
+    search = _by_type(abs(written_number(approximate, float(len(call.arguments) < 4))))
+    sought = _key(lowering, key, search)
+    counted = lowering.number(number)
+    line = b.sub(b.op("trunc", counted), 1.0)
+    found = _found(lowering, position(lowering, sought, table, search, across))
+    cells = Cells(
+        lowering, table, False, None if counted.constant is None else (across, int(counted.constant) - 1)
+    )
+    b.fail(b.lt(line, 0.0), CellError.VALUE)
+    b.fail(b.le(cells.height if across else cells.width, line), CellError.REF)
+    return cells.at(line, found) if across else cells.at(found, line)
+
+
+def _beside(lowering: Lowering, cells: Cells, found: Node) -> Node:
+    """A cell of a single row or column."""
+    b = lowering.b
+    zero = b.const(0.0)
+    if cells.width.constant == 1 or cells.height.constant == 1:
+        return cells.at(found, zero) if cells.width.constant == 1 else cells.at(zero, found)
+    down = b.eq(cells.width, 1.0)
+    b.defer(b.both(b.negate(down), b.ne(cells.height, 1.0)))
+    return cells.at(b.select(down, found, zero), b.select(down, zero, found))
+
+
+def _lookup(lowering: Lowering, call: Call) -> Node:
+    b, search = lowering.b, Search(Method.ASCENDING)
+    key, keys, results = padded(call, 3)
+    shape = known_shape(lowering, keys)
+    across = shape[1] > shape[0] if shape and min(shape) > 1 else None
+    found = _found(lowering, position(lowering, _key(lowering, key, search), keys, search, across, True))
+    if results == OMITTED and shape and across is not None:
+        last = shape[not across] - 1
+        cells = Cells(lowering, keys, True, (across, last))
+        return cells.at(b.const(last), found) if across else cells.at(found, b.const(last))
+    cells = Cells(lowering, keys if results == OMITTED else results, True)
+    b.defer(b.le(b.mul(cells.height, cells.width), found))  # the host reads on past the end
+    return _beside(lowering, cells, found)
+
+
+def _extended(match_mode: syntax.Node, search_mode: syntax.Node) -> Search:
+    side, direction = int(written_number(match_mode, 0)), int(written_number(search_mode, 1))
+    if abs(direction) == 2 and abs(side) <= 1:
+        return Search(Method.BINARY, side, direction < 0, True)
+    if abs(direction) != 1 or not -1 <= side <= 2:
+        raise NotCompilable("it matches a regular expression" if side == 3 else "its options are not valid")
+    if abs(side) == 1:
+        return Search(Method.NEAREST, side, direction < 0, True)
+    return Search(Method.LIKE if side else Method.EQUAL, 0, direction < 0, True)
+
+
+def _xmatch(lowering: Lowering, call: Call) -> Node:
+    key, line, *modes = padded(call, 4)
+    search = _extended(*modes)
+    place = position(lowering, _key(lowering, key, search), line, search, None, True)
+    return lowering.b.add(_found(lowering, place), 1.0)
+
+
+def _xlookup(lowering: Lowering, call: Call) -> Node:
+    b = lowering.b
+    key, line, results, fallback, *modes = padded(call, 6)
+    search = _extended(*modes)
+    if min(known_shape(lowering, results) or (1,)) > 1:
+        raise NotCompilable("it gives a whole row or column")
+    sought = _key(lowering, key, search)
+    keys, cells = Cells(lowering, line, True), Cells(lowering, results, True)
+    b.defer(b.either(b.ne(keys.height, cells.height), b.ne(keys.width, cells.width)))
+    place = position(lowering, sought, line, search, None, True)
+    if fallback == OMITTED:
+        return _beside(lowering, cells, _found(lowering, place))
+    missing = b.eq(place, BLANK)
+    with b.branch(missing):
+        otherwise = lowering.value(fallback)
+    return lowering.coerce.either(missing, otherwise, _beside(lowering, cells, b.op("as_real", place)))
+
+
+def _index(lowering: Lowering, call: Call) -> Node:
+    b = lowering.b
+    if len(call.arguments) > 3:
+        raise NotCompilable("it picks one of several areas")
+    cells = Cells(lowering, padded(call, 3)[0], True)
+    numbers = [b.op("trunc", lowering.number(node)) for node in call.arguments[1:]]
+    b.fail(b.either(*(b.lt(number, 0.0) for number in numbers)), CellError.VALUE)
+    if len(numbers) == 1:
+        in_row = b.eq(cells.height, 1.0)
+        numbers = [b.select(in_row, 1.0, numbers[0]), b.select(in_row, numbers[0], 0.0)]
+    places = []
+    for number, size in zip(numbers, (cells.height, cells.width), strict=True):
+        b.defer(b.both(b.eq(number, 0.0), b.ne(size, 1.0)))  # a whole row or column
+        places.append(b.select(b.eq(number, 0.0), 0.0, b.sub(number, 1.0)))
+    b.fail(b.either(b.le(cells.height, places[0]), b.le(cells.width, places[1])), CellError.REF)
+    return cells.at(*places)
+
+
+FORMS: dict[str, Form] = {
+    "MATCH": _match,
+    "VLOOKUP": _table_lookup,
+    "HLOOKUP": _table_lookup,
+    "LOOKUP": _lookup,
+    "XMATCH": _xmatch,
+    "XLOOKUP": _xlookup,
+    "INDEX": _index,
+}

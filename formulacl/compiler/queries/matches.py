@@ -1,0 +1,200 @@
+"""The position of a key in a row or column, as IR. Each gives it as a box from 0, or BLANK."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.lowering.feeds import Site
+from formulacl.compiler.queries import words
+from formulacl.compiler.queries.answers import Method, Search, exact_positions, stepped_positions
+from formulacl.compiler.queries.arguments import Source, slides, stretch, varying_range
+from formulacl.compiler.queries.records import Codes, Runs
+from formulacl.compiler.queries.tables import Table
+from formulacl.formula import nodes as syntax
+from formulacl.functions.core.indexes import BLANK_RANK, Window, own_index
+from formulacl.sheet.column import Span
+from formulacl.sheet.values import BLANK, TEXT
+
+if TYPE_CHECKING:
+    from formulacl.compiler.lowering.expressions import Lowering
+
+_EXACT = (Method.LIKE, Method.EQUAL)
+
+
+def position(
+    lowering: Lowering,
+    key: Node,
+    node: syntax.Node,
+    search: Search,
+    across: bool | None,
+    matrix: bool = False,
+) -> Node:
+    """`across` picks a table's first row or column; with None the range is a line itself."""
+    b, frame = lowering.b, lowering.frame
+    box = lowering.coerce.box(key)
+    if not search.finds_blanks and box.op != "as_word":
+        box = b.select(b.eq(box, BLANK), b.word(0), box)
+    sliding = search.method in _EXACT and across is None and slides(lowering, node)
+    if frame.varies(node) and not sliding:
+        return _by_loop(lowering, box, node, search, across, matrix)
+    source = Source.of(lowering, node, matrix)
+
+    def cells(site: Site) -> Window:
+        line = source.line(site, across)
+        return Window(own_index(line, site.book), 0, line.shape[0] * line.shape[1])
+
+    if search.method not in _EXACT:
+        return _by_steps(lowering, box, (source, across, search), cells)
+    reading, word = _exact_word(lowering, box, search)
+    if sliding:
+        return _within_stretch(lowering, word, source, reading, search.backward)
+
+    def supply(site: Site) -> Span:
+        line = cells(site)
+        return line.cells.remember(
+            (reading, search.backward),
+            lambda: exact_positions(site.book, line, reading, search.backward),
+            8 * line.stored,
+        )
+
+    return Table(frame, (source, across, reading, search.backward), supply).probe(word)
+
+
+def _exact_word(lowering: Lowering, box: Node, search: Search) -> tuple[words.Reading, Node]:
+    b = lowering.b
+    reading = words.EXACT if search.method is Method.LIKE else words.COLLATED
+    word = reading.word(lowering.frame, box)
+    if search.method is Method.LIKE and box.op != "as_word":
+        b.defer(b.both(lowering.coerce.is_text(word), b.eq(b.op("and", word, 1), 1)))
+    return reading, word
+
+
+def _within_stretch(
+    lowering: Lowering, word: Node, source: Source, reading: words.Reading, last: bool
+) -> Node:
+    b, frame = lowering.b, lowering.frame
+    start, stop = stretch(lowering, [source.node])
+
+    def tables(site: Site) -> tuple[Codes, Runs]:
+        line = source.read(site)
+        index = own_index(line, site.book, line.shape)
+
+        def build() -> tuple[Codes, Runs]:
+            codes = Codes.of(reading.words(site.book, index.boxes[:-1]))
+            return codes, Runs.of(codes, None, None)
+
+        return index.remember((Runs, reading), build, 8 * index.size)
+
+    code = b.op("as_real", Table(frame, (source, reading), lambda site: tables(site)[0].table).probe(word))
+    starts = Table(frame, (source, reading, "starts"), lambda site: tables(site)[1].starts)
+    places = Table(frame, (source, reading, "places"), lambda site: tables(site)[1].positions)
+    low, high = starts.real(code), starts.real(b.add(code, 1.0))
+    place = places.search(b.op("as_word", stop if last else start), low, high)
+    place = b.sub(place, 1.0) if last else place
+    found = places.real(place)
+    inside = b.both(b.le(low, place), b.lt(place, high), b.le(start, found), b.lt(found, stop))
+    return b.select(inside, b.op("as_word", b.sub(found, start)), b.word(BLANK))
+
+
+def _by_steps(
+    lowering: Lowering, box: Node, key: tuple[Source, bool | None, Search], cells: Callable[[Site], Window]
+) -> Node:
+    b, frame, search = lowering.b, lowering.frame, key[2]
+
+    def tables(site: Site) -> tuple[Span, Span]:
+        line = cells(site)
+        return line.cells.remember(
+            search, lambda: stepped_positions(line, search, site.rect.size), 3 * line.stored
+        )
+
+    def text_ranks(site: Site) -> Span:
+        """Ranking the whole pool is not worth it for a heading above numbers: such lanes are deferred."""
+        index, texts = cells(site).cells, site.book.strings.texts
+        if not index.has_text or len(index.texts.texts) < 2:
+            return Span.of(words.NO_TEXTS)
+        return index.remember(
+            ("pool", len(texts)), lambda: Span.of(np.fromiter(map(index.rank, texts), np.int64)), len(texts)
+        )
+
+    rank = words.translated(frame, box, (key[:2], "ranks"), text_ranks, b.word(BLANK_RANK))
+    if box.op != "as_word":
+        unranked = b.eq(rank, BLANK)
+        has_text = frame.feeds.word((key[:2], "has text"), lambda site: int(cells(site).cells.has_text))
+        b.defer(b.both(unranked, b.ne(has_text, 0)))
+        rank = b.select(unranked, b.word(TEXT), rank)
+    steps = Table(frame, (key, "steps"), lambda site: tables(site)[0])
+    place = steps.search(rank, b.const(0.0), steps.length)
+    place = b.add(b.mul(place, 2.0), b.select(b.eq(steps.word(place), rank), 1.0, 0.0))
+    return Table(frame, (key, "positions"), lambda site: tables(site)[1]).word(place)
+
+
+def _by_loop(
+    lowering: Lowering, box: Node, node: syntax.Node, search: Search, across: bool | None, matrix: bool
+) -> Node:
+    b = lowering.b
+    cells, zero = varying_range(lowering, node, matrix), b.const(0.0)
+    if across is None:
+        if 1 not in (cells.height.constant, cells.width.constant):
+            raise NotCompilable("its range is not one row or column")
+        across = cells.width.constant != 1
+    length = cells.width if across else cells.height
+
+    def cell(step: Node) -> Node:
+        return cells.at(zero, step) if across else cells.at(step, zero)
+
+    if search.method not in _EXACT:
+        return _loop_over_numbers(lowering, box, cell, length, search)
+    reading, word = _exact_word(lowering, box, search)
+    found = b.variable(b.word(BLANK))
+
+    def visit(step: Node) -> None:
+        step = b.sub(b.sub(length, 1.0), step) if search.backward else step
+        met = cell(step)
+        met = words.ordered(lowering.frame, met) if box.op == "as_word" else reading.word(lowering.frame, met)
+        b.write(found, b.op("as_word", step), b.both(b.active, b.eq(met, word)))
+
+    b.repeat(lambda step: b.both(b.lt(step, length), b.eq(b.read(found), BLANK)), visit)
+    return b.read(found)
+
+
+def _loop_over_numbers(
+    lowering: Lowering, box: Node, cell: Callable[[Node], Node], length: Node, search: Search
+) -> Node:
+    """The nearest number on one side. Lanes in which that may not be the search's answer are deferred."""
+    b, is_number, method = lowering.b, lowering.coerce.is_number, search.method
+    if method is Method.BINARY:
+        raise NotCompilable("it bisects a range that changes")
+    b.defer(b.negate(is_number(box)))
+    # Signs are turned so that the greatest number not above the key is sought.
+    sign = -1.0 if method is Method.DESCENDING or search.side > 0 else 1.0
+    key = b.mul(b.op("as_real", box), sign)
+    found, best, previous = (
+        b.variable(b.word(BLANK)),
+        b.variable(b.const(-math.inf)),
+        b.variable(b.const(-math.inf)),
+    )
+
+    def visit(step: Node) -> None:
+        met = cell(step)
+        number, counts = b.mul(b.op("as_real", met), sign), is_number(met)
+        if method is not Method.NEAREST:
+            b.defer(b.both(counts, b.lt(number, b.read(previous))))
+            b.write(previous, number, b.both(b.active, counts))
+        better = b.lt(b.read(best), number)
+        if method is Method.DESCENDING:
+            better = b.lt(b.read(best), key)
+        elif method is Method.ASCENDING or search.backward:
+            better = b.le(b.read(best), number)
+        better = b.both(b.active, counts, b.le(number, key), better)
+        b.write(best, number, better)
+        b.write(found, b.op("as_word", step), better)
+
+    b.repeat(lambda step: b.lt(step, length), visit)
+    if method is Method.NEAREST and search.side > 0:
+        b.defer(b.eq(b.read(found), BLANK))  # text counts as larger than any number
+    return b.read(found)

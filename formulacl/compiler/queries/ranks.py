@@ -1,0 +1,77 @@
+"""The forms of RANK and its kin."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from formulacl.compiler.ir import Node
+from formulacl.compiler.lowering.feeds import Site, Unsuitable
+from formulacl.compiler.lowering.forms import Form
+from formulacl.compiler.queries.arguments import Source, padded, varying_range
+from formulacl.compiler.queries.tables import Table, hash_table, reals
+from formulacl.compiler.queries.words import ordered
+from formulacl.formula import nodes as syntax
+from formulacl.functions.core.indexes import number_ranks
+from formulacl.functions.lookup.ranking import sorted_numbers
+from formulacl.sheet.column import Span
+from formulacl.sheet.values import BLANK, CellError
+
+if TYPE_CHECKING:
+    from formulacl.compiler.lowering.expressions import Lowering
+
+
+def _probed(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
+    b, frame, source = lowering.b, lowering.frame, Source.of(lowering, node)
+
+    def table(upward: bool) -> Node:
+        def supply(site: Site) -> Span:
+            cells = source.read(site)
+
+            def build() -> Span:
+                words = number_ranks(sorted_numbers(cells).view(np.int64))
+                words, below, tied = np.unique(words, return_index=True, return_counts=True)
+                ahead = below if upward else tied.sum() - below - tied
+                return hash_table(words, reals(ahead + ((tied + 1) / 2 if shared else 1)))
+
+            try:
+                return cells.derived((_probed, upward, shared), build)
+            except CellError:
+                raise Unsuitable from None
+
+        return Table(frame, (source, upward, shared), supply).probe(ordered(frame, b.op("as_word", number)))
+
+    found = (
+        table(ascending.constant)
+        if ascending.op == "const"
+        else b.select(ascending, table(True), table(False))
+    )
+    b.fail(b.eq(found, BLANK), CellError.NA)
+    return b.op("as_real", found)
+
+
+def _counted(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
+    b = lowering.b
+    ahead, tied = b.variable(b.const(0.0)), b.variable(b.const(0.0))
+
+    def visit(box: Node) -> None:
+        other = b.op("as_real", lowering.coerce.checked(box))  # NaN for what is no number
+        better = b.select(ascending, b.lt(other, number), b.lt(number, other))
+        for count, met in ((ahead, better), (tied, b.eq(other, number))):
+            b.write(count, b.add(b.read(count), 1.0), b.both(b.active, met))
+
+    varying_range(lowering, node, False).each(visit)
+    b.fail(b.eq(b.read(tied), 0.0), CellError.NA)
+    return b.add(b.read(ahead), b.mul(b.add(b.read(tied), 1.0), 0.5) if shared else 1.0)
+
+
+def _rank(lowering: Lowering, call: syntax.Call) -> Node:
+    value, cells, order = padded(call, 3)
+    number = lowering.number(value)
+    ascending = lowering.b.false if order == syntax.OMITTED else lowering.logical(order)
+    method = _counted if lowering.frame.varies(cells) else _probed
+    return method(lowering, number, cells, ascending, call.name == "RANK.AVG")
+
+
+FORMS: dict[str, Form] = dict.fromkeys(("RANK", "RANK.EQ", "RANK.AVG"), _rank)

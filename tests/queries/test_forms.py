@@ -1,0 +1,217 @@
+"""Filled lookups and criteria as programs, against the host's functions called cell by cell."""
+
+import random
+
+import pytest
+from support import engine_of, values
+
+from formulacl import CellError
+from formulacl.formula.parser import parse
+from formulacl.formula.resolve import resolve
+from formulacl.host.evaluator import Evaluator
+from formulacl.plugin.registry import Registry
+from formulacl.sheet.address import Rect
+from formulacl.sheet.groups import Formula
+
+ROWS = 300
+TEXTS = ["ant", "Ant", "bee", "cow", "Straße", "STRASSE", "7", "07", "", "TRUE", "zebra"]
+ODD = [True, False, None, CellError.NA, CellError.DIV0]
+
+
+def table():
+    rng = random.Random(7)
+
+    def column(*choices):
+        return [rng.choice(choices) for _ in range(ROWS)]
+
+    small = range(-3, 12)
+    return {
+        "A1": column(*small, *TEXTS, *ODD),
+        "B1": column(*small, *TEXTS, *ODD, 2.5, 99, "gnu"),
+        "C1": [round(rng.uniform(1, 50), 2) for _ in range(ROWS)],
+        "D1": ["sorted", *sorted(column(*range(-5, 60))[1:])],
+        "E1": column("north", "South", "east"),
+        "F1": column(*small),
+        "G1": column(*[*small, "text", None] * 9, CellError.NUM),
+        "H1": sorted(column(*range(60)), reverse=True),
+        "I1": sorted(column("ant", "bee", "cow", "dog")),
+        "J1": column(">5", "a*", "<>bee", "=", "?ow", 3, "bee", "<cow", 1e-200),
+    }
+
+
+def by_cell(book, rect, text):
+    evaluator = Evaluator(book, Registry().functions, 0.0, 0)
+    closure = evaluator.cell(resolve(parse(Formula(text, rect.top, rect.left)), book, 0, rect))
+    results = []
+    for row, column in rect.cells():
+        evaluator.context.move(book.sheets[0], row, column)
+        results.append(closure())
+    return results
+
+
+def check(engine, place, formula, exact=True):
+    report = engine.calculate()
+    expected = by_cell(engine.book, Rect.parse(place), formula)
+    if not exact:
+        expected = [pytest.approx(value, rel=1e-12) if type(value) is float else value for value in expected]
+    assert values(engine, place) == expected
+    return report
+
+
+# Every lane of these is answered by the kernel.
+LOOKUPS = [
+    "MATCH(B1,$A$1:$A$300,0)",
+    "MATCH(B1,A:A,0)",
+    "MATCH(B1,$A$1:$A$300)",
+    "MATCH(B1,$A$1:$A$300,-1)",
+    "MATCH(C1,D:D)",
+    "MATCH(C1,$H$1:$H$300,-1)",
+    "MATCH(B1,$I$1:$I$300,1)",
+    "MATCH(B1,A$1:A1,0)",
+    "MATCH(B1,A1:A100,0)",
+    "MATCH(B1,A1:G1,0)",
+    "MATCH(C1,D2:D9)",
+    "MATCH(C1,H1:H9,-1)",
+    'MATCH(LEFT(E1,1)&"ee",{"see","nee"},0)',
+    "VLOOKUP(B1,$A$1:$G$300,3,FALSE)",
+    "VLOOKUP(B1,$A:$L,F1+2,0)",
+    "VLOOKUP(C1,D:G,4)",
+    'VLOOKUP(F1,{0,"low";5,"high"},2,TRUE)',
+    "HLOOKUP(B1,$A$1:$J$9,F1,)",
+    "LOOKUP(C1,D:D,E:E)",
+    "LOOKUP(C1,$D$1:$G$300)",
+    "XMATCH(B1,A:A)",
+    "XMATCH(B1,A:A,0,-1)",
+    "XMATCH(B1,A$1:A1,0,-1)",
+    "XMATCH(B1,$A$1:$A$300,-1)",
+    "XMATCH(B1,A:A,1,-1)",
+    "XMATCH(C1,$D$2:$D$300,1,2)",
+    "XMATCH(F1,$H$1:$H$300,-1,-2)",
+    "XMATCH(C1,C2:C9,-1)",
+    "XMATCH(1,($F$1:$F$300=F1)*($E$1:$E$300=E2))",
+    'XLOOKUP(B1,A:A,G:G,"none")',
+    "XLOOKUP(F1,F$1:F1,C$1:C1,,2,-1)",
+    "XLOOKUP(E1&F1,$E$1:$E$300&$F$1:$F$300,$C$1:$C$300)",
+    "INDEX($A$1:$G$300,MATCH(B1,$A$1:$A$300,0),MATCH(F1,{1,2,3,4,5,6,7,8},0))",
+    "INDEX(A:A,F1*30+1)",
+    "INDEX(A1:G1,F1+4)",
+    "RANK(F1,$D$1:$D$300)",
+    "RANK.AVG(B1,F:F,F1)",
+    "RANK.EQ(F1,G1:G20,1)",
+]
+CRITERIA = [
+    "COUNTIF($A$1:$A$300,B1)",
+    "COUNTIF(A:A,B1)",
+    "COUNTIF($A$1:$B$300,B1)",
+    "COUNTIF(A$1:A1,B1)",
+    "COUNTIF(A1:A$300,B1)",
+    'COUNTIF(A1:G1,">3")',
+    'COUNTIF(A1:G1,"<>*e*")',
+    'COUNTIF(A1:G1,">=bee")',
+    "COUNTIF(A1:G1,7)",
+    "COUNTIF(A1:G2,B2)",
+    "COUNTBLANK(A1:G1)",
+    'COUNTIF(A:A,"<>"&F1)',
+    'COUNTIF(C:C,">"&C1/3*3)',
+    'COUNTIFS(E:E,E1,F:F,F1,A:A,"<>ant")',
+    'COUNTIFS(E:E,E1,C:C,">="&C1,F:F,"<"&F1)',
+    'COUNTIFS(A$1:A1,"*n*",F$1:F1,"<="&F1)',
+    "SUMIF($A$1:$A$300,B1,$C$1:$C$300)",
+    "SUMIF(F:F,F1,G:G)",
+    "SUMIF(E$1:E1,E1,C$1:C1)",
+    "SUMIF(F$1:F1,F1,G$1:G1)",
+    'SUMIF($C$1:$C$200,"<"&C1)',
+    'SUMIF(F1:F9,">"&F1,G1:G9)',
+    'SUMIFS(C:C,A:A,"?*",E:E,E1,F:F,"<>"&F1)',
+    "AVERAGEIF(A:A,B1,G:G)",
+    "AVERAGEIFS(G$1:G1,F$1:F1,F1)",
+    'MINIFS(G:G,E:E,E1,C:C,">"&C1,C:C,"<="&C1+5)',
+    "MAXIFS(G:G,A:A,B1,E:E,$E$1)",
+    "MAXIFS(C1:C80,F1:F80,F1)",
+    "SUBTOTAL(3,A$1:A1)",
+]
+FROM_TREES = [
+    'SUMIF(C:C,">"&C1)',
+    'SUMIFS(G:G,E:E,E1,C:C,">="&C1-9,C:C,"<"&C1)',
+    "AVERAGEIF(E1:E100,E1,C1:C100)",
+]
+# Here the host answers for some lanes or all.
+PARTLY = [
+    "COUNTIF(A:A,J1)",
+    'COUNTIF(A:A,">"&B1)',
+    'COUNTIF(A:A,"="&B1)',
+    'COUNTIF(A:A,LEFT(E1)&"*")',
+    "SUMIF(A1:A9,J1,C1:C9)",
+    "SUMIF(E$1:E$300,E1,C$1)",
+    "SUMIF(E$100:E1,E1,C$100:C1)",
+    "MATCH(J1,A:A,0)",
+    "MATCH(B1,D:D)",
+    "MATCH(B1,F1:F9)",
+    "XMATCH(B1,A1:A9,1)",
+    "XMATCH(B1,A:A,1,2)",
+    "LOOKUP(C1,$D$1:$D$300,$E$1:$E$9)",
+    "SUM(INDEX($C$1:$D$300,0,F1))",
+    "SUM(XLOOKUP(F1,F:F,C:D))",
+    "RANK(F1,G:G)",
+]
+PLACE = f"N1:N{ROWS}"
+
+
+@pytest.mark.parametrize("formula", LOOKUPS + CRITERIA + FROM_TREES)
+def test_a_kernel_answers_as_the_host_does(formula):
+    engine = engine_of(table() | {PLACE: f"={formula}"}, device="opencl")
+    assert check(engine, PLACE, formula, formula not in FROM_TREES).device_cells == ROWS
+
+
+@pytest.mark.parametrize("formula", PARTLY)
+def test_the_host_answers_where_a_kernel_cannot(formula):
+    check(engine_of(table() | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula)
+
+
+@pytest.mark.parametrize("formula", LOOKUPS + CRITERIA + FROM_TREES + PARTLY)
+def test_numpy_answers_as_the_host_does(formula, monkeypatch):
+    monkeypatch.setattr("formulacl.engine.placement._COMPILED_CELLS", 1)
+    check(engine_of(table() | {PLACE: f"={formula}"}), PLACE, formula, formula not in FROM_TREES)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "HLOOKUP(A2,$A$1:$J$3,3,0)",
+        "COUNTIF($A1:A1,A1)",
+        "SUMIF($E$1:$E$300,$E$2,A$1:A$300)",
+        "INDEX(A1:A9,3)",
+    ],
+)
+def test_formulas_filled_to_the_right(formula):
+    engine = engine_of(table() | {"A400:J400": f"={formula}"}, device="opencl")
+    assert check(engine, "A400:J400", formula).device_cells == 10
+
+
+@pytest.mark.parametrize("formula", ["VLOOKUP(E1,E:F,2,0)", "SUMIFS(F:F,E:E,E1,A:A,$J$1)", "RANK(F1,F:F)"])
+def test_tables_follow_edits(formula):
+    engine = engine_of(table() | {PLACE: f"={formula}"}, device="opencl")
+    check(engine, PLACE, formula)
+    for cell, value in [("F1", 1000.0), ("E1", "EAST"), ("J1", "<>bee"), ("J1", 1.0), ("J1", True)]:
+        engine.set_values(
+            engine.book.sheets[0], Rect.parse(cell), engine.book.strings.box_all([value])[:, None]
+        )
+        assert check(engine, PLACE, formula).device_cells in (0, 1, ROWS)
+
+
+def test_a_sum_that_cancels_is_added_in_the_order_of_its_rows():
+    amounts = [0.1, 1e9, 0.2, -1e9, -0.3] * (ROWS // 5)
+    formula = 'SUMIF(A:A,">"&-A1,B:B)'
+    cells = {"A1": random.Random(1).sample(range(1, ROWS + 1), ROWS), "B1": amounts, PLACE: f"={formula}"}
+    engine = engine_of(cells, device="opencl")
+    engine.calculate()
+    in_order = 0.0
+    for amount in amounts:
+        in_order += amount
+    assert values(engine, PLACE) == [in_order] * ROWS
+
+
+def test_a_column_may_query_its_own_earlier_rows():
+    engine = engine_of({"A2": list("abaabca"), "B2:B8": "=MAXIFS(B$1:B1,A$1:A1,A2)+1"}, device="opencl")
+    assert engine.calculate().device_cells == 7
+    assert values(engine, "B2:B8") == [1, 1, 2, 3, 2, 1, 4]
