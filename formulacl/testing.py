@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -33,6 +34,7 @@ def check_function(
     examples: Iterable[Sequence[Any]] = (),
     *,
     rows: int = 200,
+    fixed_ranges: bool = False,
     rtol: float = 1e-9,
     atol: float = 1e-12,
     edges: Sequence[Value] = EDGES,
@@ -43,7 +45,8 @@ def check_function(
 
     Each example is a tuple of arguments, with a list or a list of rows for a range. It is filled down a
     sheet for so many `rows`, varied at random and mixed with the `edges`. Without examples, some are made up
-    from the annotations. `devices` are as `formulacl.load` takes them; by default, every usable one.
+    from the annotations. A range slides down with the formula, unless `fixed_ranges`.
+    `devices` are as `formulacl.load` takes them; by default, every usable one.
     """
     __tracebackhide__ = True
     declaration = declared(function)
@@ -54,7 +57,7 @@ def check_function(
     for example in list(examples) or _made_up(declaration):
         if not declaration.accepts(len(example)):
             raise PluginError(f"{declaration.name} does not take the {len(example)} arguments {example!r}")
-        trial = _Trial(declaration, example, rows, edges, random.Random(seed))
+        trial = _Trial(declaration, example, rows, fixed_ranges, edges, random.Random(seed))
         expected = trial.results(trial.calculated(registry, "host"))
         for device in chosen:
             engine = trial.calculated(registry, device)
@@ -90,10 +93,12 @@ class _Trial:
         function: Function,
         example: Sequence[Any],
         rows: int,
+        fixed_ranges: bool,
         edges: Sequence[Value],
         draw: random.Random,
     ) -> None:
         self._function, self._draw, self._edges = function, draw, edges
+        self._fixed_ranges = fixed_ranges
         self._cells = Rect(0, 0, rows, 1)
         self._blocks: list[tuple[Rect, list[Value]]] = []
         self._windows: list[Rect | str] = []
@@ -109,14 +114,16 @@ class _Trial:
         table = [row if isinstance(row, list | tuple) else [row] for row in table]
         height, width = len(table), len(table[0])
         left = self._blocks[-1][0].right if self._blocks else 1
-        block = Rect(0, left, self._cells.height + height - 1, left + width)
+        fixed = self._fixed_ranges and isinstance(argument, list | tuple)
+        block = Rect(0, left, height if fixed else self._cells.height + height - 1, left + width)
         values = [
             self._varied(cell, takes, (row - height) / self._cells.height, height * width)
             for row in range(block.height)
             for cell in table[row % height]
         ]
         self._blocks.append((block, values))
-        self._windows.append(Rect(0, left, height, left + width))
+        window = Rect(0, left, height, left + width)
+        self._windows.append(re.sub(r"([A-Z]+)(\d+)", r"$\1$\2", str(window)) if fixed else window)
 
     def _varied(self, value: Any, takes: Takes, depth: float, size: int) -> Value:
         """First the example itself, then numbers near it, and in the lower half edges too."""

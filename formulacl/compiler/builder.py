@@ -74,6 +74,8 @@ class Builder:
         return self.const(value, Type.WORD)
 
     def _nodes(self, inputs: tuple[Input, ...]) -> tuple[Node, ...]:
+        if isinstance(inputs[0], Node) and isinstance(inputs[-1], Node) and len(inputs) < 3:
+            return inputs  # type: ignore[return-value]
         type = next((item.type for item in inputs if isinstance(item, Node)), Type.REAL)
         return tuple(item if isinstance(item, Node) else self.const(item, type) for item in inputs)
 
@@ -108,7 +110,7 @@ class Builder:
         """Arithmetic, a comparison, logic or a conversion."""
         args = self._nodes(inputs)
         type = _RESULT_TYPES.get(op, args[0].type)
-        if op in _FOLDS and all(arg.op == "const" for arg in args):
+        if args[0].op == "const" and op in _FOLDS and all(arg.op == "const" for arg in args):
             return self.const(_FOLDS[op](*(arg.attribute for arg in args)), type)
         if {op, args[0].op} == {"as_word", "as_real"} or op == args[0].op == "not":
             return args[0].args[0]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.lowering.forms import form_of
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
 from formulacl.compiler.translate import inline
 from formulacl.functions.core.declaration import REQUIRED, Function, Parameter, Takes
@@ -53,21 +55,30 @@ def _argument(builder: Builder, parameter: Parameter) -> Any:
     takes = parameter.takes
     if takes is Takes.TEXT and parameter.default is not REQUIRED:
         return None
-    if takes in (Takes.TEXT, Takes.LAZY, Takes.LAMBDA):
+    if takes in (Takes.TEXT, Takes.LAZY, Takes.LAMBDA, Takes.OPERAND):
         raise NotCompilable(
-            f"its parameter `{parameter.name}` takes {'text' if takes is Takes.TEXT else 'a formula'}"
+            f"its parameter `{parameter.name}` takes {'text' if takes is Takes.TEXT else 'references or LAMBDAs'}"
         )
     if takes in (Takes.RANGE, Takes.MATRIX):
         return _UnknownRange(builder, Type.WORD)
     if takes is Takes.POOLED:
         return _UnknownNumbers(builder)
-    if takes in (Takes.VALUE, Takes.STRICT_VALUE, Takes.OPERAND):
+    if takes in (Takes.VALUE, Takes.STRICT_VALUE):
         return builder.fresh("lane", Type.WORD)
     return builder.fresh("lane", Type.MASK if takes is Takes.LOGICAL else Type.REAL)
 
 
+@functools.lru_cache(maxsize=1024)
+def _why_builtin_on_host(function: Function) -> str | None:
+    return None if form_of(function.name) else _why_body_fails(function)
+
+
 def why_on_host(function: Function) -> str | None:
     """What keeps the function's body out of kernels, or None if nothing does."""
+    return _why_builtin_on_host(function) if function.builtin else _why_body_fails(function)
+
+
+def _why_body_fails(function: Function) -> str | None:
     builder = Builder()
     try:
         context = [_UnknownContext(builder)] * function.takes_context

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from formulacl.compiler.queries import FORMS as QUERIES
 from formulacl.compiler.support import runs_on_device
 from formulacl.engine.kernels import Kernels
 from formulacl.plugin.registry import Registry
@@ -36,7 +37,9 @@ def compiled():
 def test_the_kernel_agrees_with_the_host(name, each_device, monkeypatch):
     if name not in OWN_KERNELS and not os.environ.get("FORMULACL_TEST_OWN_KERNELS"):
         monkeypatch.setattr(Kernels, "has_own_kernel", lambda *_: False)
-    check_function(FUNCTIONS[name].body, SAMPLES[name], rows=64, devices=[each_device])
+    check_function(
+        FUNCTIONS[name].body, SAMPLES[name], rows=64, fixed_ranges=name in QUERIES, devices=[each_device]
+    )
 
 
 def test_each_function_listed_for_the_device_is_checked():

@@ -126,6 +126,7 @@ _OWN: dict[str, Form] = {
     "IFERROR": _catch,
     "IFNA": _catch,
     **dict.fromkeys(("ROW", "COLUMN", "ROWS", "COLUMNS"), _position),
+    "VALUE": lambda lowering, call: lowering.number(call.arguments[0], strict=True),
     "SUMPRODUCT": _sum_of_products,
 }
 BRANCHING = frozenset({"IF", "IFS", "CHOOSE", "SWITCH", "IFERROR", "IFNA"})

@@ -57,9 +57,10 @@ def has_type(lanes: Lanes, value: Any, accepts: Callable[[type], bool]) -> Node:
     if isinstance(value, Truth):
         return builder.const(accepts(bool))
     if isinstance(value, Symbolic):
-        if value.python_type is None:
-            raise NotCompilable(f"the type of a {value.description}")
-        return builder.const(accepts(value.python_type))
+        kind = value.python_type
+        if kind is None or (not accepts(kind) and any(map(accepts, kind.__subclasses__()))):
+            raise NotCompilable(f"asking the type of a {value.description}")
+        return builder.const(accepts(kind))
     return builder.const(accepts(type(value)))
 
 

@@ -13,8 +13,7 @@ from formulacl.compiler.translate import calls
 from formulacl.compiler.translate.frames import usable
 from formulacl.compiler.translate.inputs import Cells, Place, Pool
 from formulacl.compiler.translate.lanes import DEAD, Lanes
-from formulacl.compiler.translate.native import call_native
-from formulacl.compiler.translate.values import Box, Method, describe, fits_box, is_number, is_truth
+from formulacl.compiler.translate.values import Box, describe, fits_box, is_number, is_truth
 from formulacl.functions.core.declaration import REQUIRED, Function, Takes
 from formulacl.functions.core.twins import compiled_twin
 from formulacl.sheet.values import LARGEST, CellError
@@ -32,6 +31,8 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
     lanes = Lanes(builder, function.fault, calls.call)
     context, given = arguments[: function.takes_context], arguments[function.takes_context :]
     if function.opencl is not None and native:
+        from formulacl.compiler.translate.native import call_native
+
         return call_native(builder, function, [*given, *[None] * (len(function.parameters) - len(given))])
     if function.vectorized:
         raise NotCompilable(f"{function.name} is vectorized, so the host calls it with whole columns")
@@ -43,7 +44,7 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
         else:
             values.append(_adopted(lanes, argument, int if parameter.takes in _INTEGERS else float))
     fixed, group = len(function.parameters), len(function.repeated)
-    if group > 1 and not any(isinstance(value, tuple) for value in values[fixed:]):
+    if group > 1:
         values[fixed:] = [tuple(values[start : start + group]) for start in range(fixed, len(values), group)]
     return _result(lanes, function.body, [*map(Place, context), *values])
 
@@ -64,16 +65,7 @@ def _adopted(lanes: Lanes, argument: Any, kind: type) -> Any:
         return Pool(argument)
     if isinstance(argument, SymbolicContext):
         return Place(argument)
-    if isinstance(argument, tuple):
-        return tuple(_adopted(lanes, member, kind) for member in argument)
-    if not callable(argument):
-        return argument
-
-    def calculate() -> Any:
-        lanes.losses += 1  # a lazy argument may fail lanes of its own
-        return _adopted(lanes, argument(), float)
-
-    return Method(calculate)
+    return argument
 
 
 def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> Node:

@@ -245,7 +245,8 @@ def function(
         raise PluginError(f"write @formulacl.function(name={body!r}): its options are keywords")
 
     def declare(body: Body) -> Body:
-        vars(body)["_formulacl"] = Function(body, name, aliases, volatile, opencl, helpers, replace, vectorized)
+        options = name, aliases, volatile, opencl, helpers, replace, vectorized
+        vars(body)["_formulacl"] = Function(body, *options)
         return body
 
     return declare(body) if body else declare
