@@ -48,7 +48,8 @@ from random_programs import outcome, random_program
 
 b = Builder()
 x = load(b, 0)
-results = [b.op(op, x) for op in sorted(ir.COSTLY_UNARY)] + [b.op(op, x, 3) for op in sorted(ir.COSTLY_BINARY)]
+results = [b.op(op, x) for op in sorted(ir.COSTLY_UNARY)]
+results += [b.op(op, x, 3) for op in sorted(ir.COSTLY_BINARY)]
 for slot, result in enumerate(results, 1):
     store(b, slot, result)
 maths = b.finish(len(results) + 1, 0)
@@ -65,5 +66,17 @@ for width in (1, 4):
         assert outcome(executor, program, 11, once=seed > 2) == outcome(NumpyExecutor(), program, 11), seed
     np.testing.assert_allclose(tabulate(executor), tabulate(NumpyExecutor()), 1e-13)
 assert device.summarise(reals(range(5000))) == (12497500, 5000, 0, 4999, 0)
+"""
+    assert complaints(script) == ""
+
+
+def test_every_shape_of_column_runs_clean(complaints):
+    script = """
+from column_shapes import assert_as_on_host, shapes
+from support import engine_of
+
+engine = engine_of(shapes(13), device="oclgrind")
+assert engine.calculate().device_cells >= 6 * 13
+assert_as_on_host(engine, shapes(13), 13)
 """
     assert complaints(script) == ""
