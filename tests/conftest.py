@@ -12,6 +12,7 @@ def _kernel_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FORMULACL_CACHE_DIR", folder)
         patch.delenv("FORMULACL_DEVICE", raising=False)
+        patch.setenv("FORMULACL_DISABLE_PLUGINS", "*")  # whatever is installed must not change a result
         yield
 
 

@@ -59,7 +59,8 @@ COMPARISONS = frozenset({"lt", "le", "eq", "ne"})  # two REALs or two WORDs, to 
 #   search(key, start, stop) [buffer]   REAL: the first index from start, below stop, whose word is not less
 #                                       than the WORD key, else stop; the bounds are clamped to the buffer
 #   table(index) [floats]               REAL: an entry of a constant tuple; 0 out of bounds
-#   native(mask, args...) [Native]      WORD: the box that a hand-written body gives, for lanes in the mask
+#   native(mask, args...) [Native]      WORD: the box that a hand-written body gives, for lanes in the mask;
+#                                       PENDING from an executor without OpenCL
 #   read [Variable]                     its value at this point
 #   element(index) [Local]              REAL: 0 out of bounds
 #

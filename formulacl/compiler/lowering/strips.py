@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable, Hashable, Mapping
 from typing import NamedTuple, cast
 
+from formulacl import limits
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type
 from formulacl.compiler.lowering.expressions import Lowering, listed
 from formulacl.compiler.lowering.feeds import Site
@@ -301,9 +302,17 @@ class StripFrame(Frame):
         def read(row: Node, column: Node) -> Node:
             return b.value("gather", Type.WORD, b.add(b.mul(row, width), column), attribute=slot)
 
-        return Grid(
-            b, height, width, read, lambda: (slot, b.const(0.0), b.value("length", Type.REAL, attribute=slot))
-        )
+        def every_cell(site: Site) -> Span:
+            sheet, rect = site.covered(area)
+            if rect.size > limits.ARRAY_CELLS:
+                raise Unsuitable
+            return Span.of(sheet.read(rect).ravel())
+
+        def flat() -> tuple[int, Node, Node]:
+            whole = self.feeds.buffer((area, "every cell"), every_cell)
+            return whole, b.const(0.0), b.value("length", Type.REAL, attribute=whole)
+
+        return Grid(b, height, width, read, flat)
 
     def run(self, area: Area, pool: type[Numbers]) -> Run:
         b, shape = self.b, self.shape(area)

@@ -11,7 +11,7 @@ from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Native, Node, NotCompilable, Type
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.functions.core.declaration import Function, Takes
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, CellError
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, CellError
 
 _ERRORS = ("NULL", "DIV0", "VALUE", "REF", "NAME", "NUM", "NA")
 _MACROS = "\n".join(
@@ -51,7 +51,8 @@ def _source(function: Function, declarations: Sequence[tuple[str, str, str]]) ->
     if typing.get_type_hints(function.body).get("return") is bool:
         box = f"{LOGICAL}L + (formulacl_result != 0)"
     else:
-        box = "isfinite(formulacl_result) ? as_long(formulacl_result) : FORMULACL_RAISED_NUM"
+        box = "isfinite(formulacl_result) ? (fabs(formulacl_result) < DBL_MIN ? 0 : as_long(formulacl_result))"
+        box += " : FORMULACL_RAISED_NUM"
     helpers = "".join(map(_once, (_MACROS, *function.opencl_helpers)))
     label = "".join(filter(str.isalnum, function.name.encode("ascii", "ignore").decode()))
     name = f"{label.lower()}_{_digest(f'{helpers}{inner}{box}{function.opencl}')}"
@@ -94,4 +95,6 @@ def call_native(builder: Builder, function: Function, arguments: Sequence[Any]) 
         nodes.append(argument)
         declarations.append((name, "int" if kind == "mask" else "double", seen))
     native = Native(*_source(function, declarations), tuple(kinds))
-    return builder.value("native", Type.WORD, builder.active, *nodes, attribute=native)
+    box = builder.value("native", Type.WORD, builder.active, *nodes, attribute=native)
+    builder.defer(builder.eq(box, PENDING))  # from an executor without OpenCL: the Python body runs instead
+    return box

@@ -14,7 +14,7 @@ from formulacl.functions.core.context import draw
 from formulacl.functions.core.operators import round15
 from formulacl.host.columns.source import Writer
 from formulacl.host.columns.vector import MATHS
-from formulacl.sheet.values import BLANK
+from formulacl.sheet.values import BLANK, PENDING
 
 _PYTHON_MATHS: dict[str, Callable[..., float]] = {
     **{name: getattr(math, name) for name in MATHS if hasattr(math, name)},
@@ -80,6 +80,7 @@ class ScalarWriter(Writer):
         "to_word": "int({0}) if -9.223372036854776e18 <= {0} < 9.223372036854776e18 else 0",
         "to_real": "float({0})",
         "draw": "draw({0}, int({1}), int({2})) if abs({1}) + abs({2}) < 1e18 else 0.0",
+        "native": str(PENDING),
         "lane": "float(lane)",
         "length": "n{it}",
         "load": "{buffer}[trunc_({0}) + lane]",

@@ -120,8 +120,6 @@ class Writer(ABC):
     def _operation(self, node: Node, arguments: list[str]) -> str:
         template = self._templates.get(f"{node.op} {node.type.value}") or self._templates.get(node.op)
         if template is None:
-            if node.op not in self.helpers:
-                raise NotCompilable(f"the operation {node.op!r} needs an OpenCL device")
             return f"{self._name(node)} = {node.op}({', '.join(arguments)})"
         if node.type is not Type.NONE and "{result}" not in template:
             template = "{result} = " + template

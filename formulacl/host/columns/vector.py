@@ -16,7 +16,7 @@ from formulacl.compiler.ir import Node, Type
 from formulacl.functions.core.context import GOLDEN_GAMMA
 from formulacl.host.columns import special
 from formulacl.host.columns.source import Writer
-from formulacl.sheet.values import BLANK
+from formulacl.sheet.values import BLANK, PENDING
 
 Lanes = Any  # a column or a scalar
 
@@ -148,6 +148,7 @@ class VectorWriter(Writer):
         "as_real": "{0}.view(float64)",
         "to_word": "{0}.astype(int64)",
         "to_real": "{0}.astype(float64)",
+        "native": f"int64({PENDING})",
         "lane": "arange(start, stop, dtype=float64)",
         "length": "float64(n{it})",
         "load": "array({buffer}[int({0}) + start : int({0}) + stop], copy=changing[{it}])",
