@@ -17,6 +17,7 @@ from formulacl.sheet.values import CellError, Value
 _EVERY_DAY = 0b1111111
 _MONDAY_TO_FRIDAY = 0b0011111
 _A_MONDAY = 2
+_DAYS_IN = tuple(map(int.bit_count, range(_EVERY_DAY + 1)))
 
 
 def _week(weekend: Value) -> int:
@@ -34,9 +35,7 @@ def _week(weekend: Value) -> int:
 
 
 def _worked_among_first(days: int, week: int) -> int:
-    if week == _MONDAY_TO_FRIDAY:
-        return min(days, 5)
-    return sum(week >> weekday & 1 for weekday in range(days))
+    return min(days, 5) if week == _MONDAY_TO_FRIDAY else _DAYS_IN[week % (1 << days)]
 
 
 def _worked_before(day: int, week: int) -> int:
