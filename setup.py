@@ -6,7 +6,11 @@ from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
 
 NATIVE = Path("formulacl/xlsx/native")
-OPTIONS = ["/std:c++17", "/O2"] if sys.platform == "win32" else ["-std=c++17", "-O3", "-fvisibility=hidden", "-g0"]
+OPTIONS = ["-std=c++17", "-O3", "-g0", "-fvisibility=hidden"]
+if sys.platform == "win32":
+    OPTIONS = ["/std:c++17", "/O2"]
+elif sys.platform == "darwin":
+    OPTIONS.append("-mmacosx-version-min=13.3")  # the first with std::to_chars for doubles
 
 extensions = [
     Extension(

@@ -108,7 +108,7 @@ class Archive:
                 if size > entry.file_size:
                     raise self.damaged(entry.filename, "it unpacks to more than its stated size")
                 yield chunk
-        except isal_zlib.error as error:
+        except isal_zlib.error as error:  # type: ignore[misc]  # its stub declares an instance
             raise self.damaged(entry.filename, f"it does not unpack ({error})") from None
         if (size, checksum) != (entry.file_size, entry.CRC):
             raise self.damaged(entry.filename, "its size or checksum is wrong")

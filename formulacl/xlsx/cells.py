@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import gc
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -74,11 +76,15 @@ class CellReader:
 
     def fill_groups(self, sheet: Sheet, scan: Scan) -> frozenset[Group]:
         """Gives the groups that are not filled formulas."""
-        formulas = list(map(Formula._make, scan.formulas()))
-        # The scanner has made room for every group.
-        sheet.groups = dict.fromkeys(
-            [Group(Rect._make(rect), formulas[form]) for rect, form in scan.groups(0)]
-        )
+        # There may be a million groups. This skips their constructors, and the scanner has made their room.
+        new = tuple.__new__
+        with _collector_paused():
+            formulas = [new(Formula, fields) for fields in scan.formulas()]
+            filled = Kind.FILLED
+            sheet.groups = {
+                new(Group, (new(Rect, edges), formulas[form], filled, None)): None
+                for edges, form in scan.groups(0)
+            }
         blocks = [self._block(Rect._make(rect), text, table, cm) for rect, text, table, cm in scan.blocks(0)]
         sheet.add_groups(blocks)
         return frozenset(blocks)
@@ -88,6 +94,18 @@ class CellReader:
             return _data_table(rect, text)
         kind = Kind.SPILL if cell_metadata in self._metadata.spills else Kind.ARRAY
         return Group(rect, Formula(text, rect.top, rect.left), kind)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would walk the new objects again and again, and they hold no cycles."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _data_table(rect: Rect, tag: str) -> Group:

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from xml.parsers import expat
 
-_START_TAG = re.compile(rb"""<[^\s/>]+(?:[^"'>]|"[^"]*"|'[^']*')*+>""")
-_ATTRIBUTE = re.compile(rb"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
+_START_TAG = rb"""<[^\s/>]+(?:[^"'>]|"[^"]*"|'[^']*')*+>"""
+_ATTRIBUTE = rb"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')"""
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;"}
 _UNSAFE = r"""[&<>"\0-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)"""
 
@@ -47,10 +47,11 @@ class Editor:
         self._changes: list[tuple[int, int, str]] = []
         self._endings: dict[Node, list[str]] = {}
         parser = expat.ParserCreate("utf-8")
+        start_tag = re.compile(_START_TAG)
         path = [Node("", {}, 0, 0)]
 
         def open_element(name: str, attributes: dict[str, str]) -> None:
-            tag = _START_TAG.match(data, parser.CurrentByteIndex)
+            tag = start_tag.match(data, parser.CurrentByteIndex)
             assert tag
             node = Node(name, attributes, *tag.span())
             path[-1].children.append(node)
@@ -67,7 +68,7 @@ class Editor:
         self.root = path[0].children[0]
 
     def set(self, node: Node, name: str, value: object) -> None:
-        for attribute in _ATTRIBUTE.finditer(self._data, node.start, node.content):
+        for attribute in re.compile(_ATTRIBUTE).finditer(self._data, node.start, node.content):
             if attribute[1] == name.encode():
                 self._changes.append((*attribute.span(2), quote(str(value))))
                 return

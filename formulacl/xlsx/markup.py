@@ -1,4 +1,4 @@
-"""The small XML parts, through the standard parser. Elements are known by local name, whatever the namespace."""
+"""The small XML parts, through the standard parser. Elements go by local name, in any namespace."""
 
 from __future__ import annotations
 

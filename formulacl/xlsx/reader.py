@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from formulacl import limits
@@ -90,7 +91,8 @@ def _settings(workbook: Element) -> Settings:
 
 
 def _read_names(book: Book, workbook: Element) -> None:
-    scopes = {None: None, **{str(sheet.index): sheet.index for sheet in book.sheets}}
+    scopes: dict[str | None, int | None] = {str(sheet.index): sheet.index for sheet in book.sheets}
+    scopes[None] = None
     for element in workbook.iterfind("definedNames/definedName"):
         text, scope = unescape(element.text or "").strip().removeprefix("="), element.get("localSheetId")
         if text and scope in scopes:
@@ -104,13 +106,7 @@ def _read_sheet(archive: Archive, book: Book, cells: CellReader, sheet: Sheet, p
         if len(scan):
             cells.fill_values(sheet, scan, 0, cells.literal_boxes(scan))
         blocks = cells.fill_groups(sheet, scan) if len(scan) else frozenset()
-        sheet.widths = tuple(
-            (range(int(run.get("min", 1)) - 1, int(run.get("max", 0))), float(run.attrib["width"]))
-            for run in frame.iterfind("cols/col[@width]")
-        )
-        for usual in frame.iterfind("sheetFormatPr"):
-            width = usual.get("defaultColWidth") or int(usual.get("baseColWidth", 8)) + WIDTH_PADDING
-            sheet.usual_width = float(width)
+    _read_widths(sheet, frame)
     sheet.merged = _rects(frame.iterfind("mergeCells/mergeCell"))
     sheet.filters = _active_filters(frame)
     tables = {}
@@ -123,6 +119,17 @@ def _read_sheet(archive: Archive, book: Book, cells: CellReader, sheet: Sheet, p
             book.tables[table.name.casefold()] = table
             sheet.filters += _active_filters(root)
     return SourceSheet(part, blocks, tables)
+
+
+def _read_widths(sheet: Sheet, frame: Element) -> None:
+    with suppress(ValueError):  # only CELL reads them, so a malformed one does not cost the file
+        sheet.widths = tuple(
+            (range(int(run.get("min", 1)) - 1, int(run.get("max", 0))), float(run.attrib["width"]))
+            for run in frame.iterfind("cols/col[@width]")
+        )
+        for usual in frame.iterfind("sheetFormatPr"):
+            width = usual.get("defaultColWidth") or int(usual.get("baseColWidth", 8)) + WIDTH_PADDING
+            sheet.usual_width = float(width)
 
 
 def _rects(elements: Iterable[Element]) -> tuple[Rect, ...]:

@@ -20,9 +20,9 @@ _SECTIONS = (
     "extLst",
 )
 _TYPE = (
-    f'<metadataType name="{DYNAMIC_ARRAY}" minSupportedVersion="120000" copy="1" pasteAll="1" pasteValues="1" '
-    'merge="1" splitFirst="1" rowColShift="1" clearFormats="1" clearComments="1" assign="1" coerce="1" '
-    'cellMeta="1"/>'
+    f'<metadataType name="{DYNAMIC_ARRAY}" minSupportedVersion="120000" copy="1" pasteAll="1" '
+    'pasteValues="1" merge="1" splitFirst="1" rowColShift="1" clearFormats="1" clearComments="1" assign="1" '
+    'coerce="1" cellMeta="1"/>'
 )
 _PROPERTIES = (
     '<bk><extLst><ext uri="{bdbb8cdc-fa1e-496e-a857-3c3f30c029c3}"><xda:dynamicArrayProperties '

@@ -71,7 +71,7 @@ def test_libreoffice(files, tmp_path):
     command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", tmp_path, files[1]]
     subprocess.run(command, check=True, capture_output=True, timeout=180)
     rows = rows_in_openpyxl(tmp_path / files[1].name)
-    # Releases before 24.8 lack SEQUENCE, and recalculate whatever openpyxl first wrote.
+    # It may calculate the file again, and its releases before 24.8 lack SEQUENCE.
     assert [row[:3] for row in rows] == [row[:3] for row in EXPECTED]
 
 

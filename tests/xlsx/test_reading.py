@@ -23,6 +23,7 @@ TWO_CELLS = rows_of(A1="<v>1</v>", B2=('t="str"', "<v>é</v>"))
         ("", "<v>1e-999</v>", 0.0),
         ("", "<v>1e999</v>", CellError.NUM),
         ("", "<v>NaN</v>", CellError.NUM),
+        ('s="-1"', "<v>3</v>", 3.0),
         ("", "<v/>", None),
         ('t="s"', "", None),
         ("", "<f>1</f><v>pending</v>", None),

@@ -31,8 +31,9 @@ from formulacl.xlsx.writer import write_book
 
 RICH_ERROR = {
     "sheetMetadata": f'<metadata xmlns="{MAIN}"><metadataTypes count="1"><metadataType name="XLRICHVALUE"/>'
-    '</metadataTypes><futureMetadata name="XLRICHVALUE" count="1"><bk><extLst><ext><rvb i="0"/></ext></extLst>'
-    '</bk></futureMetadata><valueMetadata count="1"><bk><rc t="1" v="0"/></bk></valueMetadata></metadata>',
+    '</metadataTypes><futureMetadata name="XLRICHVALUE" count="1"><bk><extLst><ext><rvb i="0"/></ext>'
+    '</extLst></bk></futureMetadata><valueMetadata count="1"><bk><rc t="1" v="0"/></bk></valueMetadata>'
+    "</metadata>",
     "rdRichValue": '<rvData><rv s="0"><v>13</v></rv></rvData>',
     "rdRichValueStructure": '<rvStructures><s t="_error"><k n="errorType"/></s></rvStructures>',
 }
@@ -221,9 +222,9 @@ def book_with_table(**cells):
     headings = {"A1": ('t="str"', "<v>a</v>"), "B1": ('t="str"', "<v>b</v>")}
     return book_of(
         rows_of(**headings, **cells),
-        table=f'<table xmlns="{MAIN}" displayName="T" ref="A1:B4" totalsRowCount="1"><autoFilter ref="A1:B3"/>'
-        '<sortState ref="A2:B3"/><tableColumns count="2"><tableColumn id="1" name="a"/>'
-        '<tableColumn id="2" name="b"/></tableColumns></table>',
+        table=f'<table xmlns="{MAIN}" displayName="T" ref="A1:B4" totalsRowCount="1">'
+        '<autoFilter ref="A1:B3"/><sortState ref="A2:B3"/><tableColumns count="2">'
+        '<tableColumn id="1" name="a"/><tableColumn id="2" name="b"/></tableColumns></table>',
     )
 
 

@@ -98,7 +98,8 @@ class RelativeForm {
     bool is_word_byte(const char* p) const {
         char c = *p;
         if (c == '.') return at(p + 1) != ':';  // `.:` is a range operator that trims
-        return is_letter(c) || is_digit(c) || uint8_t(c) >= 0x80 || c == '$' || c == '_' || c == '\\' || c == '?';
+        return is_letter(c) || is_digit(c) || uint8_t(c) >= 0x80 || c == '$' || c == '_' || c == '\\' ||
+               c == '?';
     }
 
     const char* word_end(const char* p) const {
@@ -120,9 +121,12 @@ class RelativeForm {
 
     const char* skip_brackets(const char* p) const {
         for (int depth = 0; p < end_; ++p) {
-            if (*p == '\'' && p + 1 < end_) ++p;  // escapes the next character
-            else if (*p == '[') ++depth;
-            else if (*p == ']' && --depth == 0) return p + 1;
+            if (*p == '\'' && p + 1 < end_)
+                ++p;  // escapes the next character
+            else if (*p == '[')
+                ++depth;
+            else if (*p == ']' && --depth == 0)
+                return p + 1;
         }
         return end_;
     }
@@ -144,7 +148,8 @@ class RelativeForm {
         Address address = parse_address(word);
         char next = at(end);
         if (address.row < 0 && address.column < 0) {
-            if (std::any_of(begin, end, [](char c) { return c == '$' || uint8_t(c) >= 0x80; }) && hides_address(word))
+            if (std::any_of(begin, end, [](char c) { return c == '$' || uint8_t(c) >= 0x80; }) &&
+                hides_address(word))
                 doubtful_ = true;
             return end;
         }
@@ -180,7 +185,8 @@ class RelativeForm {
     // A word that is no address, but of which a part may be read as one.
     static bool hides_address(string_view word) {
         // Besides `$`, these begin Unicode's spaces.
-        for (string_view part : {"$", "\xC2\x85", "\xC2\xA0", "\xE1\x9A\x80", "\xE2\x80", "\xE2\x81", "\xE3\x80\x80"})
+        for (string_view part :
+             {"$", "\xC2\x85", "\xC2\xA0", "\xE1\x9A\x80", "\xE2\x80", "\xE2\x81", "\xE3\x80\x80"})
             if (word.find(part) != word.npos) return true;
         return false;
     }

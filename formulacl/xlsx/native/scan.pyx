@@ -137,7 +137,8 @@ cdef class Scan:
         for index in range(columns.size()):
             column = &columns.at(index)
             boxes = np.empty(column.bottom - column.top, np.int64)
-            taken.append((column.number, column.top, boxes, as_array(column.style_starts), as_array(column.styles)))
+            starts, styles = as_array(column.style_starts), as_array(column.styles)
+            taken.append((column.number, column.top, boxes, starts, styles))
             if len(boxes):
                 out = boxes
                 self.scanner.copy_column(column[0], shared_boxes, literal_boxes, &out[0])

@@ -103,7 +103,8 @@ class SheetScanner : public SheetWalker<SheetScanner> {
     void outside(const Tag&) {
         frame += between(xml_.unit(), xml_.position());
         if (frame.size() > frame_limit_)
-            throw PastLimit("the XML around the cells is too large (FORMULACL_MAX_PART_BYTES raises the limit)");
+            throw PastLimit(
+                "the XML around the cells is too large (FORMULACL_MAX_PART_BYTES raises the limit)");
     }
 
     void open_data(const Tag& tag) {
@@ -117,7 +118,8 @@ class SheetScanner : public SheetWalker<SheetScanner> {
         auto& columns = grids.back().columns;
         std::sort(columns.begin(), columns.end(), [](auto& a, auto& b) { return a.number < b.number; });
         for (ScannedColumn& column : columns) {
-            if (column.styled_until < ROWS) set_style(column, column.styled_until, column_style(column.number));
+            if (column.styled_until < ROWS)
+                set_style(column, column.styled_until, column_style(column.number));
             places_[column.number] = 0;
         }
         find_groups(grids.back());
@@ -138,7 +140,8 @@ class SheetScanner : public SheetWalker<SheetScanner> {
             extend(column.filled, cell.row, 0);
             column.boxes.push_back(box);
         }
-        if (cell.formula_type != FormulaType::NONE && cell.row >= column.array_until) add_formula(cell, column);
+        if (cell.formula_type != FormulaType::NONE && cell.row >= column.array_until)
+            add_formula(cell, column);
     }
 
     ScannedColumn& column_at(int number) {
@@ -165,7 +168,8 @@ class SheetScanner : public SheetWalker<SheetScanner> {
 
     void set_style(ScannedColumn& column, int row, int style) const {
         // A column without runs has its <col>'s style throughout, so a plain cell in it must start one.
-        if (column.styles.empty() ? !style && !column_style(column.number) : style == column.styles.back()) return;
+        if (column.styles.empty() ? !style && !column_style(column.number) : style == column.styles.back())
+            return;
         column.style_starts.push_back(row);
         column.styles.push_back(style);
     }
@@ -302,7 +306,8 @@ class SheetScanner : public SheetWalker<SheetScanner> {
             previous.swap(current);
             current.clear();
         }
-        std::stable_sort(groups.begin(), groups.end(), [](auto& a, auto& b) { return a.rect.top < b.rect.top; });
+        std::stable_sort(groups.begin(), groups.end(),
+                         [](auto& a, auto& b) { return a.rect.top < b.rect.top; });
     }
 
     const size_t shared_strings_;

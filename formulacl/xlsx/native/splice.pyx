@@ -119,7 +119,8 @@ cdef class Splicer:
         cdef ColumnView* view = self.column(number)
         if len(starts) and len(styles):
             self.borrowed += [starts, styles]
-            view.style_starts, view.styles, view.runs = &starts[0], &styles[0], min(len(starts), len(styles))
+            view.style_starts, view.styles = &starts[0], &styles[0]
+            view.runs = min(len(starts), len(styles))
 
     def splice(self, chunks):
         cdef string_view view

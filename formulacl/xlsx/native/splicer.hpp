@@ -30,11 +30,11 @@ struct GroupFormula {
 
 // What all the sheets of a workbook have in common.
 struct Vocabulary {
-    TextList texts;                            // the string pool
-    std::vector<Box> shared;                   // the box of each shared string of the source
-    std::unordered_map<Box, string> errors;    // those that <v> can name
-    std::unordered_map<int64_t, Box> rich;     // the error that each `vm` stands for
-    int64_t spill_metadata = 0;                // the `cm` of a dynamic array
+    TextList texts;                          // the string pool
+    std::vector<Box> shared;                 // the box of each shared string of the source
+    std::unordered_map<Box, string> errors;  // those that <v> can name
+    std::unordered_map<int64_t, Box> rich;   // the error that each `vm` stands for
+    int64_t spill_metadata = 0;              // the `cm` of a dynamic array
     Box value_error = 0;
 };
 
@@ -129,7 +129,9 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     }
 
     int next_row(int row) const { return std::min(groups_.next_row(row), edits_.next_row(row)); }
-    int next_column() { return std::min(groups_.next_column(next_column_), edits_.next_column(next_column_)); }
+    int next_column() {
+        return std::min(groups_.next_column(next_column_), edits_.next_column(next_column_));
+    }
 
     void enter(int row, int style) {
         groups_.enter(row), edits_.enter(row);
@@ -174,7 +176,8 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         bool edited = edits_.at(cell.column) != nullptr;
         if (!group) return edited && !is_unchanged_constant(cell);
         // Neither a data table nor a shared formula whose text was lost can be spelled out.
-        if (formulas.at(group->number).kind == DATA_TABLE || formula_texts.at(group->number).empty()) return false;
+        if (formulas.at(group->number).kind == DATA_TABLE || formula_texts.at(group->number).empty())
+            return false;
         if (cell.formula_type != FormulaType::SHARED || cell.shared_index < 0) return edited;
         // A cell cannot go on sharing the text of one that is rewritten.
         if (trimmed(cell.formula.bytes).empty()) return edited || !kept_masters_.count(cell.shared_index);
@@ -194,7 +197,8 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     }
 
     bool keeps_rich_value(const Cell& cell, Box box) const {
-        if (!cell.value_metadata || cell.type != CellType::ERROR_TEXT || cell.value.bytes != "#VALUE!") return false;
+        if (!cell.value_metadata || cell.type != CellType::ERROR_TEXT || cell.value.bytes != "#VALUE!")
+            return false;
         auto found = vocabulary_.rich.find(cell.value_metadata);
         return box == (found == vocabulary_.rich.end() ? vocabulary_.value_error : found->second);
     }
@@ -221,7 +225,8 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     bool holds_formula(const Group* group, int column) const {
         if (!group || !has_edits_) return false;
         GroupKind kind = formulas.at(group->number).kind;
-        return kind == FILLED || (kind != DATA_TABLE && group->rect.top == row_ && group->rect.left == column);
+        return kind == FILLED ||
+               (kind != DATA_TABLE && group->rect.top == row_ && group->rect.left == column);
     }
 
     void write_cell(int column, int style, const Group* group, string_view extension) {
@@ -304,7 +309,8 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     int style_at(int column) const {
         if (size_t(column) >= columns.size() || !columns[column].runs) return column_style(column);
         const ColumnView& view = columns[column];
-        size_t run = std::upper_bound(view.style_starts, view.style_starts + view.runs, row_) - view.style_starts;
+        size_t run =
+            std::upper_bound(view.style_starts, view.style_starts + view.runs, row_) - view.style_starts;
         return run ? view.styles[run - 1] : 0;
     }
 

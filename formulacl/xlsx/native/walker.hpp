@@ -109,8 +109,8 @@ class SheetWalker {
     void read_column_style(Tag& tag) {
         int64_t first = 0, last = 0, style = 0;
         xml_.attributes(tag, [&](const Attribute& attribute) {
-            if (attribute.name == "min") first = count(attribute);
-            if (attribute.name == "max") last = std::min<int64_t>(count(attribute), COLUMNS);
+            if (attribute.name == "min") first = lenient_count(attribute);
+            if (attribute.name == "max") last = std::min<int64_t>(lenient_count(attribute), COLUMNS);
             if (attribute.name == "style") style = style_number(attribute);
         });
         // Ranges ascend, so no column is filled twice.
@@ -127,10 +127,14 @@ class SheetWalker {
                 int64_t number = count(attribute);
                 if (number < 1 || number > ROWS) refuse(attribute);
                 row.number = int(number - 1);
-            } else if (attribute.name == "spans") row.spans = attribute.whole;
-            else if (attribute.name == "s") row.style = style_number(attribute);
-            else if (attribute.name == "hidden") row.hidden = is_true(attribute);
-            else if (attribute.name == "customFormat") styled = is_true(attribute);
+            } else if (attribute.name == "spans")
+                row.spans = attribute.whole;
+            else if (attribute.name == "s")
+                row.style = style_number(attribute);
+            else if (attribute.name == "hidden")
+                row.hidden = is_true(attribute);
+            else if (attribute.name == "customFormat")
+                styled = is_true(attribute);
         });
         if (!styled) row.style = -1;
         if (row.number < 0) row.number = row.tag.empty ? row_ + 1 : row_of_first_cell();
@@ -197,7 +201,8 @@ class SheetWalker {
         Cell& cell = cell_;
         cell.tag.attributes_end = xml_.position(), cell.tag.empty = false;
         if (!xml_.accept(">"))
-            xml_.attributes(cell.tag, [&](const Attribute& attribute) { read_cell_attribute(cell, attribute); });
+            xml_.attributes(cell.tag,
+                            [&](const Attribute& attribute) { read_cell_attribute(cell, attribute); });
         if (!cell.tag.empty) read_cell_content(cell);
         if (cell.column >= COLUMNS) throw Malformed("there are more cells than a row has");
         if (cell.row != row_ || cell.column <= column_)
@@ -208,7 +213,8 @@ class SheetWalker {
 
     void read_cell_attribute(Cell& cell, const Attribute& attribute) {
         if (attribute.name == "r") {
-            if (Address place = address(attribute); place.is_cell()) cell.row = place.row, cell.column = place.column;
+            if (Address place = address(attribute); place.is_cell())
+                cell.row = place.row, cell.column = place.column;
         } else if (attribute.name == "s") {
             cell.style = style_number(attribute);
         } else if (attribute.name == "t") {
@@ -288,15 +294,20 @@ class SheetWalker {
     }
 
     // Attributes are tried as they stand, and decoded only if that fails.
-    int64_t count(const Attribute& attribute) {
+    int64_t lenient_count(const Attribute& attribute) {
         int64_t number = parse_count(attribute.value);
-        if (number < 0) number = parse_count(decode(attribute, scratch_));
+        return number < 0 ? parse_count(decode(attribute, scratch_)) : number;
+    }
+
+    int64_t count(const Attribute& attribute) {
+        int64_t number = lenient_count(attribute);
         if (number < 0) refuse(attribute);
         return number;
     }
 
+    // A malformed style is the plain one: it changes no value, so it is no reason to refuse a file.
     int style_number(const Attribute& attribute) {
-        return attribute.value.empty() ? 0 : int(std::min<int64_t>(count(attribute), INT32_MAX));
+        return int(std::clamp<int64_t>(lenient_count(attribute), 0, INT32_MAX));
     }
 
     Address address(const Attribute& attribute) {
@@ -304,7 +315,8 @@ class SheetWalker {
         if (place.is_cell()) return place;
         string_view text = decode(attribute, scratch_);
         // Some exporters number their cells. That says no more than leaving `r` out.
-        if (!(place = parse_address(text)).is_cell() && !text.empty() && parse_count(text) < 0) refuse(attribute);
+        if (!(place = parse_address(text)).is_cell() && !text.empty() && parse_count(text) < 0)
+            refuse(attribute);
         return place;
     }
 
