@@ -133,7 +133,7 @@ def test_numbers_as_text(number, text):
 
 def test_sort_order():
     ordered = [" ", "!", "_", "~", "+", "=", "10", "9", "a", "Á", "a b", "coop", "Co-op", "cop", "Z"]
-    assert sorted(ordered[::-1], key=sort_key) == ordered
+    assert sorted(set(ordered), key=sort_key) == ordered
 
 
 def test_sort_keys_are_equal_exactly_when_folds_are():
