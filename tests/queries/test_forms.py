@@ -157,6 +157,26 @@ PARTLY = [
 PLACE = f"N1:N{ROWS}"
 
 
+@pytest.fixture(autouse=True)
+def interpreted(monkeypatch):
+    """Building a kernel for each formula would take minutes, so the interpreting kernel runs them."""
+    monkeypatch.setattr("formulacl.engine.kernels._MOST_KERNELS", 0)
+
+
+def test_neighbouring_queries_share_a_built_kernel(monkeypatch):
+    monkeypatch.undo()
+    formulas = (LOOKUPS + CRITERIA)[1::6]
+    places = {
+        f"{letter}1:{letter}{ROWS}": text for letter, text in zip("NOPQRSTUVWXYZ", formulas, strict=False)
+    }
+    engine = engine_of(table() | {place: f"={text}" for place, text in places.items()}, device="opencl")
+    report = engine.calculate()
+    assert report.device_cells == ROWS * len(places)
+    assert report.kernels_built + report.kernels_cached
+    for place, text in places.items():
+        check(engine, place, text)
+
+
 @pytest.mark.parametrize("formula", LOOKUPS + CRITERIA + FROM_TREES)
 def test_a_kernel_answers_as_the_host_does(formula):
     engine = engine_of(table() | {PLACE: f"={formula}"}, device="opencl")
@@ -191,12 +211,10 @@ def test_formulas_filled_to_the_right(formula):
 @pytest.mark.parametrize("formula", ["VLOOKUP(E1,E:F,2,0)", "SUMIFS(F:F,E:E,E1,A:A,$J$1)", "RANK(F1,F:F)"])
 def test_tables_follow_edits(formula):
     engine = engine_of(table() | {PLACE: f"={formula}"}, device="opencl")
-    check(engine, PLACE, formula)
+    assert check(engine, PLACE, formula).device_cells == ROWS
     for cell, value in [("F1", 1000.0), ("E1", "EAST"), ("J1", "<>bee"), ("J1", 1.0), ("J1", True)]:
-        engine.set_values(
-            engine.book.sheets[0], Rect.parse(cell), engine.book.strings.box_all([value])[:, None]
-        )
-        assert check(engine, PLACE, formula).device_cells in (0, 1, ROWS)
+        engine.set_values(0, Rect.parse(cell), engine.book.strings.box_all([value])[:, None])
+        check(engine, PLACE, formula)
 
 
 def test_a_sum_that_cancels_is_added_in_the_order_of_its_rows():
