@@ -138,14 +138,14 @@ class Workbook:
         from formulacl.formula.resolve import table_at
         from formulacl.formula.text import to_stored
 
-        sheet, rect, _ = self._target(reference).bounded()
+        place = self._target(reference)
+        sheet, rect = place.sheet, place.to_fill()
         table = table_at(self._book, sheet.index, rect)
         try:
             stored = to_stored(value, book=self._book, table=table.name if table else None)
         except InputError as error:
             raise type(error)(f"{reference}: {error}") from None
-        if rect.size:
-            self._engine.set_formula(sheet.index, rect, stored)
+        self._engine.set_formula(sheet.index, rect, stored)
 
     def set(self, reference: str, value: Any) -> None:
         """Put a value in a cell or all over a range, or a list or array in a range. Text stays text."""

@@ -44,6 +44,13 @@ class Place(NamedTuple):
         right = last_column if self.rect.width == COLUMNS else right
         return self._replace(rect=Rect(top, left, bottom, right))
 
+    def to_fill(self) -> Rect:
+        """What one value or formula fills: whole columns and rows go as far as the sheet's cells do."""
+        top, left, bottom, right = self.rect
+        bottom = max(self.sheet.used_rows, 1) if self.rect.height == ROWS else bottom
+        right = max(self.sheet.used_columns, 1) if self.rect.width == COLUMNS else right
+        return Rect(top, left, bottom, right)
+
 
 class Computed(NamedTuple):
     """A spill, or a name that holds a formula: only calculation tells what it gives."""

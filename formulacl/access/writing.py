@@ -106,9 +106,9 @@ def fit(boxes: Boxes, place: Place) -> tuple[Rect, Boxes]:
 
     Whole columns or rows take any number of values, and lose what they held beyond those.
     """
-    rect, used = place.rect, place.bounded().rect
+    rect = place.to_fill() if boxes.ndim == 0 else place.rect
     if boxes.ndim == 0:
-        return used, np.broadcast_to(boxes, (used.height, used.width))
+        return rect, np.broadcast_to(boxes, (rect.height, rect.width))
     given = " by ".join(f"{size:,}" for size in boxes.shape)
     if boxes.ndim == 1 and 1 in (rect.height, rect.width):
         boxes = boxes[:, None] if rect.width == 1 else boxes[None, :]
@@ -118,7 +118,7 @@ def fit(boxes: Boxes, place: Place) -> tuple[Rect, Boxes]:
             return rect, boxes
         rows_fit = height == rect.height or height < rect.height == ROWS
         if rows_fit and (width == rect.width or width < rect.width == COLUMNS):
-            rect = used.hull(Rect(rect.top, rect.left, rect.top + height, rect.left + width))
+            rect = place.bounded().rect.hull(Rect(rect.top, rect.left, rect.top + height, rect.left + width))
             return rect, np.pad(
                 boxes, ((0, rect.height - height), (0, rect.width - width)), constant_values=BLANK
             )

@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", nargs="?", help="show only this function")
     formats = parser.add_mutually_exclusive_group()
     formats.add_argument("--json", action="store_true", help="print JSON")
-    formats.add_argument("--markdown", action="store_true", help="print a reference page")
+    formats.add_argument("--markdown", action="store_true", help="print the reference of built-in functions")
     options.add_plugins(parser)
 
 
@@ -43,7 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json([_entry(name, registry) for name in names])
     elif arguments.markdown:
-        _print_markdown([_entry(name, registry) for name in names])
+        _print_markdown([_entry(name, registry) for name in names if registry.functions[name].builtin])
     elif arguments.name:
         _print_one(_entry(names[0], registry))
     else:

@@ -128,7 +128,7 @@ def test_assigning_a_value(book, value, expected):
         ("Inputs!D1:E2", [[1.0, True], range(2)], [[1.0, True], [0.0, 1.0]]),
         ("Inputs!D1:E1", 9, [[9.0, 9.0]]),
         ("Inputs!B:B", [8], [[8.0]]),
-        ("Pair", [4, 5], [[4.0], [5.0], [20.0], [None]]),
+        ("Inputs!F:F", 8, [[8.0]] * 3),
     ],
 )
 def test_assigning_a_range(book, reference, values, expected):
@@ -161,6 +161,11 @@ def test_a_refused_assignment_changes_nothing(book, reference, value, message):
     assert book["Inputs!A1:A3"] == [[2.0], [3.0], [6.0]]
 
 
+def test_a_name_that_calculates_its_cells_can_be_assigned(book):
+    book["Pair"] = [2, 5]
+    assert book["Inputs!A1:A3"] == [[2.0], [5.0], [10.0]]
+
+
 def test_only_brackets_make_a_formula(book):
     book["Inputs!D1"] = "=a1+1"
     book.set("Inputs!D2", "=A1+1")
@@ -168,9 +173,10 @@ def test_only_brackets_make_a_formula(book):
     assert book.formula("Inputs!D1:D2") == [["=A1+1"], [None]]
 
 
-def test_a_formula_fills_a_range(book):
-    book["Inputs!D1:D3"] = "=A1/$A$1"
-    assert book["Inputs!D1:D3"] == [[1.0], [1.5], [3.0]]
+@pytest.mark.parametrize("reference", ["Inputs!D1:D3", "Inputs!D:D"])
+def test_a_formula_fills_a_range(book, reference):
+    book[reference] = "=A1/$A$1"
+    assert book[reference] == [[1.0], [1.5], [3.0]]
     assert book.formula("Inputs!D3") == "=A3/$A$1"
 
 

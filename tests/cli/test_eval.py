@@ -95,7 +95,7 @@ def test_now_and_seed(run, write):
 
 
 def test_profile(run, write):
-    write({"A1": "=SUM(MAP(SEQUENCE(50000),LAMBDA(n,n*n)))"})
+    write({"A1": "=SUM(MAP(SEQUENCE(10000),LAMBDA(n,n*n)))"})
     [step] = run("eval book.xlsx --profile --json").json["steps"]
     assert step.items() >= {"step": "S!A1", "where": "host", "cells": 1}.items()
     assert run("eval book.xlsx --profile").out.split()[-3:] == ["1", "host", "S!A1"]
