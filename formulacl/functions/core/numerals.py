@@ -85,7 +85,9 @@ def parse_number(text: str, date1904: bool = False) -> float | None:
     if len(text) > _LONGEST_INPUT or not _DIGIT.search(text):
         return None
     amount = parse_amount(text)
-    return parse_moment(text, date1904) if amount is None else amount
+    if amount is not None or text.startswith(" "):  # a space may lead an amount, but not a date
+        return amount
+    return parse_moment(text, date1904)
 
 
 def parse_amount(text: str) -> float | None:
