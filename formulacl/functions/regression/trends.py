@@ -89,27 +89,32 @@ def logest(
     return _estimates(known_ys, known_xs, const, stats, exponential=True)
 
 
-@np.errstate(all="ignore")
 def _predictions(
     known_ys: Range, known_xs: Range | None, new_xs: Range | None, const: bool, exponential: bool
-) -> Floats:
+) -> Floats | float:
     fit = _fit(known_ys, known_xs, const, exponential)
+    if new_xs is not None and new_xs.shape == (1, 1) and len(fit.slopes) == 1:
+        x = new_xs[0, 0]
+        if isinstance(x, float):  # as in a filled column, where arrays would take most of the time
+            y = x * fit.slopes.item() + fit.intercept
+            return math.exp(y) if exponential else y
     xs = _known_xs(known_ys, known_xs if new_xs is None else new_xs)
     in_columns = known_xs is not None and known_ys.shape == (known_xs.shape[0], 1)
-    if len(fit.slopes) == 1:
-        ys = xs * fit.slopes[0]
-    elif xs.shape[in_columns] != len(fit.slopes):
-        raise CellError.REF
-    else:
-        ys = xs @ fit.slopes[:, None] if in_columns else fit.slopes[None, :] @ xs
-    predictions: Floats = np.exp(ys + fit.intercept) if exponential else ys + fit.intercept
+    with np.errstate(all="ignore"):
+        if len(fit.slopes) == 1:
+            ys = xs * fit.slopes[0]
+        elif xs.shape[in_columns] != len(fit.slopes):
+            raise CellError.REF
+        else:
+            ys = xs @ fit.slopes[:, None] if in_columns else fit.slopes[None, :] @ xs
+        predictions: Floats = np.exp(ys + fit.intercept) if exponential else ys + fit.intercept
     return predictions
 
 
 @function
 def trend(
     known_ys: Matrix, known_xs: Matrix | None = None, new_xs: Matrix | None = None, const: bool = True
-) -> Floats:
+) -> Floats | float:
     """Values along a least-squares fit."""
     return _predictions(known_ys, known_xs, new_xs, const, exponential=False)
 
@@ -117,6 +122,6 @@ def trend(
 @function
 def growth(
     known_ys: Matrix, known_xs: Matrix | None = None, new_xs: Matrix | None = None, const: bool = True
-) -> Floats:
+) -> Floats | float:
     """Values along an exponential curve fitted by least squares."""
     return _predictions(known_ys, known_xs, new_xs, const, exponential=True)
