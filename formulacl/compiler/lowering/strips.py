@@ -9,7 +9,7 @@ from typing import NamedTuple, cast
 from formulacl import limits
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type
 from formulacl.compiler.lowering.expressions import Lowering, listed
-from formulacl.compiler.lowering.feeds import Site
+from formulacl.compiler.lowering.feeds import Site, Unsuitable
 from formulacl.compiler.lowering.frame import Frame
 from formulacl.compiler.lowering.grids import Grid
 from formulacl.compiler.lowering.pools import Fed, Looped, Run
