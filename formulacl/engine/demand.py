@@ -128,7 +128,7 @@ class Demand:
                     self._calculate(awaited, ())
         self._book.next_epoch()
         after = sheet.get(part.rect.top, part.rect.left) or 0.0
-        return abs(after - before) >= delta if type(after) is type(before) is float else after != before  # type: ignore[operator]
+        return abs(after - before) >= delta if type(after) is type(before) is float else after != before
 
 
 def _is_eager(unit: Unit) -> bool:

@@ -67,7 +67,7 @@ def explain(engine: Engine, source: bool) -> Explanation:
     width = environment.width if environment else 4
     sources = [render(program, width) for program in kernels] if source else []
     return Explanation(
-        plan.formula_cells, len(plan.units), environment and environment.name, entries, sources
+        plan.formula_cells, len(plan.units), environment.name if environment else None, entries, sources
     )
 
 

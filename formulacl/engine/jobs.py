@@ -149,7 +149,9 @@ class Jobs:
         repeated = self._repeated([member for member in members.values() if isinstance(member, Member)])
         waiting = list(step.parts)
         while waiting:
-            frame, fused, split, later = self._frame(step.down, pin=True), [], [], []
+            frame, split = self._frame(step.down, pin=True), []
+            fused: list[Part] = []
+            later: list[Part] = []
             for part in waiting:
                 member = members[part]
                 if _reads_any(part, later) or frame.b.size > _FUSED_NODES:

@@ -49,7 +49,7 @@ class Kernels:
 
     def run(self, planned: Step, stale: Step, executor: Executor, on_host: Callable[[Step], None]) -> int:
         """Gives the number of cells that the executor calculated."""
-        rects = {unit: rect for unit, rect in stale.parts} if stale.order is Order.PARALLEL else None
+        rects = dict(stale.parts) if stale.order is Order.PARALLEL else None
         done = 0
         for job in self.jobs(planned):
             step = job.step

@@ -34,7 +34,7 @@ class StepTime(NamedTuple):
 
 @dataclass
 class Report:
-    """`device_cells` and `host_cells` count what this calculation did. The other counts are the workbook's."""
+    """`device_cells` and `host_cells` count what this calculation did. The rest are the workbook's."""
 
     formula_cells: int = 0
     groups: int = 0

@@ -184,12 +184,12 @@ class StripSite:
                 inputs.add(each)
             elif type(each) is Named or (type(each) is Call and each.name in _POSITIONAL):
                 return None
-            elif (
-                type(each) is Call and each.name in _OVERRUNNING and self._inputs(each.arguments[-1]) != set()
-            ):
-                if len(each.arguments) == 3:
-                    return None
+            elif type(each) is Call and each.name in _OVERRUNNING and self._moves(each.arguments[2:]):
+                return None
         return inputs
+
+    def _moves(self, nodes: Sequence[Node]) -> bool:
+        return any(self._inputs(node) != set() for node in nodes)
 
     def _joined(self, node: Node) -> Boxes:
         """A chain of `&`: each operand once for each of its inputs, then once for each combination."""
@@ -217,7 +217,9 @@ class StripSite:
         return np.where(errors == 0, joined, errors)[numbers]
 
     def scan(self, area: Area, pool: type[Numbers], measure: str) -> Boxes:
-        return self.remember((area, pool), functools.partial(self._scan, area, pool)).measure(measure)
+        return self.remember((area, pool.__name__), functools.partial(self._scan, area, pool)).measure(
+            measure
+        )
 
     def _scan(self, area: Area, pool: type[Numbers]) -> Scan:
         sheet, rect = self.covered(area)

@@ -29,9 +29,10 @@ class Scan:
         self._slides = bool(self._starts[0] != self._starts[-1])
         self._highest = int(boxes.max())
         ordered = boxes[self._order]
-        self._numbers, self._counts = (
-            (ordered.view(np.float64), None) if self._highest < BLANK else pool.select(ordered)
-        )
+        self._numbers: Floats = ordered.view(np.float64)
+        self._counts: NDArray[np.bool_] | None = None  # if not every cell counts
+        if self._highest >= BLANK:
+            self._numbers, self._counts = pool.select(ordered)
 
     def measure(self, name: str) -> Boxes:
         with np.errstate(all="ignore"):
@@ -80,7 +81,7 @@ class Scan:
         counts = np.ones(len(self._numbers)) if self._counts is None else self._counts.astype(np.float64)
         last = self._stops - 1
         if not self._slides:
-            return _running_moments(self._numbers[None], counts[None])[3][last]
+            return _running_moments(self._numbers[None], counts[None])[3].take(last)
         length = int(self._stops[0] - self._starts[0])
         numbers, counts = _in_blocks(self._numbers, length, 0.0), _in_blocks(counts, length, 0.0)
         head, head_origin, head_mean, head_squares = (

@@ -15,7 +15,7 @@ _MOST_COMPARISONS = 50  # for each strip of a sweep, on average
 
 
 def untangle(parts: Sequence[Part]) -> Iterator[Step]:
-    """Take blocks apart into strips; sweep the strips that still feed each other, or else order their cells."""
+    """Take blocks apart into strips. Sweep those that still feed each other, or else order their cells."""
     down = sum(part.rect.height for part in parts) >= sum(part.rect.width for part in parts)
     graph = Graph([strip for part in parts for strip in part.strips(down)])
     for component in components(graph.precedents):
@@ -58,10 +58,7 @@ def _same_line_precedents(graph: Graph, down: bool, backward: bool) -> list[list
             low, high = extent(covered(area.corners, with_extent(strip.rect, down, line, line + 1)), down)
             for other in graph.overlapping(area.sheet, covered(area.corners, strip.rect)):
                 first, last = extent(other.rect, down)
-                if backward:
-                    lead = min(line - low, line - first)
-                else:
-                    lead = min(high - 1 - line, last - 1 - line)
+                lead = line - max(low, first) if backward else min(high, last) - 1 - line
                 budget -= 1
                 if lead > 0 or budget < 0 or (lead == 0 and other == strip):
                     return None

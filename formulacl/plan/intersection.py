@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from formulacl.formula.nodes import Area, Call, Node, Operation
-from formulacl.functions.core.declaration import SCALARS, STRICT, STRICT, Function, Takes
+from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
 from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
 from formulacl.sheet.address import Rect
 

@@ -1,4 +1,4 @@
-"""Units: the nodes of the dependency graph. Each is a group, or the pieces of a column that was typed over."""
+"""Units: the nodes of the dependency graph. Each is a group, or the pieces of a typed-over column."""
 
 from __future__ import annotations
 

@@ -27,7 +27,7 @@ _COMPARISONS = {"=": "eq", "<>": "ne", "<": "lt", "<=": "le", ">": "lt", ">=": "
 
 
 class Lowering:
-    """`repeated` are subtrees to calculate once, for all lanes. `split` collects why parts stay on the host."""
+    """`repeated` are subtrees to calculate once for all lanes. `split` says why parts stay on the host."""
 
     def __init__(self, frame: Frame, repeated: Collection[syntax.Node] = ()) -> None:
         self.frame, self.b, self.coerce = frame, frame.b, frame.coerce
@@ -149,7 +149,20 @@ class Lowering:
                 arguments.append(self._argument(node, parameter))
         except NotCompilable as reason:
             raise NotCompilable(f"{call.name}: {reason}") from None
-        result = inline(self.b, function, arguments)
+        try:
+            with self.frame.feeds.tentative():
+                result = inline(self.b, function, arguments)
+        except NotCompilable:
+            # A body may read a text that is written in the formula, as WORKDAY.INTL does its weekend.
+            texts = {
+                position + function.takes_context: node.value
+                for position, node in enumerate(call.arguments)
+                if type(node) is Literal and isinstance(node.value, str)
+                if function.parameter_at(position).takes in (Takes.VALUE, Takes.STRICT_VALUE)
+            }
+            if not texts:
+                raise
+            result = inline(self.b, function, [texts.get(at, each) for at, each in enumerate(arguments)])
         return self.b.storable(result) if result.type is Type.REAL else result
 
     def _argument(self, node: syntax.Node, parameter: Parameter) -> Any:

@@ -67,7 +67,7 @@ class Frame(SymbolicContext):
         """Raise NotCompilable if a loop over so many cells in every lane would lose to the host."""
 
     def reduced(self, node: syntax.Node, pool: type[Numbers]) -> Run | None:
-        """A long array expression that is the same in every lane, if the frame has a better way than a loop."""
+        """A long array expression that is the same in every lane, if there is a better way than a loop."""
         return None
 
     def now(self) -> Node:

@@ -85,7 +85,7 @@ class Looped(Run):
     ) -> None:
         """With a key, functions of the same range share the loop."""
         self._b, self._coerce, self._cells, self._pool = b, coerce, cells, pool
-        self._key = self if key is None else (key, pool)
+        self._key = self if key is None else (key, pool.__name__)
 
     def measure(self, name: str) -> Node:
         return self._b.once(self._key, self._measures)[name]

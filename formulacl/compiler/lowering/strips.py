@@ -336,7 +336,9 @@ class StripFrame(Frame):
 
         def scanned(measure: str) -> Node:
             return self._load(
-                self.feeds.buffer((area, pool, measure), lambda site: Span.of(site.scan(area, pool, measure)))
+                self.feeds.buffer(
+                    (area, pool.__name__, measure), lambda site: Span.of(site.scan(area, pool, measure))
+                )
             )
 
         return Fed(b, scanned, looped)
@@ -354,7 +356,9 @@ class StripFrame(Frame):
         self.shapes.add("reduction")
 
         def fed(measure: str) -> Node:
-            return self.feeds.word((node, pool, measure), lambda site: site.summary(node, pool, measure))
+            return self.feeds.word(
+                (node, pool.__name__, measure), lambda site: site.summary(node, pool, measure)
+            )
 
         return Fed(self.b, fed, looped)
 

@@ -19,7 +19,7 @@ from formulacl.sheet.column import Span
 
 
 class SweepFrame(StripFrame):
-    """The previous line's values are carried in variables. Older ones are read back from the members' buffers."""
+    """Variables carry the previous line's values. Older ones are read back from the members' buffers."""
 
     def __init__(
         self,
