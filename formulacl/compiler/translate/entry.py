@@ -29,6 +29,9 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
     None takes the default. `native` says whether the program can hold hand-written OpenCL.
     """
     lanes = Lanes(builder, function.fault, calls.call)
+    if not function.builtin:
+        # A declared name is letters, digits, dots and underscores, and never comes from a workbook.
+        builder.statement("note", attribute=function.name)
     context, given = arguments[: function.takes_context], arguments[function.takes_context :]
     if function.opencl is not None and native:
         from formulacl.compiler.translate.native import call_native

@@ -67,6 +67,8 @@ def is_ours(function: FunctionType) -> bool:
 
 def definition_of(function: FunctionType) -> Definition:
     code = function.__code__
+    if not is_ours(function):
+        linecache.checkcache(code.co_filename)
     lines = linecache.getlines(code.co_filename, function.__globals__)
     if not lines and code.co_filename == "<string>" and "-c" in sys.orig_argv[:-1]:
         lines = sys.orig_argv[sys.orig_argv.index("-c") + 1].splitlines(keepends=True)

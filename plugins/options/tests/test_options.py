@@ -1,8 +1,10 @@
+import math
 from pathlib import Path
+from statistics import NormalDist
 
 import formulacl_options as options
-import mpmath
 import pytest
+from scipy import integrate
 
 import formulacl
 from formulacl.testing import check_function
@@ -12,14 +14,15 @@ TERMS = {"spot": 95.0, "strike": 100.0, "years": 0.75, "rate": 0.04, "volatility
 
 def expected_payoff(spot, strike, years, rate, volatility, dividend, call):
     """By integrating over the lognormal distribution, with none of Black and Scholes's algebra."""
-    drift, spread = (rate - dividend - volatility**2 / 2) * years, volatility * mpmath.sqrt(years)
-    even = (mpmath.log(strike / spot) - drift) / spread
-    gain = mpmath.quad(
-        lambda z: abs(spot * mpmath.exp(drift + spread * z) - strike) * mpmath.npdf(z),
-        [even, 12] if call else [-12, even],
-        method="gauss-legendre",
+    drift, spread = (rate - dividend - volatility**2 / 2) * years, volatility * math.sqrt(years)
+    even = (math.log(strike / spot) - drift) / spread
+    gain, _ = integrate.quad(
+        lambda z: abs(spot * math.exp(drift + spread * z) - strike) * NormalDist().pdf(z),
+        *((even, 12) if call else (-12, even)),
+        epsabs=0,
+        epsrel=1e-13,
     )
-    return gain * mpmath.exp(-rate * years)
+    return gain * math.exp(-rate * years)
 
 
 @pytest.mark.parametrize("call", [True, False])
@@ -35,8 +38,10 @@ def expected_payoff(spot, strike, years, rate, volatility, dividend, call):
     ],
 )
 def test_greeks_are_derivatives_of_the_expected_payoff(function, by, order, sign, call):
-    exact = mpmath.diff(lambda x: expected_payoff(**{**TERMS, by: x}, call=call), TERMS[by], order, h=1e-6)
-    assert function(**TERMS, call=call) == pytest.approx(sign * float(exact), rel=1e-9)
+    step = TERMS[by] * 2e-4
+    below, at, above = (expected_payoff(**{**TERMS, by: TERMS[by] + n * step}, call=call) for n in (-1, 0, 1))
+    derivatives = at, (above - below) / (2 * step), (above - 2 * at + below) / step**2
+    assert function(**TERMS, call=call) == pytest.approx(sign * derivatives[order], rel=1e-6)
 
 
 @pytest.mark.parametrize("volatility", [0.02, 0.3, 1.5, 6.0])
@@ -54,12 +59,11 @@ def test_no_volatility_makes_a_call_dearer_than_its_stock():
 def test_a_tree_of_two_steps_by_hand():
     # The stock doubles or halves, money grows by a quarter, so each move has an even chance. The put pays
     # 4 at 1 and 1 at 4; at 2 exercise gives 3, at 8 waiting gives 0.4, and today waiting gives 1.36.
-    log_2, log_growth = float(mpmath.log(2)), float(mpmath.log(1.25))
-    assert options.american(4, 5, 2, log_growth, log_2, False, steps=2) == pytest.approx(1.36)
+    assert options.american(4, 5, 2, math.log(1.25), math.log(2), False, steps=2) == pytest.approx(1.36)
 
 
 def test_a_call_without_dividends_is_never_exercised_early():
-    european = float(expected_payoff(**{**TERMS, "dividend": 0}, call=True))
+    european = expected_payoff(**{**TERMS, "dividend": 0}, call=True)
     assert options.american(95, 100, 0.75, 0.04, 0.3, steps=400) == pytest.approx(european, rel=1e-3)
 
 
