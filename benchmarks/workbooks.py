@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.sax.saxutils import escape
 
 import numpy as np
-import openpyxl
+import xlsxwriter
 from openpyxl.utils import get_column_letter
 
 MAIN = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
@@ -253,15 +253,10 @@ def build(name, folder, rows=100_000, dialect="excel"):
     path = Path(folder, f"{name}-{dialect}-{rows}.xlsx")
     if path.exists():
         return path
-    sheets, skeleton, empty = (
-        WORKBOOKS[name](rows, np.random.default_rng(1)),
-        io.BytesIO(),
-        openpyxl.Workbook(),
-    )
-    empty.remove(empty.active)
-    for title in sheets:
-        empty.create_sheet(title)
-    empty.save(skeleton)
+    sheets, skeleton = WORKBOOKS[name](rows, np.random.default_rng(1)), io.BytesIO()
+    with xlsxwriter.Workbook(skeleton) as empty:  # it cannot share formulas, so it only makes the package
+        for title in sheets:
+            empty.add_worksheet(title).write("A1", title)
     contents = {f"xl/worksheets/sheet{number}.xml": sheet for number, sheet in enumerate(sheets.values(), 1)}
     writer, result = _SheetWriter(dialect == "excel"), io.BytesIO()
     with zipfile.ZipFile(skeleton) as source, zipfile.ZipFile(result, "w", zipfile.ZIP_DEFLATED) as target:
