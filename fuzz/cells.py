@@ -7,7 +7,7 @@ import atheris
 import numpy as np
 
 from formulacl.sheet.address import Rect
-from formulacl.sheet.groups import Formula, Group
+from formulacl.sheet.groups import Formula, Group, Kind
 from formulacl.sheet.values import BLANK, TEXT
 from formulacl.xlsx.native.scan import Scan, scan_strings
 from formulacl.xlsx.native.splice import Splicer, Vocabulary
@@ -18,15 +18,18 @@ REFUSED = (ValueError, OverflowError)
 
 
 def scan(chunks):
-    """The texts, the cells by column, and the filled groups."""
+    """The texts, the cells by column, and the groups."""
     found = Scan(chunks, SHARED_BOXES, cell_limit=20_000, frame_limit=1 << 20)
     texts = SHARED + found.texts() + found.specials()
     if not len(found):
         return texts, [], []
     columns = found.take_columns(0, TEXT + np.arange(len(SHARED), len(texts)))
     formulas = list(map(Formula._make, found.formulas()))
-    found.blocks(0)
-    return texts, columns, [Group(Rect(*rect), formulas[form]) for rect, form in found.groups(0)]
+    groups = [Group(Rect(*rect), formulas[form]) for rect, form in found.groups(0)]
+    for rect, text, is_data_table, _ in found.blocks(0):
+        kind = Kind.DATA_TABLE if is_data_table else Kind.SPILL
+        groups.append(Group(Rect(*rect), Formula(text, *rect[:2]), kind))
+    return texts, columns, groups
 
 
 def values(texts, columns):
