@@ -116,8 +116,8 @@ class Evaluator:
         if type(node) is Operation:
             return self._operation(node, mode)
         if type(node) is Variable:
-            read = self._scopes.reader(node.name)
-            return lambda: None if (found := read()) is MISSING else found
+            variable = self._scopes.reader(node.name)
+            return lambda: None if (found := variable()) is MISSING else found
         if type(node) is nodes.ArrayLiteral:
             return _constant(Array([[item.value for item in row] for row in node.rows]))
         if type(node) is nodes.Invoke:

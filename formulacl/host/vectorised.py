@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,9 @@ from formulacl.sheet.values import (
     is_text,
 )
 
+if TYPE_CHECKING:
+    from formulacl.compiler.ir import Program
+
 Mask = NDArray[np.bool_]
 Scalar = Callable[..., Any]
 
@@ -45,7 +48,7 @@ def _numbers(boxes: Boxes) -> Floats:
     if highest < BLANK:
         return boxes.view(np.float64)
     if highest < ERROR and boxes.min() >= LOGICAL:
-        return (boxes == LOGICAL + 1).astype(np.float64)
+        return np.asarray(boxes == LOGICAL + 1, np.float64)
     numbers = np.where((boxes == BLANK) | (boxes == LOGICAL), 0.0, boxes.view(np.float64))
     np.putmask(numbers, boxes == LOGICAL + 1, 1.0)
     return numbers
@@ -82,7 +85,7 @@ def numeric_call(function: Function, count: int, date1904: bool) -> Callable[[Sc
     takes = [function.parameter_at(position).takes for position in range(count)]
     if function.volatile or not _NUMERIC.issuperset(takes):
         return None
-    programs = []
+    programs: list[Program | None] = []
 
     def apply(scalar: Scalar, strings: StringPool, *operands: Boxes) -> Boxes:
         if np.broadcast(*operands).size < _WORTH_TRANSLATING:
