@@ -86,6 +86,12 @@ def test_conditional_aggregates(formula, expected):
     assert calc(f"={formula}", **MIXED) == expected
 
 
+def test_a_report_over_two_keys_in_long_columns():
+    rows = [(number % 3, "xy"[number % 2], number) for number in range(3000)]
+    expected = [[sum(row[2] for row in rows if row[:2] == (key, text)) for text in "xy"] for key in range(3)]
+    assert calc('=SUMIFS(C:C,A:A,{0;1;2},B:B,{"X","Y"})', A1=list(map(list, rows))) == expected
+
+
 # The orchard of Microsoft's pages on the database functions.
 ORCHARD = table(
     ["Tree", "Height", "Age", "Yield", "Profit", "Height"],

@@ -134,13 +134,8 @@ class Runs:
             failed = boxes >= ERROR
             leaves = np.where(failed, self.order, np.inf) if failed.any() else np.empty(0)
         elif measure == "doubt":
-            # Whole numbers add up the same in any order.
-            leaves = np.abs(_numbers(boxes, 0.0))
-            leaves = (
-                np.empty(0)
-                if (leaves == np.floor(leaves)).all() and (leaves * 2.0**-53).sum() < 1
-                else leaves
-            )
+            numbers = _numbers(boxes, 0.0)
+            leaves = np.abs(numbers) if _may_cancel(numbers) else np.empty(0)
         else:
             leaves = _numbers(boxes, {"total": 0.0, "least": np.inf, "greatest": -np.inf}[measure])
         join = {"least": np.minimum, "error": np.minimum, "greatest": np.maximum}.get(measure, np.add)
@@ -151,6 +146,13 @@ class Runs:
                 nodes[start:stop] = join(nodes[2 * start : 2 * stop : 2], nodes[2 * start + 1 : 2 * stop : 2])
                 stop = start
         return Span.of(nodes.view(np.int64))
+
+
+def _may_cancel(numbers: Floats) -> bool:
+    """Whether the order of addition can matter beyond the last digits. Whole numbers add up exactly."""
+    if (numbers >= 0).all() or (numbers <= 0).all():
+        return False
+    return bool((numbers != np.floor(numbers)).any() or np.abs(numbers * 2.0**-53).sum() >= 1)
 
 
 def _numbers(boxes: Boxes, otherwise: float) -> Floats:

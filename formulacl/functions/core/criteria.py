@@ -5,11 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from formulacl.functions.core.indexes import Index, Mask, Positions, Window, own_index, window
+from formulacl.functions.core.indexes import Index, Mask, Positions, Window, own_index, remember, window
 from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.wildcards import has_wildcards
@@ -17,6 +17,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.values import BLANK, ERROR, ERROR_CODES, LOGICAL, PENDING, TEXT, CellError, Value
 
 ORDERINGS = ("<", "<=", ">", ">=")
+_MANY = 256
 _OPERATOR = re.compile(r"<[=>]?|>=?|=|")
 
 
@@ -64,6 +65,9 @@ class Criterion(NamedTuple):
         return met if self.operator == "=" else ~met
 
 
+Condition: TypeAlias = tuple[Window, Criterion]
+
+
 def type_bounds(rank: int) -> tuple[int, int]:
     """The ranks that values of the same type can have."""
     if rank < BLANK:
@@ -108,7 +112,7 @@ def aligned(ranges: Sequence[Range], book: Book) -> list[Window]:
     return [Window(own_index(cells, book, shape), 0, height * width) for cells in ranges]
 
 
-def select(conditions: Sequence[tuple[Window, Criterion]], stored: int) -> Positions:
+def select(conditions: Sequence[Condition], stored: int) -> Positions:
     """The positions below `stored` that meet every condition, in order."""
     remaining = list(conditions)
     narrowed = [
@@ -117,14 +121,28 @@ def select(conditions: Sequence[tuple[Window, Criterion]], stored: int) -> Posit
         if criterion.operator == "=" and criterion.operand is not None and criterion.operand != ""
         if cells.cells.boxes[-1] == BLANK
     ]
-    if narrowed:
-        positions, place = min(narrowed, key=lambda found: len(found[0]))
-        del remaining[place]
-    else:
+    if not narrowed:
         positions = np.arange(stored)
+    else:
+        positions, place = min(narrowed, key=lambda found: len(found[0]))
+        first = remaining.pop(place)
+        if len(positions) > _MANY and remaining and first[1].is_key and remaining[0][1].is_key:
+            positions = _second_key(positions, first, remaining.pop(0))
     for cells, criterion in remaining:
         positions = positions[criterion.test(cells, positions)]
     return positions
+
+
+def _second_key(positions: Positions, first: Condition, second: Condition) -> Positions:
+    """A report asks for every pair of two keys, so the second keys beside each first one are kept."""
+    cells, criterion = second
+    keys = remember(
+        [first[0], cells],
+        (_second_key, first[0].cells.loose_key(first[1].operand)),
+        lambda: cells.take(cells.cells.loose_keys.words, positions),
+        len(positions),
+    )
+    return positions.take((keys == cells.cells.loose_key(criterion.operand)).nonzero()[0])
 
 
 def _candidates(cells: Window, criterion: Criterion) -> Positions:
@@ -137,7 +155,7 @@ def _candidates(cells: Window, criterion: Criterion) -> Positions:
     return np.sort(np.concatenate([np.arange(0), *(index.keys.positions(key, start, stop) for key in keys)]))
 
 
-def count(conditions: Sequence[tuple[Window, Criterion]]) -> int:
+def count(conditions: Sequence[Condition]) -> int:
     """How many positions meet every condition, those past the stored cells included."""
     stored = max(cells.stored for cells, _ in conditions)
     _, start, stop = conditions[0][0]

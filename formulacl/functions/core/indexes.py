@@ -157,7 +157,8 @@ class Index:
         self.boxes = np.empty(self.size + 1, np.int64)
         self.boxes[:-1].reshape(boxes.shape)[...] = boxes
         self.boxes[-1] = self.strings.box(fill)
-        self.boxes[self.boxes == NEGATIVE_ZERO] = 0
+        if self.boxes.min() == NEGATIVE_ZERO:
+            self.boxes[self.boxes == NEGATIVE_ZERO] = 0
         self.has_text = bool(is_text(self.boxes).any())
         self.serial = next(_serials)
         self._remembered: dict[Hashable, Any] = {}
