@@ -129,6 +129,7 @@ CRITERIA = [
     "MAXIFS(G:G,A:A,B1,E:E,$E$1)",
     "MAXIFS(C1:C80,F1:F80,F1)",
     "SUBTOTAL(3,A$1:A1)",
+    "SUBTOTAL(F1,F1:F4)",
 ]
 FROM_TREES = [
     'SUMIF(C:C,">"&C1)',
@@ -227,6 +228,14 @@ def test_a_sum_that_cancels_is_added_in_the_order_of_its_rows():
     for amount in amounts:
         in_order += amount
     assert values(engine, PLACE) == [in_order] * ROWS
+
+
+def test_subtotal_leaves_out_hidden_rows_and_its_own_column():
+    cells = {"A1": [1, 2, 4, 8], "B1:B4": "=SUBTOTAL(109,A$1:A1)", "C1:C4": "=SUBTOTAL(9,A1:B1)"}
+    engine = engine_of(cells, device="opencl")
+    engine.book.sheets[0].hidden_rows = frozenset({1})
+    engine.calculate()
+    assert values(engine, "B1:C4") == [[1, 1], [1, 2], [5, 4], [13, 8]]
 
 
 def test_a_column_may_query_its_own_earlier_rows():

@@ -72,7 +72,7 @@ def _within_type(
     if search.method is Method.DESCENDING:
         lowest = np.append(-np.minimum.accumulate(ranks), ABSENT)
         places = lowest.searchsorted(-keys)
-        return positions[places - (lowest[places] != -keys)]
+        return positions[np.where(lowest[places] == -keys, places, places - 1)]
     if (ranks[1:] >= ranks[:-1]).all():
         return positions[ranks.searchsorted(keys, "right") - 1]
     if len(keys) > 4 * lanes + 1024:

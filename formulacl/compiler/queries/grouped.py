@@ -58,7 +58,7 @@ class _Records:
 
     def _thinned(self, key: Hashable, places: Sequence[int], build: Callable[[], T], weight: int = 1) -> T:
         """For what also depends on the fixed criteria."""
-        criteria = tuple((*criterion, type(criterion.operand)) for criterion in self._fixed.values())
+        criteria = tuple(criterion.identity for criterion in self._fixed.values())
         return self._kept((key, criteria), [*places, *self._fixed], build, weight)
 
     def boxes(self, place: int) -> Boxes:
@@ -72,9 +72,7 @@ class _Records:
 
     def _mask(self) -> Mask | None:
         masks = [
-            self._kept(
-                (*test, type(test.operand)), [place], functools.partial(self._met, self._windows[place], test)
-            )
+            self._kept(test.identity, [place], functools.partial(self._met, self._windows[place], test))
             for place, test in self._fixed.items()
         ]
         return functools.reduce(np.logical_and, masks) if masks else None

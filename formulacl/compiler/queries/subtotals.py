@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.lowering.feeds import Site, Unsuitable
 from formulacl.compiler.lowering.forms import Form
-from formulacl.compiler.queries.arguments import written_number
 from formulacl.formula.nodes import Area, Call
 from formulacl.functions.criteria.subtotals import Skips, skipped_parts
+from formulacl.sheet.values import CellError
 
 if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
@@ -18,20 +18,31 @@ _NAMES = ("AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "PRODUCT", "STDEV", "STDEV
 
 
 def _subtotal(lowering: Lowering, call: Call) -> Node:
-    number = int(written_number(call.arguments[0], 0))
-    areas = [node for node in call.arguments[1:] if type(node) is Area]
-    if not 0 < number - 100 * (number > 100) <= len(_NAMES) or len(areas) < len(call.arguments) - 1:
-        raise NotCompilable("its arguments are not a function's number and references")
+    b, areas = lowering.b, [node for node in call.arguments[1:] if type(node) is Area]
+    if len(areas) < len(call.arguments) - 1:
+        raise NotCompilable("its references are calculated")
+    asked = lowering.number(call.arguments[0])
+    skips = Skips(hidden=asked.constant is None or asked.constant > 100)
 
     def check(site: Site) -> int:
         for area in areas:
-            rows, nested = skipped_parts(*site.covered(area), Skips(hidden=number > 100))
+            rows, nested = skipped_parts(*site.covered(area), skips)
             if len(rows) or nested:
                 raise Unsuitable
         return 0
 
     lowering.frame.feeds.word(call, check)
-    return lowering.inlined(Call(_NAMES[number % 100 - 1], tuple(areas)))
+    result, known = b.const(0.0), b.false
+    for number, name in enumerate(_NAMES, 1):
+        chosen = b.either(
+            *(b.both(b.le(first, asked), b.lt(asked, first + 1)) for first in (number, number + 100))
+        )
+        if chosen is not b.false:
+            with b.branch(chosen):
+                value = lowering.inlined(Call(name, tuple(areas)))
+            result, known = lowering.coerce.either(chosen, value, result), b.either(known, chosen)
+    b.fail(b.negate(known), CellError.VALUE)
+    return result
 
 
 FORMS: dict[str, Form] = {"SUBTOTAL": _subtotal}

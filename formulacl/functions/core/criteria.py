@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
@@ -26,6 +26,11 @@ class Criterion(NamedTuple):
 
     operator: str
     operand: Value
+
+    @property
+    def identity(self) -> Hashable:
+        """For a cache, since Python holds TRUE equal to 1."""
+        return self, isinstance(self.operand, bool)
 
     @property
     def is_pattern(self) -> bool:
@@ -56,7 +61,8 @@ class Criterion(NamedTuple):
         if self.operator in ORDERINGS:
             low, high = self.interval(index)
             ranks = cells.take(index.ranks.words, positions)
-            return (ranks >= low) & (ranks < high)
+            met = (ranks >= low) & (ranks < high)
+            return met
         keys = cells.take(index.keys.words, positions)
         if self.is_pattern:
             met = np.isin(keys, matching_keys(index, str(self.operand)))
@@ -151,7 +157,7 @@ def _candidates(cells: Window, criterion: Criterion) -> Positions:
         return index.loose_keys.positions(index.loose_key(criterion.operand), start, stop)
     keys = matching_keys(index, str(criterion.operand))
     if len(keys) * 512 > cells.stored:
-        return criterion.test(cells, np.arange(cells.stored)).nonzero()[0]
+        return np.flatnonzero(criterion.test(cells, np.arange(cells.stored)))
     return np.sort(np.concatenate([np.arange(0), *(index.keys.positions(key, start, stop) for key in keys)]))
 
 

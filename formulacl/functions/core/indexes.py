@@ -226,7 +226,7 @@ class Index:
 
     @cached_property
     def pending(self) -> Positions:
-        return (self.boxes == PENDING).nonzero()[0]
+        return np.flatnonzero(self.boxes == PENDING)
 
 
 class Window(NamedTuple):

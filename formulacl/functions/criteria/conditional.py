@@ -26,13 +26,8 @@ def _count(context: Context, conditions: Conditions) -> float:
         if index.ranks.worth_sorting():
             first, last = index.ranks.between(*tests[0].interval(index))
             return last - first
-    key = ("count", *_typed(conditions))
+    key = ("count", *(test.identity for test in tests))
     return remember(windows, key, lambda: criteria.count(list(zip(windows, tests, strict=True))))
-
-
-def _typed(conditions: Conditions) -> list[tuple[type, Value]]:
-    """The criteria as part of a key: Python holds TRUE equal to 1."""
-    return [(type(value), value) for _, value in conditions]
 
 
 def _aggregate(
@@ -40,9 +35,9 @@ def _aggregate(
 ) -> float:
     """Reduce the numbers where the conditions hold. An error among those cells is the result."""
     source, *windows = aligned([values, *(cells for cells, _ in conditions)], context.book)
+    tests = [read_criterion(value, context.date1904) for _, value in conditions]
 
     def build() -> float:
-        tests = [read_criterion(value, context.date1904) for _, value in conditions]
         stored = source.stored if values.fill is None else source.stop - source.start
         boxes = source.take(
             source.cells.boxes, criteria.select(list(zip(windows, tests, strict=True)), stored)
@@ -52,7 +47,7 @@ def _aggregate(
             boxes = boxes[boxes < BLANK]
         return reduce(boxes.view(np.float64))
 
-    return remember([source, *windows], (reduce, *_typed(conditions)), build)
+    return remember([source, *windows], (reduce, *(test.identity for test in tests)), build)
 
 
 def _total(numbers: Floats) -> float:
