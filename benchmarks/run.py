@@ -7,6 +7,7 @@ import argparse
 import math
 import shutil
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import workbooks
@@ -14,6 +15,12 @@ from processes import PATIENCE, evaluated, measured, run
 
 NAMES = [name for name in workbooks.WORKBOOKS if name != "model"]
 COLOURS = {"formulacl": "#0b6bcb", "formualizer": "#8a929b", "IronCalc": "#b4bac1", "LibreOffice": "#d5d9dd"}
+
+
+def built(*arguments):
+    """In another process, because a child's peak memory starts from its parent's."""
+    with ProcessPoolExecutor(1) as pool:
+        return pool.submit(workbooks.build, *arguments).result()
 
 
 def agrees(values, ours):
@@ -38,7 +45,7 @@ def libreoffice(book, folder):
 def compare(name, arguments, folder):
     """Gives every engine's run, and a row for each table."""
     book, script = (
-        workbooks.build(name, arguments.workbooks, arguments.rows, each) for each in ("excel", "script")
+        built(name, arguments.workbooks, arguments.rows, each) for each in ("excel", "script")
     )
     output, again = folder / "out.xlsx", folder / "again.xlsx"
     ours = evaluated(book, output)
@@ -92,7 +99,7 @@ def sizes(name, arguments, folder):
     """Whether `auto` chooses well, and how time and memory grow."""
     row = {}
     for rows in (1_000, 30_000, 100_000, 1_000_000):
-        book = workbooks.build(name, arguments.workbooks, rows)
+        book = built(name, arguments.workbooks, rows)
         runs = [evaluated(book, folder / "out.xlsx", "--device", each) for each in ("auto", "host", "opencl")]
         row[f"{rows:,} rows: auto / host / opencl (s)"] = " / ".join(f"{each.seconds:.2f}" for each in runs)
         if rows >= 100_000:

@@ -114,7 +114,7 @@ def stock(rows, rng):
         "evening": "=C#+B#-D#",
         "order": "=IF(F#>=Rules!$B$1,0,CEILING(Rules!$B$2-F#,25))",
         "storage": "=Rules!$B$3*(F#+B#)/2",
-        "profit": "=11*D#-6*C#-2*E#-H#",
+        "profit": "=D#*11-C#*6-E#*2-H#",
         "cash": "=I#+J#-1*(1+Rules!$B$4)",
     }
     rules = [["reorder at", 90], ["fill to", 320], ["storage", 0.04], ["interest", 2e-6]]
