@@ -29,6 +29,7 @@ from formulacl.host.operands import (
 )
 from formulacl.host.operators import BINARY, LAST, Operators
 from formulacl.host.references import cell_reader, combine, reference_maker
+from formulacl.host.repeats import SUMMARIES, Repeats
 from formulacl.host.scopes import Scopes, invocation
 from formulacl.sheet.book import Book
 from formulacl.sheet.values import CellError
@@ -54,6 +55,7 @@ class Evaluator:
         self._callers: dict[tuple[str, int], Caller | CellError] = {}
         self._named: dict[tuple[tuple[int | None, str], int], Any] = {}
         self._warned: set[str] = set()
+        self._repeats = Repeats(self.context, functions)
         self.batches = Batches()
 
     def cell(self, tree: Node) -> Closure:
@@ -193,9 +195,14 @@ class Evaluator:
                 )
             if form := _FORMS.get(name):
                 return form(self, arguments)
-        pairs = zip(arguments, caller.parameters, strict=True)
+            if mode is Mode.ARRAY and name in SUMMARIES:
+                return self._repeats.remembering(node, lambda: self._declared_call(caller, node, mode))
+        return self._declared_call(caller, node, mode)
+
+    def _declared_call(self, caller: Caller, node: Call, mode: Mode) -> Closure:
+        pairs = zip(node.arguments, caller.parameters, strict=True)
         call = caller.closure([self._argument(each, parameter.takes, mode) for each, parameter in pairs])
-        if mode is Mode.PLAIN and name in ("ROW", "COLUMN"):
+        if mode is Mode.PLAIN and node.name in ("ROW", "COLUMN"):
             return lambda: first_value(call())
         return call
 

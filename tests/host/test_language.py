@@ -14,6 +14,7 @@ CELLS = {"A1": [5, 6, 7], "B1": [1.4, 2.6, 4.2], "D1": ["x", True]}
     [
         ('="3"+TRUE+C1', 4.0),
         ('="x"+NA()', VALUE),
+        ("=MROUND(,5)", NA),
         ("=NA()+1/0", NA),
         ("=1/C1", DIV0),
         ("=-A1^2", 25.0),
@@ -83,3 +84,10 @@ def test_plain_formula_intersects(formula, expected):
     engine = engine_of({**CELLS, "F2:F3": formula})
     engine.calculate()
     assert values(engine, "F2:F3") == expected
+
+
+@pytest.mark.parametrize("device", ["host", "opencl"])
+def test_n_takes_the_first_cell_even_inside_sumproduct(device):
+    engine = engine_of({**CELLS, "F1:F2": "=SUMPRODUCT(N(A1:A2)*A1:A2)"}, device=device)
+    engine.calculate()
+    assert values(engine, "F1:F2") == [5 * 11, 6 * 13]

@@ -18,6 +18,7 @@ from formulacl.formula.nodes import (
     walk,
 )
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function
+from formulacl.functions.core.forms import TAKE_FIRST_CELL
 from formulacl.sheet.address import Rect
 
 _LARGEST_TREE = 3_000
@@ -102,7 +103,7 @@ def array_operands(tree: Node, functions: Mapping[str, Function], branches: bool
 def _lifted(tree: Node, functions: Mapping[str, Function], branches: bool) -> list[Node]:
     if type(tree) is Operation:
         return [] if tree.operator in ON_REFERENCES else list(tree.operands)
-    if type(tree) is not Call:
+    if type(tree) is not Call or (tree.name in TAKE_FIRST_CELL and type(tree.arguments[0]) is Area):
         return []
     if tree.name in BRANCHING:
         return list(tree.arguments) if branches else []
