@@ -1,5 +1,7 @@
 // Rounding to 15 significant digits, with the result that printing and reading back would give.
 
+#define FCL_LOG10_2 0.30102999566398120
+
 // 10^k for a whole k from 0 to 22, where it is exact.
 FCL_INLINE real fcl_ten_to(real k) {
     word digits = fcl_small_word(k);
@@ -16,7 +18,7 @@ FCL_INLINE real fcl_nearest_to_pair(fcl_pair x) {
     return (fabs(excess) == 0.5) & (excess * x.low > 0.0) ? whole + 2.0 * excess : whole;
 }
 
-// x 10^k for a whole |k| below 512, as 5^k and 2^k so that nothing overflows. The 2^k is left to the caller.
+// x 5^k for a whole |k| below 340. Callers apply the 2^k of 10^k apart, so that nothing overflows.
 FCL_RARE fcl_pair fcl_times_five_to(real x, real k) {
     word digits = fcl_small_word(fabs(k));
     fcl_pair power = fcl_join(1.0, 0.0), factor = fcl_join(5.0, 0.0);
@@ -34,7 +36,7 @@ FCL_RARE fcl_pair fcl_times_five_to(real x, real k) {
 }
 
 FCL_RARE real fcl_round15_far(real size) {
-    real k = 14.0 - fcl_floor((fcl_to_real(FCL_WIDE(convert_long)(ilogb(size)))) * 0.30102999566398120);
+    real k = 14.0 - fcl_floor(FCL_WIDE(convert_double)(ilogb(size)) * FCL_LOG10_2);
     fcl_pair scaled = fcl_times_five_to(fcl_scale(size, k), k);
     k = scaled.high >= 1e15 ? k - 1.0 : k;
     scaled = fcl_times_five_to(fcl_scale(size, k), k);
@@ -46,7 +48,7 @@ static real fcl_round15(real x) {
     mask usual = (size >= 0x1p-26) & (size < 0x1p49);
     // The binary exponent gives the decade, or the one below it.
     real exponent = fcl_small_real(as_word(as_bits(usual ? size : (real)1.0) >> 52)) - 1023.0;
-    real power = fcl_ten_to(14.0 - fcl_floor(exponent * 0.30102999566398120));
+    real power = fcl_ten_to(14.0 - fcl_floor(exponent * FCL_LOG10_2));
     power = size * power >= 1e15 ? power / 10.0 : power;
     real rounded = usual ? fcl_nearest_to_pair(fcl_product(size, power)) / power : size;
     mask far = !usual & (size > 0.0) & (size < 1e308);

@@ -121,6 +121,7 @@ static real fcl_pow(real x, real y) {
     logarithm = fcl_sum(logarithm.high, logarithm.low);
     fcl_pair exponent = fcl_product(logarithm.high, y);
     real size = fcl_exp_pair(exponent.high, fma(logarithm.low, y, exponent.low));
-    if (fcl_any(!((x > 0.0) & (x < FCL_INFINITY) & (fabs(y) < FCL_INFINITY)))) return fcl_pow_limits(x, y, size);
+    if (fcl_any(!((x > 0.0) & (x < FCL_INFINITY) & (fabs(y) < FCL_INFINITY))))
+        return fcl_pow_limits(x, y, size);
     return size;
 }

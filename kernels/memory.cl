@@ -109,32 +109,35 @@ static real fcl_table(__constant double *table, long length, real index) {
 
 // A local array interleaves its lanes, so that an index which they share moves one whole vector.
 // `space` is where the array lies: kernels keep it private, and the interpreter in a buffer.
-#define FCL_LOCAL_ARRAYS(space, suffix)                                                                   \
-    static real fcl_element##suffix(space const double *array, long length, real index) {                 \
-        double first = FCL_FIRST(index);                                                                  \
-        if (WIDTH == 1 || !fcl_any(index != first))                                                       \
-            return first >= 0.0 && first < (double)length ? FCL_READ(array + (long)first * WIDTH) : (real)0.0; \
-        mask inside = fcl_inside(index, length);                                                          \
-        long places[WIDTH];                                                                               \
-        double entries[WIDTH];                                                                            \
-        FCL_WRITE(fcl_places(inside, index), places);                                                     \
-        FCL_EACH(k) entries[k] = array[places[k] * WIDTH + k];                                            \
-        return inside ? FCL_READ(entries) : (real)0.0;                                                    \
-    }                                                                                                     \
-    static void fcl_set_element##suffix(space double *array, long length, mask chosen, real index, real value) { \
-        double first = FCL_FIRST(index);                                                                  \
-        if (WIDTH == 1 || !fcl_any(index != first)) {                                                     \
-            if (!(first >= 0.0 && first < (double)length)) return;                                        \
-            space double *place = array + (long)first * WIDTH;                                            \
-            FCL_WRITE(chosen ? value : FCL_READ(place), place);                                           \
-            return;                                                                                       \
-        }                                                                                                 \
-        mask inside = chosen & fcl_inside(index, length);                                                 \
-        long places[WIDTH];                                                                               \
-        double entries[WIDTH];                                                                            \
-        FCL_WRITE(inside ? fcl_places(inside, index) : (word)-1, places);                                 \
-        FCL_WRITE(value, entries);                                                                        \
-        FCL_EACH(k) if (places[k] >= 0) array[places[k] * WIDTH + k] = entries[k];                        \
+#define FCL_LOCAL_ARRAYS(space, suffix)                                                     \
+    static real fcl_element##suffix(space const double *array, long length, real index) {   \
+        double first = FCL_FIRST(index);                                                    \
+        if (WIDTH == 1 || !fcl_any(index != first)) {                                       \
+            if (!(first >= 0.0 && first < (double)length)) return 0.0;                      \
+            return FCL_READ(array + (long)first * WIDTH);                                   \
+        }                                                                                   \
+        mask inside = fcl_inside(index, length);                                            \
+        long places[WIDTH];                                                                 \
+        double entries[WIDTH];                                                              \
+        FCL_WRITE(fcl_places(inside, index), places);                                       \
+        FCL_EACH(k) entries[k] = array[places[k] * WIDTH + k];                              \
+        return inside ? FCL_READ(entries) : (real)0.0;                                      \
+    }                                                                                       \
+    static void fcl_set_element##suffix(                                                    \
+        space double *array, long length, mask chosen, real index, real value) {            \
+        double first = FCL_FIRST(index);                                                    \
+        if (WIDTH == 1 || !fcl_any(index != first)) {                                       \
+            if (!(first >= 0.0 && first < (double)length)) return;                          \
+            space double *place = array + (long)first * WIDTH;                              \
+            FCL_WRITE(chosen ? value : FCL_READ(place), place);                             \
+            return;                                                                         \
+        }                                                                                   \
+        mask inside = chosen & fcl_inside(index, length);                                   \
+        long places[WIDTH];                                                                 \
+        double entries[WIDTH];                                                              \
+        FCL_WRITE(inside ? fcl_places(inside, index) : (word)-1, places);                   \
+        FCL_WRITE(value, entries);                                                          \
+        FCL_EACH(k) if (places[k] >= 0) array[places[k] * WIDTH + k] = entries[k];          \
     }
 
 FCL_LOCAL_ARRAYS(__private, )

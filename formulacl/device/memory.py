@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import os
 import threading
 import weakref
 from collections.abc import Collection, Iterable, Mapping
 from functools import partial
 
 from formulacl.device.discovery import Device
-from formulacl.device.driver import cl, reporting
+from formulacl.device.driver import cl, has_forked, reporting
 from formulacl.device.profile import Profile
 from formulacl.device.queues import Queue, over_array
 from formulacl.sheet.column import Buffer
@@ -41,6 +42,7 @@ class Memory:
         self._mirrors: weakref.WeakKeyDictionary[Buffer, Mirror] = weakref.WeakKeyDictionary()
         self._clock = itertools.count(1)
         self._allocated = 0  # at least what the mirrors hold, since dead ones go unnoticed
+        _memories.add(self)
 
     def fits(self, sizes: Collection[int]) -> bool:
         return max(sizes, default=0) <= self.largest and sum(sizes) <= self.budget
@@ -130,6 +132,11 @@ class Memory:
         self._mirrors[buffer] = mirror
         return mirror
 
+    def fetch_all(self) -> None:
+        with self.lock:
+            for buffer in list(self._mirrors):
+                buffer.current()
+
     def evict(self, keep: Collection[Buffer] = (), room: int | None = None) -> None:
         """Drops the least recently used mirrors until there is this much room, or else all that it may."""
         with self.lock:
@@ -143,3 +150,17 @@ class Memory:
                         buffer.current()
                     del self._mirrors[buffer]
                     self._allocated -= mirror.handle.size
+
+
+_memories: weakref.WeakSet[Memory] = weakref.WeakSet()
+
+
+def _fetch_before_fork() -> None:
+    """A child cannot reach the device, so it needs every result on the host."""
+    if not has_forked():
+        for memory in list(_memories):
+            memory.fetch_all()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_fetch_before_fork)

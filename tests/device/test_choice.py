@@ -187,13 +187,15 @@ print("done")
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
-def test_a_forked_child_is_told_and_does_not_hang(each_device):
+def test_a_forked_child_has_the_results_and_is_told_that_it_has_no_device(each_device):
     script = f"""
 import os, sys
-from kernel_programs import scaled
+from kernel_programs import numbers_in, reals, scaled, scaling, variant
 from formulacl.device import choose
 from formulacl.errors import DeviceError
 environment = choose.open_device({each_device!r})
+result = reals([0, 0])
+variant(environment, in_place=False).run(scaling(2.0), [reals([1, 21]), result], [], 2)
 if os.fork():
     os.wait()
     print(scaled(environment, 2.0)[3])
@@ -201,10 +203,10 @@ else:
     try:
         scaled(environment, 2.0)
     except DeviceError:
-        print(choose.automatic(), "forked" in choose.why_no_device(), flush=True)
+        print(choose.automatic(), "forked" in choose.why_no_device(), numbers_in(result)[1], flush=True)
     os._exit(0)
 """
-    assert in_new_process(script).split() == ["None", "True", "6.0"]
+    assert in_new_process(script).split() == ["None", "True", "42.0", "6.0"]
 
 
 def test_a_missing_home_folder_costs_only_time(each_device, tmp_path):

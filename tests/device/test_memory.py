@@ -159,7 +159,8 @@ def test_threads_share_an_environment(environment, in_place):
 
 
 def test_a_callers_arrays_are_used_with_no_copy_through_the_host(environment):
-    queue = cl.CommandQueue(cl.Context([environment.device.handle]))
+    context = cl.Context([environment.device.handle])
+    queue = cl.CommandQueue(context)
     own = open_device(queue)
     source, target = pyopencl.array.to_device(queue, ROWS), pyopencl.array.to_device(queue, np.zeros(1000))
     written = own.wrap(target[10:])

@@ -51,10 +51,11 @@ def test_switching_devices_releases_the_old_one(resident, each_device):
 
 
 def test_a_workbook_runs_on_a_callers_queue(environment):
-    queue = cl.CommandQueue(cl.Context([environment.device.handle]))
+    context = cl.Context([environment.device.handle])
+    queue = cl.CommandQueue(context)
     engine = engine_of({"A1": [1, 2, 3], "B1:B3": "=A1*2"}, device=queue)
     assert engine.calculate().device_cells == 3 and values(engine, "B1:B3") == [2, 4, 6]
-    assert engine.placement.environment.context == queue.context
+    assert engine.placement.environment.context == context
 
 
 @pytest.mark.parametrize("fault", ["could not build", "out of memory"])
