@@ -36,7 +36,8 @@ class _Unknown:
     def flat(self) -> tuple[int, Node, Node]:
         return 0, self.real(), self.real()
 
-    count = total = least = greatest = squared_deviations = now = row = column = random = real
+    count = total = least = greatest = squared_deviations = squares = product = real
+    now = row = column = random = real
 
 
 class _UnknownRange(_Unknown, SymbolicRange):

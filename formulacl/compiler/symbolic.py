@@ -51,6 +51,12 @@ class SymbolicNumbers(ABC):
     @abstractmethod
     def squared_deviations(self) -> Node: ...
 
+    @abstractmethod
+    def squares(self) -> Node: ...
+
+    @abstractmethod
+    def product(self) -> Node: ...
+
 
 class SymbolicContext(ABC):
     """A `Context`. All results are REAL."""

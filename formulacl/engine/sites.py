@@ -12,6 +12,7 @@ from formulacl import limits
 from formulacl.compiler.executor import Executor, Summary
 from formulacl.compiler.ir import Flag, NotCompilable, Program
 from formulacl.compiler.lowering.feeds import Unsuitable
+from formulacl.compiler.lowering.pools import WHOLE_RUN
 from formulacl.compiler.lowering.strips import StripFrame
 from formulacl.compiler.lowering.terms import TermsFrame
 from formulacl.engine.texts import TextTables
@@ -182,9 +183,7 @@ class StripSite:
                 if not each.corners.is_cell:
                     return None
                 inputs.add(each)
-            elif type(each) is Named or (type(each) is Call and each.name in _POSITIONAL):
-                return None
-            elif type(each) is Call and each.name in _OVERRUNNING and self._moves(each.arguments[2:]):
+            elif type(each) is Named or (type(each) is Call and each.name in _POSITIONAL) or (type(each) is Call and each.name in _OVERRUNNING and self._moves(each.arguments[2:])):
                 return None
         return inputs
 
@@ -238,7 +237,7 @@ class StripSite:
         span, endless = self.remember(("cells", node), lambda: self._cells(node))
         if endless is not None and not _adds_nothing(endless, pool, measure):
             raise Unsuitable
-        if pool in (Numbers, Countable) and measure != "squared_deviations":
+        if pool in (Numbers, Countable) and measure not in WHOLE_RUN:
             found = self.remember(("summary", node), lambda: self.executor.summarise(span))
             if found.error and type(node) is Call and node.name == "SUMPRODUCT":
                 raise Unsuitable  # which error comes first depends on the argument that holds it
@@ -247,8 +246,8 @@ class StripSite:
                 numbers = pool([BoxArray(span.current()[:, None], self.book.strings)] if span.length else [])
             except CellError as error:
                 return error_box(error)
-            if measure == "squared_deviations":
-                return number_box(numbers.squared_deviations())
+            if measure in WHOLE_RUN:
+                return number_box(getattr(numbers, measure)())
             found = Summary(numbers.total(), len(numbers), numbers.least(), numbers.greatest(), 0)
         return (
             found.error

@@ -10,7 +10,13 @@ from formulacl.sheet.values import BLANK, ERROR, Boxes, Floats
 
 Places = NDArray[np.intp]
 
-_FOLDS = {"total": (np.add, 0.0), "least": (np.minimum, np.inf), "greatest": (np.maximum, -np.inf)}
+_FOLDS = {
+    "total": (np.add, 0.0),
+    "squares": (np.add, 0.0),
+    "product": (np.multiply, 1.0),
+    "least": (np.minimum, np.inf),
+    "greatest": (np.maximum, -np.inf),
+}
 
 
 class Scan:
@@ -61,6 +67,8 @@ class Scan:
     def _folded(self, name: str) -> Floats:
         fold, neutral = _FOLDS[name]
         numbers = self._numbers if self._counts is None else np.where(self._counts, self._numbers, neutral)
+        if name == "squares":
+            numbers = numbers * numbers
         found: Floats
         if self._slides:
             # A window is the end of one block of its length, and the start of the next.
@@ -69,7 +77,7 @@ class Scan:
             heads[:, -1] = neutral
             tails = fold.accumulate(blocks[:, ::-1], axis=1)[:, ::-1]
             found = fold(tails.ravel()[self._starts], heads.ravel()[self._stops - 1])
-        elif name == "total":
+        elif fold is np.add:
             running = _in_blocks(numbers, BLOCK, 0.0).cumsum(axis=1)
             running[1:] += running[:-1, -1].cumsum()[:, None]
             found = running.ravel()[self._stops - 1]

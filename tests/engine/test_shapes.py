@@ -68,6 +68,20 @@ def test_growing_and_shrinking_ranges():
     assert values(engine, "D777") == pytest.approx(statistics.variance(NUMBERS[:777]), rel=1e-12)
 
 
+def test_growing_products_and_squares_are_scans():
+    engine = on_device(
+        {"B1:B5000": "=1+A1/1e5", "C1:C5000": "=PRODUCT(B$1:B1)", "D1:D5000": "=SUMSQ(A$1:A1)"}
+    )
+    assert values(engine, "C1:C5000") == (1 + DATA / 1e5).cumprod().tolist()
+    assert values(engine, "D1:D5000") == pytest.approx((DATA**2).cumsum(), rel=1e-13)
+
+
+def test_a_column_that_grows_over_itself():
+    engine = on_device({"B1": 0, "B2:B5000": '=IF(A2>50,MAX(B$1:B1)+1,"")'})
+    serials = itertools.count(1)
+    assert values(engine, "B2:B5000") == [next(serials) if number > 50 else "" for number in NUMBERS[1:]]
+
+
 def test_a_running_total_adds_in_the_same_order_as_a_single_sum():
     engine = on_device({"B1:B5000": "=SUM(A$1:A1)", "C1": "=SUM(A1:A5000)"})
     host = engine_of({"A1": NUMBERS, "C1": "=SUM(A:A)"})

@@ -8,14 +8,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 
 from formulacl.compiler.builder import Builder
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Type, Variable
 from formulacl.compiler.lowering.coercions import Coercions
+from formulacl.compiler.lowering.grids import Grid
 from formulacl.compiler.symbolic import SymbolicNumbers, SymbolicRange
 from formulacl.functions.core.pooled import BLOCK, Numbers
 from formulacl.sheet.values import ERROR, LOGICAL
 
 Visit = Callable[[Node], None]
 
+# Measures that cannot be put together from those of several runs.
+WHOLE_RUN = ("squared_deviations", "squares", "product")
 _EMPTY = {"count": 0.0, "total": 0.0, "least": math.inf, "greatest": -math.inf}
 
 
@@ -27,8 +30,8 @@ class Run(ABC):
     @abstractmethod
     def each(self, visit: Visit) -> None: ...
 
-    def squared_deviations(self) -> Node | None:
-        """If it is known without a loop."""
+    def known(self, name: str) -> Node | None:
+        """One of WHOLE_RUN, if it is to be had without a loop."""
         return None
 
 
@@ -90,10 +93,14 @@ class Looped(Run):
     def measure(self, name: str) -> Node:
         return self._b.once(self._key, self._measures)[name]
 
+    def _start(self) -> tuple[SymbolicRange, Callable[[Node], Variable]]:
+        """The cells to go through, and what makes the variables that measure them."""
+        return self._cells, self._b.variable
+
     def _measures(self) -> dict[str, Node]:
-        b, cells = self._b, self._cells
-        variables = {name: b.variable(b.const(empty)) for name, empty in _EMPTY.items()}
-        error, blocks, filled = b.variable(b.word(0)), b.variable(b.const(0.0)), b.variable(b.const(0.0))
+        b, (cells, begun) = self._b, self._start()
+        variables = {name: begun(b.const(empty)) for name, empty in _EMPTY.items()}
+        error, blocks, filled = begun(b.word(0)), begun(b.const(0.0)), begun(b.const(0.0))
         size = b.mul(cells.height, cells.width).constant
 
         def visit(box: Node) -> None:
@@ -125,6 +132,27 @@ class Looped(Run):
         self._cells.each(if_counted)
 
 
+class Resumed(Looped):
+    """A line that grows with each round of a sweep. Its measures carry over, and take in only the new cells."""
+
+    def _start(self) -> tuple[SymbolicRange, Callable[[Node], Variable]]:
+        b, cells, zero = self._b, self._cells, self._b.const(0.0)
+        counter, length = Variable(Type.REAL), b.mul(cells.height, cells.width)
+        seen = b.read(counter)
+        b.write(counter, length)
+
+        def begun(initial: Node) -> Variable:
+            variable = Variable(initial.type)
+            b.write(variable, initial, b.eq(seen, 0.0))
+            return variable
+
+        def read(index: Node, _: Node) -> Node:
+            place = b.add(seen, index)
+            return cells.at(place, zero) if cells.width.constant == 1 else cells.at(zero, place)
+
+        return Grid(b, b.sub(length, seen), b.const(1.0), read), begun
+
+
 class Fed(Run):
     """A long range, whose measures come from a reduction or a scan."""
 
@@ -137,8 +165,8 @@ class Fed(Run):
     def each(self, visit: Visit) -> None:
         self._looped().each(visit)
 
-    def squared_deviations(self) -> Node:
-        return self.measure("squared_deviations")
+    def known(self, name: str) -> Node:
+        return self.measure(name)
 
 
 class Pool(SymbolicNumbers):
@@ -167,19 +195,26 @@ class Pool(SymbolicNumbers):
     def greatest(self) -> Node:
         return self._measure("greatest")
 
+    def _whole(self, name: str, start: float, step: Callable[[Node, Node], Node]) -> Node:
+        b = self._b
+        if len(self._runs) == 1 and (known := self._runs[0].known(name)):
+            return known
+        result = b.variable(b.const(start))
+        self.each(lambda number: b.write(result, step(b.read(result), number), b.active))
+        return b.read(result)
+
+    def squares(self) -> Node:
+        return self._whole("squares", 0.0, lambda total, x: self._b.add(total, self._b.mul(x, x)))
+
+    def product(self) -> Node:
+        return self._whole("product", 1.0, self._b.mul)
+
     def squared_deviations(self) -> Node:
         b = self._b
-        if len(self._runs) == 1 and (known := self._runs[0].squared_deviations()):
+        if len(self._runs) == 1 and (known := self._runs[0].known("squared_deviations")):
             return known
         count = self.count()
-        mean, total = (
-            b.op("div", self.total(), b.select(b.lt(count, 1.0), 1.0, count)),
-            b.variable(b.const(0.0)),
+        mean = b.op("div", self.total(), b.select(b.lt(count, 1.0), 1.0, count))
+        return self._whole(
+            "squared_deviations", 0.0, lambda total, x: b.add(total, b.mul(b.sub(x, mean), b.sub(x, mean)))
         )
-
-        def add(number: Node) -> None:
-            deviation = b.sub(number, mean)
-            b.write(total, b.add(b.read(total), b.mul(deviation, deviation)), b.active)
-
-        self.each(add)
-        return b.read(total)

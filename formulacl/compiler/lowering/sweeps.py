@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 
 from formulacl.compiler.ir import Node, Type, Variable
 from formulacl.compiler.lowering.feeds import Site
+from formulacl.compiler.lowering.pools import Resumed, Run
 from formulacl.compiler.lowering.strips import Member, NotReady, StripFrame
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area
 from formulacl.functions.core.declaration import Function
+from formulacl.functions.core.pooled import Numbers
 from formulacl.plan.reads import covered
 from formulacl.plan.steps import extent
 from formulacl.sheet.address import Rect
@@ -97,6 +99,13 @@ class SweepFrame(StripFrame):
 
     def _must_loop(self, area: Area) -> bool:
         return bool(self._written(area))
+
+    def run(self, area: Area, pool: type[Numbers]) -> Run:
+        first, down = self._first(area), self.down
+        grows = self._moving(area) == (False, True) and area.corners[not down] == first[not down]
+        if grows and not self._backward and self._written(area):
+            return Resumed(self.b, self.coerce, self.range(area), pool, area)
+        return super().run(area, pool)
 
     def cell(self, area: Area) -> Node:
         if area in self._results or not self._written(area):

@@ -79,7 +79,7 @@ class Pool(Stream):
         self._numbers = numbers
 
     def attribute(self, name: str) -> Any:
-        if name in ("total", "least", "greatest", "squared_deviations"):
+        if name in ("total", "least", "greatest", "squared_deviations", "squares", "product"):
             return Method(lambda: Number(getattr(self._numbers, name)(), float))
         return super().attribute(name)
 

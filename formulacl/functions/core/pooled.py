@@ -134,6 +134,17 @@ class Numbers:
             deviations = self.array() - self.total() / max(len(self), 1)
             return blocked_total(deviations * deviations)
 
+    def squares(self) -> float:
+        with np.errstate(all="ignore"):
+            return blocked_total(np.square(self.array()))
+
+    def product(self) -> float:
+        """From left to right; 1 if there are no numbers."""
+        if not self._parts:
+            return math.prod(self._listed, start=1.0)
+        with np.errstate(all="ignore"):
+            return float(self.array().cumprod()[-1])
+
     def array(self) -> Floats:
         """For functions that stay on the host."""
         return np.concatenate([*self._parts, self._listed])

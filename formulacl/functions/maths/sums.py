@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -11,7 +10,7 @@ import numpy as np
 from formulacl.functions.core import operators
 from formulacl.functions.core.declaration import Matrix, StrictFloat, function
 from formulacl.functions.core.pooled import Numbers, blocked_total
-from formulacl.functions.core.ranges import SHORT, Range
+from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as
 from formulacl.functions.maths.totals import (
     cell_at,
@@ -19,7 +18,6 @@ from formulacl.functions.maths.totals import (
     pair_total,
     paired,
     total_in_blocks,
-    total_of,
 )
 from formulacl.sheet.values import BLANK, CellError, raise_first_error
 
@@ -33,28 +31,13 @@ def sum_(numbers: Numbers) -> float:
 @function
 def sumsq(numbers: Numbers) -> float:
     """The sum of the squares."""
-    return total_of(numbers, lambda number: number * number)
-
-
-def _product_in_turn(numbers: Numbers) -> float:
-    result = 1.0
-    for number in numbers:
-        result *= number
-    return result
-
-
-@compiled_as(_product_in_turn)
-def _product(numbers: Numbers) -> float:
-    if len(numbers) <= SHORT:
-        return math.prod(numbers)
-    with np.errstate(all="ignore"):
-        return float(numbers.array().cumprod()[-1])
+    return numbers.squares()
 
 
 @function
 def product(numbers: Numbers) -> float:
     """The product of the numbers, or 0 if there are none."""
-    return _product(numbers) if len(numbers) > 0 else 0.0
+    return numbers.product() if len(numbers) > 0 else 0.0
 
 
 def _products(arrays: tuple[Range, ...]) -> Iterator[float]:

@@ -7,7 +7,6 @@ import math
 from formulacl.functions.core.declaration import function
 from formulacl.functions.core.pooled import Countable, Filled, Numbers, NumbersA
 from formulacl.functions.core.twins import compiled_as
-from formulacl.functions.maths.totals import total_of
 from formulacl.sheet.values import CellError
 
 
@@ -53,7 +52,7 @@ def devsq(numbers: Numbers) -> float:
 def _variance(numbers: Numbers, divisor: int) -> float:
     """To Excel's last digit, which comes from the one-pass formulas wherever little cancels in them."""
     size, total = len(numbers), numbers.total()
-    squares = total_of(numbers, lambda number: number * number)
+    squares = numbers.squares()
     if not total * total < 0.99 * size * squares < 1e300:
         return numbers.squared_deviations() / divisor
     if divisor == size:
