@@ -27,7 +27,7 @@ def test_the_manual_gives_a_working_plugin(tmp_path, monkeypatch, capsys):
     assert run_command(new[1:]) == 0
     assert blocks("toml")[0] in Path("risk/pyproject.toml").read_text()
 
-    # A test may have no network, so this does by hand what `pip install -e` does. CI runs pip itself.
+    # A test may have no network, so this does by hand what `pip install -e` does.
     project = tomllib.loads(Path("risk/pyproject.toml").read_text())["project"]
     ((name, module),) = project["entry-points"]["formulacl"].items()
     metadata = Path("risk/formulacl_risk.egg-info")

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import bisect
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
-from formulacl.compiler.ir import Type
+from formulacl.compiler.ir import COMPARISONS, COSTLY_UNARY, Node, Type, nodes
 from formulacl.functions.core.context import draw
 from formulacl.functions.core.operators import round15
 from formulacl.host.columns.source import Writer
@@ -28,6 +29,11 @@ _PYTHON_MATHS: dict[str, Callable[..., float]] = {
     "floordiv": float.__floordiv__,
     "mod": float.__mod__,
 }
+
+# These read nothing that can change, and their templates name each argument once.
+_EXPRESSIONS = COMPARISONS | COSTLY_UNARY | {"add", "sub", "mul", "neg", "fabs", "and", "or", "not", "select"}
+_TAKE_EXPRESSIONS = _EXPRESSIONS | {"when", "exit_unless", "flag", "write", "store", "as_word", "as_real"}
+_DEEPEST = 20
 
 
 def _never_raising(name: str) -> Callable[..., float]:
@@ -101,6 +107,20 @@ class ScalarWriter(Writer):
         "wrapped": _wrapped,
     }
     setup = "real, word = scratch()"
+
+    def nested(self, body: list[Node]) -> set[Node]:
+        """A value with one use needs no name, and is not calculated in the arm of a select not taken."""
+        uses = Counter(value for node in nodes(body) for value in (*node.args, *node.exports))
+        nested: set[Node] = set()
+        for block in (body, *(node.body for node in nodes(body) if node.body)):
+            depths: dict[Node, int] = {}
+            for node in block:
+                inner = [arg for arg in node.args if arg in depths and node.op in _TAKE_EXPRESSIONS]
+                nested.update(inner)
+                depth = 1 + max(map(depths.__getitem__, inner), default=0)
+                if node.op in _EXPRESSIONS and uses[node] == 1 and depth < _DEEPEST:
+                    depths[node] = depth
+        return nested
 
     def constant(self, value: float, type: Type) -> str:
         if type is not Type.REAL:

@@ -46,6 +46,7 @@ class Writer(ABC):
         self._prologue = {"flags = 0": None, self.setup: None}
         self._lines: list[str] = []
         self._dying: dict[Node, list[Node]] = {}
+        self._nested: set[Node] = set()
 
     @abstractmethod
     def constant(self, value: float, type: Type) -> str: ...
@@ -60,8 +61,12 @@ class Writer(ABC):
         """The values to release after each node."""
         return {}
 
+    def nested(self, body: list[Node]) -> set[Node]:
+        """The values to write inside the expression that uses them."""
+        return set()
+
     def compile(self, body: list[Node]) -> Callable[..., int]:
-        self._dying = self.last_uses(body)
+        self._dying, self._nested = self.last_uses(body), self.nested(body)
         self._block(body, " ")
         prologue = [f" {line}" for line in self._prologue]
         source = "\n".join([f"def run({self.parameters}):", *prologue, *self._lines, " return flags"])
@@ -92,8 +97,7 @@ class Writer(ABC):
 
     def _block(self, body: list[Node], indent: str) -> None:
         add = self._lines.append
-        if not body:
-            add(f"{indent}pass")
+        written = len(self._lines)
         for node in body:
             arguments = [self._name(argument) for argument in node.args]
             if node.op == "when":
@@ -112,10 +116,16 @@ class Writer(ABC):
                 add(f"{indent}if not {self.any_lane.format(*arguments)}: break")
             elif node.op == "flag":
                 add(f"{indent}if {self.any_lane.format(*arguments)}: flags |= {int(node.attribute)}")
+            elif node.op == "scalar" or (node.op == "as_real" and node.args[0].op == "scalar"):
+                self._prologue[self._operation(node, arguments)] = None  # out of any loop
+            elif node in self._nested:
+                self._names[node] = f"({self._operation(node, arguments).partition(' = ')[2]})"
             else:
                 add(indent + self._operation(node, arguments))
             if node in self._dying:
                 add(f"{indent}del {', '.join(map(self._name, self._dying[node]))}")
+        if len(self._lines) == written:
+            add(f"{indent}pass")
 
     def _operation(self, node: Node, arguments: list[str]) -> str:
         template = self._templates.get(f"{node.op} {node.type.value}") or self._templates.get(node.op)
