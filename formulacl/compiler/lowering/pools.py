@@ -133,7 +133,7 @@ class Looped(Run):
 
 
 class Resumed(Looped):
-    """A line that grows with each round of a sweep. Its measures carry over, and take in only the new cells."""
+    """A line that grows in each round of a sweep. Its measures carry over, and take in the new cells."""
 
     def _start(self) -> tuple[SymbolicRange, Callable[[Node], Variable]]:
         b, cells, zero = self._b, self._cells, self._b.const(0.0)
