@@ -53,11 +53,12 @@ def measured(engine, book, *options, patience=PATIENCE):
         return outcome._replace(found=json.loads(result.read_text()) if outcome.finished else {})
 
 
-def evaluated(book, output, *flags, cold=False, repeats=3):
+def evaluated(book, output, *flags, cold=False, repeats=3, warm=True):
     """The median run of `formulacl eval`. A warm one follows a run that fills the cache."""
     command = [sys.executable, "-m", "formulacl", "eval", book, "-o", output, *flags]
     if cold:
         with tempfile.TemporaryDirectory() as cache:
             return run(command, 600, {"FORMULACL_CACHE_DIR": cache})
-    run(command, 600)
+    if warm:
+        run(command, 600)
     return sorted((run(command, 600) for _ in range(repeats)), key=lambda each: each.seconds)[repeats // 2]
