@@ -100,6 +100,15 @@ class Workbook:
         return f"<formulacl.Workbook with sheets {self.sheet_names}>"
 
     @property
+    def device(self) -> Any:
+        """As `load` takes it. Setting it frees the workbook's memory on the old device."""
+        return self._engine.device
+
+    @device.setter
+    def device(self, device: Any) -> None:
+        self._engine.device = chosen_device(device)
+
+    @property
     def sheet_names(self) -> list[str]:
         return [sheet.name for sheet in own_sheets(self._book)]
 

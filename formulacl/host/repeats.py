@@ -54,7 +54,7 @@ class _Shape:
 class Repeats:
     def __init__(self, context: Context, functions: Mapping[str, Function]) -> None:
         self._context, self._functions = context, functions
-        self._known: dict[Hashable, tuple[list[object], dict[Hashable, Any]]] = {}
+        self._known: dict[Hashable, tuple[list[object], dict[Any, Any]]] = {}
 
     def remembering(self, call: Call, compile_call: Callable[[], Closure]) -> Closure:
         """The closure of a call in an array formula. It is compiled only once an answer is not known."""

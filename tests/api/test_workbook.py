@@ -27,6 +27,7 @@ def test_the_public_surface():
     }
     assert all(hasattr(formulacl, name) for name in formulacl.__all__)
     assert {name for name in dir(formulacl.Workbook) if not name.startswith("_")} == {
+        "device",
         *("sheet_names", "names", "set", "formula", "calculate", "to_numpy", "explain", "copy", "save"),
     }
     _, *options = inspect.signature(formulacl.load).parameters.values()
