@@ -9,6 +9,7 @@ import pytest
 from column_shapes import assert_as_on_host, shapes
 from support import engine_of, values
 
+from formulacl import Workbook
 from formulacl.cli import run_command
 from formulacl.device import builds, choose, quirks
 from formulacl.errors import DeviceError
@@ -45,9 +46,10 @@ def test_switching_devices_releases_the_old_one(resident, each_device):
     engine.calculate()
     old = engine.placement.environment
     assert old.memory._mirrors
-    engine.device = "host"
+    book = Workbook(engine)
+    book.device = "host"
     assert not old.is_open and not old.memory._mirrors
-    assert values(engine, "B1:B3") == [2, 4, 6]
+    assert book["B1:B3"] == [[2], [4], [6]] and book.calculate(full=True).device_cells == 0
 
 
 def test_a_workbook_runs_on_a_callers_queue(environment):
