@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import time
-import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
@@ -38,6 +37,8 @@ class Calculation:
         steps = list(steps)
         sizes = [sum(part.size for part in stale.parts) for _, stale in steps]
         total, done, suspended = sum(sizes), 0, False
+        if engine.placement.environment:
+            self._prepare(steps, sizes)
         observed = engine.registry.observes_steps
         for number, ((planned, stale), size) in enumerate(zip(steps, sizes, strict=True)):
             started = time.perf_counter()
@@ -61,6 +62,17 @@ class Calculation:
             if progress:
                 progress(done, total)
 
+    def _prepare(self, steps: list[tuple[Step, Step]], sizes: list[int]) -> None:
+        placement = self._engine.placement
+        environment = placement.environment
+        pairs = zip(steps, sizes, strict=True)
+        chosen = [step for (step, stale), size in pairs if placement.executor(stale, size) is environment]
+        try:
+            if chosen and environment:
+                self._engine.kernels.prepare(chosen, environment)
+        except DeviceError as error:
+            placement.give_up(error)
+
     def _record(self, step: Step, on_device: bool, cells: int, seconds: float) -> None:
         engine = self._engine
         environment = engine.placement.environment
@@ -80,7 +92,6 @@ class Calculation:
             done = self._engine.kernels.run(planned, widened(planned, stale), executor, self._on_host)
         except DeviceError as error:
             placement.give_up(error)
-            warnings.warn(f"calculating on the host instead: {error}", RuntimeWarning, stacklevel=2)
             return self._run_step(planned, stale, size)
         return done if executor is placement.environment else 0
 

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from formulacl.collector import collector_paused
 from formulacl.engine.calculation import Calculation, Progress
 from formulacl.engine.cells import Cells
 from formulacl.engine.edits import clear_formulas, gives_one_value
@@ -78,11 +79,13 @@ class Engine:
 
     @functools.cached_property
     def plan(self) -> Plan:
-        return Plan(self.book, self._analysis)
+        with collector_paused():
+            return Plan(self.book, self._analysis)
 
     @functools.cached_property
     def staleness(self) -> Staleness:
-        return Staleness(self.plan)
+        with collector_paused():
+            return Staleness(self.plan)
 
     @functools.cached_property
     def cells(self) -> Cells:

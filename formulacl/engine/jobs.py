@@ -38,6 +38,10 @@ class Launch(NamedTuple):
     split: Sequence[str]  # why parts of the formulas are fed from the host
     nodes: Mapping[int, Node] | None = None  # where the program was made for another formula
 
+    @property
+    def lanes(self) -> int:
+        return 1 if self.step.order is Order.SWEEP else self.step.parts[0].rect.size
+
 
 class HostJob(NamedTuple):
     step: Step

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part
 from formulacl.sheet.address import Rect
 from formulacl.sheet.values import PENDING
+
+if TYPE_CHECKING:
+    from formulacl.device.environment import Environment
 
 # Each kernel takes a driver most of a second to build, so small steps share one that interprets the IR.
 _LARGEST_STEPS = 8
@@ -46,6 +50,18 @@ class Kernels:
         if _cells(launch.step) >= _WORTH_A_KERNEL or (large and len(self._own) < _MOST_KERNELS):
             self._own.add(launch.program)
         return launch.program in self._own
+
+    def prepare(self, steps: Iterable[Step], environment: Environment) -> None:
+        """A driver builds several kernels together sooner than one by one."""
+        wanted = [
+            (job.program, job.lanes)
+            for step in steps
+            if id(step) not in self._jobs
+            for job in self.jobs(step)
+            if isinstance(job, Launch) and self.has_own_kernel(step, job)
+        ]
+        if wanted:
+            environment.prepare(wanted)
 
     def run(self, planned: Step, stale: Step, executor: Executor, on_host: Callable[[Step], None]) -> int:
         """Gives the number of cells that the executor calculated."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import threading
+import warnings
 from typing import TYPE_CHECKING, Any
 
 from formulacl.errors import DeviceError
@@ -61,6 +62,7 @@ class Placement:
         """Under `auto`, a device that fails is left, and the host takes over."""
         if self.forced:
             raise error
+        warnings.warn(f"calculating on the host instead: {error}", RuntimeWarning, stacklevel=2)
         self.note = str(error)
         self.environment = None
 

@@ -183,7 +183,11 @@ class StripSite:
                 if not each.corners.is_cell:
                     return None
                 inputs.add(each)
-            elif type(each) is Named or (type(each) is Call and each.name in _POSITIONAL) or (type(each) is Call and each.name in _OVERRUNNING and self._moves(each.arguments[2:])):
+            elif (
+                type(each) is Named
+                or (type(each) is Call and each.name in _POSITIONAL)
+                or (type(each) is Call and each.name in _OVERRUNNING and self._moves(each.arguments[2:]))
+            ):
                 return None
         return inputs
 

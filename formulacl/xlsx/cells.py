@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
 
 from formulacl import limits
+from formulacl.collector import collector_paused
 from formulacl.sheet.address import Rect, cell_name, parse_cell
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import DataTable, Formula, Group, Kind
@@ -78,7 +77,7 @@ class CellReader:
         """Gives the groups that are not filled formulas."""
         # There may be a million groups. This skips their constructors, and the scanner has made their room.
         new = tuple.__new__
-        with _collector_paused():
+        with collector_paused():
             formulas = [new(Formula, fields) for fields in scan.formulas()]
             filled = Kind.FILLED
             sheet.groups = {
@@ -94,18 +93,6 @@ class CellReader:
             return _data_table(rect, text)
         kind = Kind.SPILL if cell_metadata in self._metadata.spills else Kind.ARRAY
         return Group(rect, Formula(text, rect.top, rect.left), kind)
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """It would walk the new objects again and again, and they hold no cycles."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _data_table(rect: Rect, tag: str) -> Group:
