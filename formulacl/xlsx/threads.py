@@ -1,12 +1,16 @@
-"""Overlaps stages that release the GIL. No thread outlives its iterator."""
+"""Overlaps stages that release the GIL. Each iterator has its own threads, which end with it."""
 
 from __future__ import annotations
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import repeat, takewhile
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -16,21 +20,33 @@ _MOST_WORKERS = 4
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """`map` on threads, never more than a few items ahead of the caller."""
-    from concurrent.futures import Future, ThreadPoolExecutor
-
     workers = workers or min(_MOST_WORKERS, os.cpu_count() or 1)
-    started: deque[Future[R]] = deque()
-    pool = ThreadPoolExecutor(workers, "formulacl-xlsx")
+    results: deque[Callable[[], R]] = deque()
+    pool, refused = None, False
     try:
         for item in items:
-            started.append(pool.submit(function, item))
-            if len(started) > workers + 2:
-                yield started.popleft().result()
-        while started:
-            yield started.popleft().result()
+            if not refused:
+                try:
+                    pool = pool or _new_pool(workers)
+                    results.append(pool.submit(function, item).result)
+                except RuntimeError:  # pools take no work once the main thread has ended
+                    refused = True
+            if refused:
+                results.append(partial(function, item))
+            if len(results) > workers + 2:
+                yield results.popleft()()
+        while results:
+            yield results.popleft()()
     finally:
-        # The collector may close an abandoned iterator on any thread, so this must not join one.
-        pool.shutdown(wait=False, cancel_futures=True)
+        if pool:
+            # The collector may close an abandoned iterator on any thread, so this must not join one.
+            pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _new_pool(workers: int) -> Executor:
+    from concurrent.futures import ThreadPoolExecutor
+
+    return ThreadPoolExecutor(workers, "formulacl-xlsx")
 
 
 def read_ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
