@@ -28,6 +28,7 @@ class Flag(enum.IntFlag):
     NEEDS_RANKS = 8
     NEEDS_LOGICALS = 16
     NEEDS_CRITERIA = 32
+    PLUGIN_FAILED = 64  # a plugin's body gave #VALUE!, perhaps for an exception that deserves a warning
 
 
 # REAL to REAL, with C's meaning: no exceptions, but NaN and infinity.

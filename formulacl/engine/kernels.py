@@ -19,7 +19,7 @@ from formulacl.plan.planner import Plan
 from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part
 from formulacl.sheet.address import Rect
-from formulacl.sheet.values import PENDING
+from formulacl.sheet.values import PENDING, CellError, error_box
 
 if TYPE_CHECKING:
     from formulacl.device.environment import Environment
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # Each kernel takes a driver most of a second to build, so small steps share one that interprets the IR.
 _LARGEST_STEPS = 8
 _MOST_KERNELS = 12
+_TRACED_CELLS = 16
 _WORTH_A_KERNEL = 20_000  # cells
 
 
@@ -39,6 +40,7 @@ class Kernels:
         largest = heapq.nlargest(_LARGEST_STEPS, plan.steps, key=_cells)
         self._largest = set(map(id, largest))
         self._own: set[Program] = set()
+        self._traced: set[Program] = set()
 
     def jobs(self, planned: Step) -> list[Job]:
         if id(planned) not in self._jobs:
@@ -114,17 +116,25 @@ class Kernels:
                 site.sheet.write(
                     rect, span.current()[start : start + rect.size].reshape(rect.height, rect.width)
                 )
-        if not flags & Flag.DEFERRED:
-            return _cells(step)
-        if sweeps or not step.parts[0].unit.filled:
-            raise Unsuitable
-        left_over = [
-            Part(unit, Rect.cell(rect.top + row, rect.left + column))
-            for (unit, rect), site in zip(step.parts, sites, strict=True)
-            for row, column in np.argwhere(site.sheet.read(rect) == PENDING).tolist()
-        ]
-        on_host(Step(left_over, Order.CELLS))
+        left_over = []
+        if flags & Flag.DEFERRED:
+            if sweeps or not step.parts[0].unit.filled:
+                raise Unsuitable
+            left_over = self._holding(step, PENDING)
+            on_host(Step(left_over, Order.CELLS))
+        if flags & Flag.PLUGIN_FAILED and job.program not in self._traced and step.parts[0].unit.filled:
+            # Only Python can give the traceback for the warning.
+            self._traced.add(job.program)
+            on_host(Step(self._holding(step, error_box(CellError.VALUE), _TRACED_CELLS), Order.CELLS))
         return _cells(step) - len(left_over)
+
+    def _holding(self, step: Step, box: int, most: int | None = None) -> list[Part]:
+        """The cells that hold a box, or the first few of each part."""
+        return [
+            Part(unit, Rect.cell(rect.top + row, rect.left + column))
+            for unit, rect in step.parts
+            for row, column in np.argwhere(self._book.sheets[unit.sheet].read(rect) == box)[:most].tolist()
+        ]
 
     def _per_distinct(self, step: Step, executor: Executor) -> None:
         (part,) = step.parts

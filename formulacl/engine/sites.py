@@ -59,7 +59,7 @@ class Supplier:
                 if isinstance(flag, Flag):  # other feeds may have added texts since
                     spans[slot] = self.texts.table(flag)
             flags = sites[0].executor.run(program, spans, scalars, lanes, once=sites[0].once)
-            if not self.texts.want(flags & ~Flag.DEFERRED):
+            if not self.texts.want(flags & ~(Flag.DEFERRED | Flag.PLUGIN_FAILED)):
                 return flags, spans
 
 

@@ -21,7 +21,7 @@ _DTYPES = {Takes.NUMBER: np.float64, Takes.INTEGER: np.int64, Takes.LOGICAL: np.
 
 
 def _on_columns(function: Function, rows: Sequence[Sequence[Any]]) -> list[Any]:
-    columns = [
+    columns: list[Any] = [
         np.array(column, _DTYPES.get(function.parameter_at(position).takes, object))
         for position, column in enumerate(zip(*rows, strict=True))
     ]

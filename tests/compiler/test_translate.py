@@ -260,6 +260,15 @@ def growing_lists(n: int, x: float):
 
 
 @case
+def a_list_that_grows_under_its_loop(n: int):
+    queue = [n % 40]
+    for item in queue:
+        if item > 1:
+            queue.append(item // 2)
+    return len(queue)
+
+
+@case
 def matches(n: int):
     match n:
         case 0 | 1:

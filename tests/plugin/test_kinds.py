@@ -158,6 +158,32 @@ def test_a_vectorized_function_fails_only_the_rows_at_fault():
         assert column("=PICKY(A1)", picky, range(4))[0] == [0, CellError.NA, CellError.VALUE, 3]
 
 
+@pytest.mark.parametrize(("device", "rows"), [("opencl", 40), ("host", 40), ("host", 3000)])
+def test_an_exception_gives_one_warning_wherever_the_body_runs(device, rows):
+    @formulacl.function
+    def inverse(x: float) -> float:
+        return 1 / (x % 2)
+
+    with pytest.warns(PluginWarning, match="(?s)INVERSE.*Traceback.*ZeroDivisionError") as caught:
+        found, report = column("=INVERSE(A1)", inverse, range(rows), device)
+    assert found == [CellError.VALUE, 1] * (rows // 2)
+    assert (len(caught), report.device_cells) == (1, rows * (device == "opencl"))
+
+
+def test_a_volatile_function_sees_its_globals_change():
+    quote = [1.0]
+
+    @formulacl.function(volatile=True)
+    def priced(x: float) -> float:
+        return x * quote[0]
+
+    engine = engine_of({"A1": [1, 2], "B1:B2": "=PRICED(A1)"}, functions=[priced], device="opencl")
+    engine.calculate()
+    quote[0] = 3.0
+    engine.calculate(full=True)
+    assert values(engine, "B1:B2") == [3, 6]
+
+
 def test_the_check_fails_where_a_kernel_differs():
     @formulacl.function(opencl="return x;")
     def size(x: float) -> float:

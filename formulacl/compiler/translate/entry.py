@@ -7,7 +7,7 @@ from types import FunctionType
 from typing import Any
 
 from formulacl.compiler.builder import Builder
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Flag, Node, NotCompilable
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
 from formulacl.compiler.translate import calls
 from formulacl.compiler.translate.frames import usable
@@ -16,7 +16,7 @@ from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.values import Box, describe, fits_box, is_number, is_truth
 from formulacl.functions.core.declaration import REQUIRED, Function, Takes
 from formulacl.functions.core.twins import compiled_twin
-from formulacl.sheet.values import LARGEST, CellError
+from formulacl.sheet.values import LARGEST, CellError, error_box
 
 _INTEGERS = (Takes.INTEGER, Takes.STRICT_INTEGER)
 _BUILTIN = Function(compiled_twin)  # stands for any built-in, whose faults a helper has
@@ -37,6 +37,8 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
         from formulacl.compiler.translate.native import call_native
 
         return call_native(builder, function, [*given, *[None] * (len(function.parameters) - len(given))])
+    if function.volatile and not function.builtin:
+        raise NotCompilable(f"{function.name} is volatile, so what it reads may change")
     if function.vectorized:
         raise NotCompilable(f"{function.name} is vectorized, so the host calls it with whole columns")
     values = []
@@ -49,7 +51,12 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
     fixed, group = len(function.parameters), len(function.repeated)
     if group > 1:
         values[fixed:] = [tuple(values[start : start + group]) for start in range(fixed, len(values), group)]
-    return _result(lanes, function.body, [*map(Place, context), *values])
+    entered = builder.active
+    result = _result(lanes, function.body, [*map(Place, context), *values])
+    if lanes.losses and not function.builtin:
+        faulted = builder.eq(builder.read(builder.error), error_box(function.fault(Exception)))
+        builder.flag(builder.both(entered, faulted), Flag.PLUGIN_FAILED)
+    return result
 
 
 def inline_helper(builder: Builder, python_function: Callable[..., Any], *nodes: Any) -> Node:

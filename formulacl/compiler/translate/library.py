@@ -63,8 +63,9 @@ def _reversed(lanes: Lanes, value: Any) -> Any:
     if isinstance(value, tuple):
         return value[::-1]
     items = _random_access(lanes, value)
-    last = binary(lanes, ast.Sub, items.length(), 1)
-    return Indexed(lanes, items.length, lambda index: items.at(binary(lanes, ast.Sub, last, index)))
+    count = items.length()
+    last = binary(lanes, ast.Sub, count, 1)
+    return Indexed(lanes, lambda: count, lambda index: items.at(binary(lanes, ast.Sub, last, index)))
 
 
 def _random_access(lanes: Lanes, value: Any) -> Indexed:

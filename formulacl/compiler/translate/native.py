@@ -51,7 +51,9 @@ def _source(function: Function, declarations: Sequence[tuple[str, str, str]]) ->
     if typing.get_type_hints(function.body).get("return") is bool:
         box = f"{LOGICAL}L + (formulacl_result != 0)"
     else:
-        box = "isfinite(formulacl_result) ? (fabs(formulacl_result) < DBL_MIN ? 0 : as_long(formulacl_result))"
+        box = (
+            "isfinite(formulacl_result) ? (fabs(formulacl_result) < DBL_MIN ? 0 : as_long(formulacl_result))"
+        )
         box += " : FORMULACL_RAISED_NUM"
     helpers = "".join(map(_once, (_MACROS, *function.opencl_helpers)))
     label = "".join(filter(str.isalnum, function.name.encode("ascii", "ignore").decode()))

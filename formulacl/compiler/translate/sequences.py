@@ -96,7 +96,7 @@ class Indexed(Stream):
             lanes.defer(builder.lt(MAX_ROUNDS, count.node))
         last = max(count.high - 1, 0) if count.high <= _LONGEST_SIDE else MAX_ROUNDS
         builder.repeat(
-            lambda index: builder.lt(index, count.node),
+            lambda index: builder.lt(index, lanes.number(self.length()).node),  # a list may grow meanwhile
             lambda index: lanes.attempt(lambda: visit(self.at(Number(index, int, 0, last)))),
         )
 
@@ -237,8 +237,8 @@ def counting(lanes: Lanes, *bounds: Any) -> Indexed:
 def sliced(lanes: Lanes, value: Any, start: Any, stop: Any, step: Any) -> Any:
     if is_known((start, stop, step)) and members(value) is not None:
         return value[start:stop:step]
-    if step is not None:
-        raise NotCompilable("a slice with a step")
+    if step is not None or getattr(value, "python_type", list) not in (list, None):
+        raise NotCompilable(f"this slice of a {describe(value)}")
     items = indexed(lanes, value)
     first, count = lanes.call(prelude.slice_extent, start, stop, items.length())
     part = Indexed(lanes, lambda: count, lambda index: items.at(binary(lanes, ast.Add, first, index)))

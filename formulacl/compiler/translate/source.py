@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import linecache
 import sys
@@ -86,9 +87,11 @@ def _top_level_definition(code: CodeType, filename: str) -> Definition:
     end = max(last or 0 for _, last, _, _ in code.co_positions())
     while end < len(lines) and lines[end][0] in " )\n":
         end += 1
-    node = ast.parse("\n" * first + "".join(lines[first:end])).body[0]
-    assert isinstance(node, ast.FunctionDef)
-    return definition_at(node)
+    with contextlib.suppress(SyntaxError):
+        match ast.parse("\n" * first + "".join(lines[first:end])).body:
+            case [ast.FunctionDef(code.co_name) as node]:
+                return definition_at(node)
+    return _verified_definition(code, "".join(lines))  # which reports a package that was upgraded meanwhile
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

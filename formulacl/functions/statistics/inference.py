@@ -96,6 +96,7 @@ def chisq_test(actual_range: Matrix, expected_range: Matrix) -> float:
     if pair_count(pairs) == 0 or pair_total(pairs, lambda actual, expected: 1.0 * (expected == 0)) > 0:
         raise CellError.DIV0
     statistic = pair_total(pairs, lambda actual, expected: (actual - expected) ** 2 / expected)
+    require(math.isfinite(statistic))
     return chisq_dist_rt(statistic, max(height - 1, 1) * max(width - 1, 1))
 
 
