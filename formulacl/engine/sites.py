@@ -183,16 +183,15 @@ class StripSite:
                 if not each.corners.is_cell:
                     return None
                 inputs.add(each)
-            elif (
-                type(each) is Named
-                or (type(each) is Call and each.name in _POSITIONAL)
-                or (type(each) is Call and each.name in _OVERRUNNING and self._moves(each.arguments[2:]))
-            ):
+            elif type(each) is Named or (type(each) is Call and self._is_positional(each)):
                 return None
         return inputs
 
-    def _moves(self, nodes: Sequence[Node]) -> bool:
-        return any(self._inputs(node) != set() for node in nodes)
+    def _is_positional(self, call: Call) -> bool:
+        overruns = call.name in _OVERRUNNING and any(
+            self._inputs(node) != set() for node in call.arguments[2:]
+        )
+        return overruns or call.name in _POSITIONAL
 
     def _joined(self, node: Node) -> Boxes:
         """A chain of `&`: each operand once for each of its inputs, then once for each combination."""
