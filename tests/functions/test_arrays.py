@@ -62,6 +62,8 @@ SALES = {
         ("TAKE(A1:C5,0)", CALC),
         ("DROP(A1:C5,4,-1)", [["East", "tea"]]),
         ("DROP(A1:C5,,3)", CALC),
+        ("DROP(NA(),1)", NA),
+        ("CHOOSECOLS(FILTER(A1:C5,C1:C5=0),2)", CALC),
         ("CHOOSEROWS(B1:C5,-1,{2,2})", [["tea", 10], ["tea", 5], ["tea", 5]]),
         ("CHOOSECOLS(A2:C2,3,-3)", [[5, "West"]]),
         ("CHOOSECOLS(A2:C2,4)", VALUE),

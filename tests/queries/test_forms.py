@@ -112,6 +112,8 @@ CRITERIA = [
     "COUNTIF(A1:G2,B2)",
     "COUNTBLANK(A1:G1)",
     'COUNTIF(A:A,"<>"&F1)',
+    'COUNTIF(A:A,"<="&I1)',
+    'COUNTIFS(A:A,">"&I1,F:F,F1)',
     'COUNTIF(C:C,">"&C1/3*3)',
     'COUNTIFS(E:E,E1,F:F,F1,A:A,"<>ant")',
     'COUNTIFS(E:E,E1,C:C,">="&C1,F:F,"<"&F1)',
@@ -140,6 +142,8 @@ FROM_TREES = [
 PARTLY = [
     "COUNTIF(A:A,J1)",
     'COUNTIF(A:A,">"&B1)',
+    'COUNTIFS(F:F,"<"&F1,A:A,">"&I1)',
+    'COUNTIF(D:D,"<"&B1)',
     'COUNTIF(A:A,"="&B1)',
     'COUNTIF(A:A,LEFT(E1)&"*")',
     "SUMIF(A1:A9,J1,C1:C9)",

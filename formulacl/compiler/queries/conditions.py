@@ -19,7 +19,7 @@ from formulacl.functions.core.indexes import ABSENT, Index, Window, number_ranks
 from formulacl.functions.core.wildcards import has_wildcards
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, TEXT
+from formulacl.sheet.values import BLANK, LOGICAL, TEXT
 
 if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
@@ -33,12 +33,22 @@ class Condition(NamedTuple):
 
     operator: str
     operand: Node
+    box: Node  # of what follows the operator
 
-    def interval(self, frame: Frame) -> tuple[Node, Node]:
-        """Of an ordering: from the first word to below the second."""
-        b = frame.b
-        edge = b.add(self.operand, 1) if self.operator in ("<=", ">") else self.operand
-        return (b.word(-BLANK), edge) if self.operator[0] == "<" else (edge, b.word(BLANK))
+    def interval(self, frame: Frame, text_rank: Node | None = None) -> tuple[Node, Node]:
+        """Of an ordering: from the first word to below the second. Text with no rank defers its lanes."""
+        b, rank = frame.b, self.operand
+        low, high = b.word(-BLANK), b.word(BLANK)
+        if self.box.op != "as_word":
+            text = b.eq(rank, TEXT)
+            if text_rank is None:
+                b.defer(text)
+            else:
+                b.defer(b.both(text, b.eq(text_rank, BLANK)))
+                rank = b.select(text, text_rank, rank)
+                low, high = b.select(text, b.word(TEXT), low), b.select(text, b.word(LOGICAL), high)
+        edge = b.add(rank, 1) if self.operator in ("<=", ">") else rank
+        return (low, edge) if self.operator[0] == "<" else (edge, high)
 
     def test(self, frame: Frame, box: Node) -> Node:
         b = frame.b
@@ -55,7 +65,7 @@ def varies(lowering: Lowering, node: syntax.Node) -> bool:
 
 
 def condition(lowering: Lowering, node: syntax.Node) -> Condition:
-    """Lanes whose criterion has another operator, a pattern, or text to order by, are deferred."""
+    """Lanes whose criterion has another operator, or is a pattern, are deferred."""
     b, frame, coerce = lowering.b, lowering.frame, lowering.coerce
     node, prefix = bare(node), ""
     if type(node) is Operation and node.operator == "&":
@@ -72,10 +82,11 @@ def condition(lowering: Lowering, node: syntax.Node) -> Condition:
         size = b.op("fabs", number)
         plain = b.either(b.eq(size, 0.0), b.both(b.lt(_PLAIN_DIGITS[0], size), b.lt(size, _PLAIN_DIGITS[1])))
         b.defer(b.negate(b.either(plain, coerce.is_text(box))))
-        box = b.select(is_number, b.op("as_word", b.op("round15", number)), box)
+        rounded = b.op("as_word", b.op("round15", number))
+        box = rounded if box.op == "as_word" else b.select(is_number, rounded, box)
     operand = words.after(prefix).word(frame, box)
     b.defer(b.eq(operand, words.UNKNOWN))
-    return Condition(prefix or "=", operand)
+    return Condition(prefix or "=", operand, box)
 
 
 class _Fixed(NamedTuple):

@@ -23,7 +23,7 @@ from formulacl.compiler.queries.tallies import Tally, from_tree, result
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area
 from formulacl.functions.core.criteria import ORDERINGS, Criterion, aligned
-from formulacl.functions.core.indexes import Mask, Window, number_ranks, remember
+from formulacl.functions.core.indexes import Index, Mask, Window, remember
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, Boxes, CellError
 
@@ -61,11 +61,17 @@ class _Records:
         criteria = tuple(criterion.identity for criterion in self._fixed.values())
         return self._kept((key, criteria), [*places, *self._fixed], build, weight)
 
-    def boxes(self, place: int) -> Boxes:
+    def index(self, place: int) -> Index:
+        return self._windows[place].cells
+
+    def _along(self, place: int, words: Boxes) -> Boxes:
         cells = self._windows[place]
         if cells.stored == self._size:
-            return cells.cells.boxes[cells.start : cells.start + self._size]
-        return cells.take(cells.cells.boxes, np.arange(self._size))
+            return words[cells.start : cells.start + self._size]
+        return cells.take(words, np.arange(self._size))
+
+    def boxes(self, place: int) -> Boxes:
+        return self._along(place, self.index(place).boxes)
 
     def span(self, place: int) -> Span:
         return self._kept(Span, [place], lambda: Span.of(self.boxes(place)))
@@ -106,9 +112,8 @@ class _Records:
 
     def runs(self, keys: Sequence[int], ranked: Sequence[int]) -> Runs:
         def build() -> Runs:
-            return Runs.of(
-                self.codes(keys), self._mask(), number_ranks(self.boxes(ranked[0])) if ranked else None
-            )
+            ranks = self._along(ranked[0], self.index(ranked[0]).ranks.words) if ranked else None
+            return Runs.of(self.codes(keys), self._mask(), ranks)
 
         return self._thinned((Runs, len(keys), len(ranked)), [*keys, *ranked], build, 3)
 
@@ -215,10 +220,15 @@ class Grouped:
                 low = positions.search(b.op("as_word", start), low, high)
             return low, positions.search(b.op("as_word", stop), low, high)
         for place in self._ranked:
-            ranks, (first, last) = self._of_runs("ranks"), self._conditions[place].interval(self._frame)
+            test, ranks = self._conditions[place], self._of_runs("ranks")
+            text_rank = words.translated(self._frame, test.box, (self._key, "ranks"), self._text_ranks)
+            first, last = test.interval(self._frame, text_rank)
             low = low if first.constant is not None else ranks.search(first, low, high)
             high = ranks.search(last, low, high)
         return low, high
+
+    def _text_ranks(self, site: Site) -> Span:
+        return words.text_ranks(self._records(site).index(self._ranked[0]))
 
     def _grows(self) -> bool:
         """Whether the range is written with a fixed start and a moving end."""

@@ -6,8 +6,6 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.lowering.feeds import Site
 from formulacl.compiler.queries import words
@@ -112,16 +110,9 @@ def _by_steps(
             search, lambda: stepped_positions(line, search, site.rect.size), 3 * line.stored
         )
 
-    def text_ranks(site: Site) -> Span:
-        """Ranking the whole pool is not worth it for a heading above numbers: such lanes are deferred."""
-        index, texts = cells(site).cells, site.book.strings.texts
-        if not index.has_text or len(index.texts.texts) < 2:
-            return Span.of(words.NO_TEXTS)
-        return index.remember(
-            ("pool", len(texts)), lambda: Span.of(np.fromiter(map(index.rank, texts), np.int64)), len(texts)
-        )
-
-    rank = words.translated(frame, box, (key[:2], "ranks"), text_ranks, b.word(BLANK_RANK))
+    rank = words.translated(
+        frame, box, (key[:2], "ranks"), lambda site: words.text_ranks(cells(site).cells), b.word(BLANK_RANK)
+    )
     if box.op != "as_word":
         unranked = b.eq(rank, BLANK)
         has_text = frame.feeds.word((key[:2], "has text"), lambda site: int(cells(site).cells.has_text))

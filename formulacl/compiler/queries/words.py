@@ -18,7 +18,7 @@ from formulacl.compiler.lowering.frame import Frame
 from formulacl.compiler.queries.tables import Table
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.criteria import ORDERINGS, read_criterion
-from formulacl.functions.core.indexes import MAGNITUDE, number_ranks
+from formulacl.functions.core.indexes import MAGNITUDE, Index, number_ranks
 from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.wildcards import fold_in_place, has_wildcards
 from formulacl.sheet.book import Book
@@ -56,7 +56,7 @@ def _operand(prefix: str, book: Book, text: str) -> int:
     if criterion.operator != (prefix or "=") or criterion.is_pattern or criterion.operand is None:
         return UNKNOWN
     if prefix in ORDERINGS and not isinstance(criterion.operand, float):
-        return UNKNOWN
+        return TEXT if isinstance(criterion.operand, str) else UNKNOWN
     return word_of(book, criterion.operand)
 
 
@@ -98,8 +98,18 @@ LOOSE = Reading(_loosened, TEXT)  # as a criterion of equality sees cells
 
 @functools.cache
 def after(prefix: str) -> Reading:
-    """For the operand of a criterion that starts with this operator, or with none."""
+    """For the operand of a criterion that starts with this operator, or with none. Text to order by is TEXT."""
     return Reading(functools.partial(_operand, prefix), UNKNOWN if prefix else 0)
+
+
+def text_ranks(index: Index) -> Span:
+    """The rank of each text of the pool in an index. It is empty for a mere heading above numbers."""
+    texts = index.strings.texts
+    if not index.has_text or len(index.texts.texts) < 2:
+        return Span.of(NO_TEXTS)
+    return index.remember(
+        (text_ranks, len(texts)), lambda: Span.of(np.fromiter(map(index.rank, texts), np.int64)), len(texts)
+    )
 
 
 def ordered(frame: Frame, box: Node) -> Node:

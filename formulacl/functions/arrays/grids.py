@@ -7,8 +7,15 @@ import numpy as np
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.indexes import BLANK_RANK, Index, Mask
-from formulacl.functions.core.ranges import BoxArray, Range, check_size
+from formulacl.functions.core.ranges import Array, BoxArray, Range, check_size
 from formulacl.sheet.values import BLANK, LOGICAL, Boxes, CellError, is_logical
+
+
+def unless_error(cells: Range) -> Range:
+    """An error in place of an array is the result."""
+    if type(cells) is Array and cells.shape == (1, 1) and isinstance(error := cells[0, 0], CellError):
+        raise CellError(error.code)
+    return cells
 
 
 def grid(context: Context, cells: Range) -> Boxes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from formulacl.functions.arrays.grids import array_of, grid, integers, sort_words, truths
+from formulacl.functions.arrays.grids import array_of, grid, integers, sort_words, truths, unless_error
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Lazy, Matrix, Operand, function
@@ -18,8 +18,8 @@ _ASCENDING = _FIRST = Array([[1.0]])
 @function
 def filter_(context: Context, array: Matrix, include: Matrix, if_empty: Lazy | None = None) -> Operand:
     """The rows, or columns, for which a condition holds."""
-    height, width = array.shape
-    if include.shape == (1, 1) and 1 in array.shape:
+    height, width = unless_error(array).shape
+    if unless_error(include).shape == (1, 1) and 1 in array.shape:
         if to_logical(include[0, 0]):
             return array_of(context, grid(context, array))
     elif include.shape in ((height, 1), (1, width)):
@@ -59,7 +59,7 @@ def sort(
     by_col: bool = False,
 ) -> Range:
     """The rows in the order of one or more of their columns, or the columns in the order of rows."""
-    boxes = grid(context, array)
+    boxes = grid(context, unless_error(array))
     lines = boxes if by_col else boxes.T
     numbers, orders = integers(context, sort_index), integers(context, sort_order)
     if len(orders) == 1:
@@ -76,8 +76,8 @@ def sort(
 @function
 def sortby(context: Context, array: Matrix, by_array: Matrix, *orders_and_arrays: Matrix) -> Range:
     """The rows, or columns, in the order of other ranges. Each range may be followed by 1 or -1."""
-    height, width = array.shape
-    if by_array.shape not in ((height, 1), (1, width)):
+    height, width = unless_error(array).shape
+    if unless_error(by_array).shape not in ((height, 1), (1, width)):
         raise CellError.VALUE
     lines, orders = [by_array, *orders_and_arrays[1::2]], [*orders_and_arrays[::2], _ASCENDING]
     keys = []

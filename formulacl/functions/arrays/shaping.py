@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from formulacl.functions.arrays.grids import array_of, grid, integers
+from formulacl.functions.arrays.grids import array_of, grid, integers, unless_error
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.ranges import BoxArray, Range, check_size
@@ -90,7 +90,7 @@ def torow(context: Context, array: Matrix, ignore: int = 0, scan_by_column: bool
 
 
 def _wrapped(context: Context, vector: Range, count: int, pad: Value) -> Boxes:
-    if min(vector.shape) > 1:
+    if min(unless_error(vector).shape) > 1:
         raise CellError.VALUE
     if count < 1:
         raise CellError.NUM
@@ -123,7 +123,7 @@ def expand(
     pad_with: Value = _MISSING,
 ) -> Range:
     """An array padded to a larger size."""
-    height, width = array.shape
+    height, width = unless_error(array).shape
     shape = height if rows is None else rows, width if columns is None else columns
     if shape[0] < height or shape[1] < width:
         raise CellError.VALUE
@@ -135,7 +135,7 @@ def _ends(array: Range, rows: int, columns: int) -> Range:
     """So many rows and columns from the start, or from the end if negative."""
     if rows == 0 or columns == 0:
         raise CellError.CALC
-    height, width = array.shape
+    height, width = unless_error(array).shape
     taken_rows, taken_columns = min(abs(rows), height), min(abs(columns), width)
     top, left = 0 if rows > 0 else height - taken_rows, 0 if columns > 0 else width - taken_columns
     return array.part(top, left, taken_rows, taken_columns)
@@ -144,14 +144,14 @@ def _ends(array: Range, rows: int, columns: int) -> Range:
 @function
 def take(array: Matrix, rows: int | None = None, columns: int | None = None) -> Range:
     """The first rows and columns, or the last for a negative count."""
-    height, width = array.shape
+    height, width = unless_error(array).shape
     return _ends(array, height if rows is None else rows, width if columns is None else columns)
 
 
 @function
 def drop(array: Matrix, rows: int = 0, columns: int = 0) -> Range:
     """All but the first rows and columns, or the last for a negative count."""
-    height, width = array.shape
+    height, width = unless_error(array).shape
     if abs(rows) >= height or abs(columns) >= width:
         raise CellError.CALC
     return array.part(max(rows, 0), max(columns, 0), height - abs(rows), width - abs(columns))
@@ -169,7 +169,7 @@ def _chosen(context: Context, size: int, choices: Sequence[Range]) -> list[int]:
 @function
 def chooserows(context: Context, array: Matrix, row_num: Matrix, *row_nums: Matrix) -> Range:
     """The rows with these numbers. Negative ones count from the end."""
-    height, width = array.shape
+    height, width = unless_error(array).shape
     rows = _chosen(context, height, (row_num, *row_nums))
     check_size(len(rows), width)
     first = min(rows)
@@ -180,7 +180,7 @@ def chooserows(context: Context, array: Matrix, row_num: Matrix, *row_nums: Matr
 @function
 def choosecols(context: Context, array: Matrix, col_num: Matrix, *col_nums: Matrix) -> Range:
     """The columns with these numbers. Negative ones count from the end."""
-    (height, width), strings = array.shape, context.book.strings
+    (height, width), strings = unless_error(array).shape, context.book.strings
     columns = _chosen(context, width, (col_num, *col_nums))
     used_height = array.used_shape[0]
     check_size(used_height, len(columns))

@@ -12,7 +12,7 @@ from formulacl.functions.core.criteria import ORDERINGS, aligned, read_criterion
 from formulacl.functions.core.declaration import function
 from formulacl.functions.core.indexes import own_index, remember
 from formulacl.functions.core.ranges import Range, Reference
-from formulacl.sheet.address import COLUMNS, ROWS
+from formulacl.sheet.address import COLUMNS
 from formulacl.sheet.values import BLANK, Floats, Value, raise_first_error
 
 Conditions = Sequence[tuple[Range, Value]]
@@ -75,7 +75,7 @@ def _resized(cells: Range, values: Range | None) -> tuple[Range, Range]:
     if not isinstance(values, Reference) or values.shape == cells.shape:
         return cells, values
     height, width = (
-        min(cells.shape[0], ROWS - values.rect.top),
+        min(cells.shape[0], values.sheet.height - values.rect.top),
         min(cells.shape[1], COLUMNS - values.rect.left),
     )
     return cells.part(0, 0, height, width), values.part(0, 0, height, width)

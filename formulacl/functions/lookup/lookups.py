@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated
 
+from formulacl.functions.arrays.grids import unless_error
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Lazy, Matrix, Operand, WhenEmpty, function
 from formulacl.functions.core.indexes import Window, own_index, window
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.functions.lookup import searching
-from formulacl.sheet.address import COLUMNS, ROWS
+from formulacl.sheet.address import COLUMNS
 from formulacl.sheet.values import CellError, Value
 
 
@@ -32,13 +33,6 @@ def _search(context: Context, value: Value, line: Range, match_type: float) -> i
     if found < 0:
         raise CellError.NA
     return found
-
-
-def _whole(cells: Range) -> Range:
-    """An error in place of a range is the result."""
-    if type(cells) is Array and cells.shape == (1, 1):
-        _checked(cells[0, 0])
-    return cells
 
 
 def _table(table: Operand) -> Range:
@@ -128,7 +122,7 @@ def lookup(
     # A reference that is too short is read on past its end.
     if isinstance(result_vector, Reference):
         cell = result_vector.part(row, column, 1, 1)
-        if cell.rect.top < ROWS and cell.rect.left < COLUMNS:
+        if cell.rect.top < result_vector.sheet.height and cell.rect.left < COLUMNS:
             return cell[0, 0]
     raise CellError.NA
 
@@ -147,7 +141,7 @@ def _extended_search(context: Context, value: Value, line: Range, match_mode: in
     binary, backward = abs(search_mode) == 2, search_mode < 0
     if min(line.shape) > 1 or not -1 <= match_mode <= (1 if binary else 3) or abs(search_mode) not in (1, 2):
         raise CellError.VALUE
-    cells = window(_whole(line), context.book)
+    cells = window(unless_error(line), context.book)
     if binary:
         return searching.bisect_all_types(cells, value, match_mode, backward)
     if match_mode == 2:
@@ -182,7 +176,7 @@ def xlookup(
     search_mode: int = 1,
 ) -> Operand:
     """Searches as XMATCH does, and gives the row or column of another range at that position."""
-    (height, width), (rows, columns) = _whole(lookup_array).shape, _whole(return_array).shape
+    (height, width), (rows, columns) = unless_error(lookup_array).shape, unless_error(return_array).shape
     down = width == 1 and rows == height
     if not down and not (height == 1 and columns == width):
         _checked(lookup_value)
@@ -204,7 +198,7 @@ def index_(
         raise CellError.VALUE
     if area_num > len(array.areas):
         raise CellError.REF
-    area = _whole(array).areas[area_num - 1]
+    area = unless_error(array).areas[area_num - 1]
     height, width = area.shape
     if column_num is None:
         if height > 1 and width > 1 and row_num and isinstance(area, Reference):
