@@ -68,12 +68,15 @@ class Corners(NamedTuple):
         return self[:2] == self[2:4] and self[4:6] == self[6:]
 
     def at(self, row: int, column: int) -> Rect:
-        """What a formula in this cell refers to. Offsets wrap around the sheet, as Excel's do."""
+        """What a formula in this cell refers to. Offsets wrap around the sheet, as Excel's do.
+
+        The cell's own row never wraps, since a dataframe's sheet can be taller than Excel's.
+        """
         top, left, bottom, right, top_fixed, left_fixed, bottom_fixed, right_fixed = self
         if not top_fixed:
-            top = (top + row) % ROWS
+            top = (top + row) % ROWS if top else row
         if not bottom_fixed:
-            bottom = (bottom + row) % ROWS
+            bottom = (bottom + row) % ROWS if bottom else row
         if not left_fixed:
             left = (left + column) % COLUMNS
         if not right_fixed:

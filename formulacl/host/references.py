@@ -21,6 +21,8 @@ def cell_reader(area: Area, context: Context) -> Closure:
         return functools.partial(get, row, column)
     if row_fixed:
         return lambda: get(row, (context.column + column) % COLUMNS)
+    if column_fixed and not row:
+        return lambda: get(context.row, column)
     if column_fixed:
         return lambda: get((context.row + row) % ROWS, column)
     return lambda: get((context.row + row) % ROWS, (context.column + column) % COLUMNS)
@@ -36,7 +38,7 @@ def reference_maker(area: Area, context: Context) -> Closure:
         top, left, _, _, row_fixed, column_fixed, _, _ = area.corners
 
         def cell() -> Reference:
-            row = top if row_fixed else (context.row + top) % ROWS
+            row = top if row_fixed else (context.row + top) % ROWS if top else context.row
             column = left if column_fixed else (context.column + left) % COLUMNS
             return Reference(book, sheet, Rect(row, column, row + 1, column + 1))
 

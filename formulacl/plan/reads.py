@@ -9,6 +9,8 @@ from formulacl.sheet.address import COLUMNS, ROWS, Rect
 def _reach(coordinate: int, fixed: bool, start: int, stop: int, size: int) -> tuple[int, int]:
     if fixed:
         return coordinate, coordinate + 1
+    if not coordinate:
+        return start, stop
     first = (coordinate + start) % size
     return (first, first + stop - start) if first + stop - start <= size else (0, size)
 
@@ -34,7 +36,7 @@ def wraps(corners: Corners, cells: Rect) -> bool:
     rows = (ROWS, cells.top, cells.height)
     columns = (COLUMNS, cells.left, cells.width)
     return any(
-        not fixed and (coordinate + start) % size + length > size
+        not fixed and coordinate and (coordinate + start) % size + length > size
         for coordinate, fixed, (size, start, length) in zip(
             corners[:4], corners[4:], (rows, columns, rows, columns), strict=True
         )
@@ -51,8 +53,8 @@ def _seeing(
             first = start if coordinate >= low else first
             last = stop if coordinate < high else last
         else:
-            offset = (coordinate + start) % size - start
-            if offset + stop > size:
+            offset = coordinate and (coordinate + start) % size - start
+            if offset and offset + stop > size:
                 return start, stop
             first, last = min(first, low - offset), max(last, high - offset)
     return max(first, start), min(last, stop)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from formulacl import limits
 from formulacl.errors import LimitError
-from formulacl.sheet.address import Rect, quote_sheet
+from formulacl.sheet.address import ROWS, Rect, quote_sheet
 from formulacl.sheet.column import Column, Span
 from formulacl.sheet.groups import Group, RectIndex
 from formulacl.sheet.strings import StringPool
@@ -47,6 +47,7 @@ class Sheet:
         # Where the saved file must follow the sheet in full: constants, formulas and blanks.
         self.edited: list[Rect] = []
         self.used_rows = self.used_columns = 0  # every cell beyond is blank
+        self.most_spanned = limits.SPANNED_CELLS
         self._spanned = 0
         self._index: RectIndex[Group] | None = None
 
@@ -56,6 +57,11 @@ class Sheet:
         twin.columns = {number: copy.copy(column) for number, column in self.columns.items()}
         twin.styles, twin._index = self.styles.copy(), None
         return twin
+
+    @property
+    def height(self) -> int:
+        """Excel's number of rows, unless the sheet holds a taller dataframe."""
+        return max(ROWS, self.used_rows)
 
     def label(self, rect: Rect) -> str:
         return f"{quote_sheet(self.name)}!{rect}"
@@ -152,7 +158,7 @@ class Sheet:
                 cells.cover(top, bottom)
 
     def _account(self, rect: Rect, cells: int) -> None:
-        if self._spanned + cells > limits.SPANNED_CELLS:
+        if self._spanned + cells > self.most_spanned:
             raise LimitError(
                 f"{self.label(rect)}: the sheet's columns span more than {limits.SPANNED_CELLS:,} cells "
                 "(FORMULACL_MAX_SPANNED_CELLS raises the limit)"

@@ -15,6 +15,7 @@ from formulacl.formula import nodes as syntax
 from formulacl.functions.core.context import cell_key
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.pooled import Numbers
+from formulacl.sheet.address import ROWS
 from formulacl.sheet.values import BLANK
 
 
@@ -82,6 +83,8 @@ class Frame(SymbolicContext):
     def random(self) -> Node:
         b = self.b
         key = b.add(b.add(self.sheet_key(), b.mul(self.column(), cell_key(0, 0, 1))), self.row())
+        laps = b.value("floor", Type.REAL, b.mul(self.row(), 1 / ROWS))
+        key = b.add(key, b.mul(laps, float(cell_key(0, ROWS, 0) - ROWS)))
         index = b.read(self._draws)
         b.write(self._draws, b.add(index, 1.0), b.active)
         return b.value("draw", Type.REAL, self.seed(), key, index)

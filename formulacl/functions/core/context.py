@@ -29,8 +29,8 @@ def draw(seed: int, cell: int, index: int) -> float:
 
 
 def cell_key(sheet: int, row: int, column: int) -> int:
-    """Below 2**53, so that a kernel can form it from doubles."""
-    return sheet << 34 | column << 20 | row
+    """Below 2**53, so that a kernel can form it from doubles. A dataframe's rows count on as sheets."""
+    return (sheet + (row >> 20)) << 34 | column << 20 | row & 0xFFFFF
 
 
 class Context:

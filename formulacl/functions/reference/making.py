@@ -31,7 +31,7 @@ def offset(
     """A reference moved by some rows and columns, and optionally resized."""
     origin = as_reference(reference)
     rect = origin.rect
-    top, bottom = _extent(rect.top + rows, rect.height if height is None else height, ROWS)
+    top, bottom = _extent(rect.top + rows, rect.height if height is None else height, origin.sheet.height)
     left, right = _extent(rect.left + columns, rect.width if width is None else width, COLUMNS)
     return Reference(origin.book, origin.sheet, Rect(top, left, bottom, right))
 
