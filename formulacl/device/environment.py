@@ -131,6 +131,13 @@ class Environment:
             self.memory.borrow(buffer, memory, queue)
         return Span(buffer, array.offset // 8, array.size)
 
+    def empty(self, size: int) -> Span:
+        """Room for results that stay on the device."""
+        from pyopencl.array import Array
+
+        with reporting(self.name):
+            return self.wrap(Array(self.context, size, np.float64))
+
     def array(self, span: Span) -> Array:
         """The span on the device, as a `pyopencl.array` to read. What is no number shows as a NaN."""
         from pyopencl.array import Array

@@ -52,12 +52,14 @@ class Engine:
         device: Any = "auto",
         now: float | None = None,
         seed: int | None = None,
+        calculated: bool = False,
     ) -> None:
+        """`calculated` says that the values in the book are current."""
         self.book, self.registry = book, registry
         self.placement = Placement(device)
         self._fixed_now = now
         self._seed = mix(int.from_bytes(os.urandom(8)) if seed is None else seed)
-        self._all_stale = True
+        self._all_stale = not calculated
         self._changed: list[Place] = []  # values that formulas have yet to see
         self._redone: list[Place] = []  # formulas that are stale themselves
         self._cycles: list[list[Place]] = []
@@ -148,6 +150,11 @@ class Engine:
         self.cells.stored.retyped.append((sheet.index, rect))
         self._redone.append((sheet.index, rect))
         self._forget_plan()
+
+    def redraw(self, seed: int, places: list[Place]) -> None:
+        """Make these formulas stale, and have them draw from this seed."""
+        self.cells.evaluator.context.seed = seed
+        self._redone += places
 
     def restructure(self) -> None:
         """Call before changing the book's tables or names. Everything is then stale."""

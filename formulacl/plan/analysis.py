@@ -55,6 +55,11 @@ def analyse(group: Group, sheet: int, book: Book, functions: Mapping[str, Functi
         return found
     if group.kind is Kind.FILLED and group.rect.size > 1:
         tree = intersected(tree, group.rect, functions)
+    return analyse_tree(tree, sheet, book, functions)
+
+
+def analyse_tree(tree: Node, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
+    found = Analysis()
     found.tree = tree
     _inspect(found, tree, sheet, book, functions)
     return found

@@ -82,6 +82,8 @@ class Registry:
         plugins: Iterable[object] = (),
         disabled: Iterable[str] = (),
     ) -> None:
+        functions, plugins, disabled = tuple(functions), tuple(plugins), tuple(disabled)
+        self._recipe = functools.partial(Registry, functions, plugins=plugins, disabled=disabled)
         self._manager = _manager()
         self.plugins = [Plugin(point.name, point.load, point.metadata) for point in discovery.entry_points()]
         self._disable(set(disabled))
@@ -100,6 +102,10 @@ class Registry:
         self.functions = builtins | self._added  # by name and alias
         self.hook = self._manager.hook
         self.observes_steps = bool(self.hook.formulacl_step_finished.get_hookimpls())
+
+    def __reduce__(self) -> tuple[Callable[[], Registry], tuple[()]]:
+        """Another process loads the plugins for itself."""
+        return self._recipe, ()
 
     def plugin_of(self, function: Function) -> str:
         return self._owners.get(function, BUILTIN)

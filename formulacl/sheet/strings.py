@@ -36,6 +36,9 @@ class StringPool:
         twin.texts, twin._indexes, twin._tables = self.texts.copy(), self._indexes.copy(), self._tables.copy()
         return twin
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_tables": {}}  # their keys mean nothing to another process
+
     def intern(self, text: str) -> int:
         index = self._indexes.setdefault(text, len(self.texts))
         if index == len(self.texts):

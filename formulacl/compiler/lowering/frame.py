@@ -23,9 +23,9 @@ class Frame(SymbolicContext):
     arrays = False  # whether the formula is an array formula
     hoists = True  # whether the host works out the parts that do not vary
 
-    def __init__(self, functions: Mapping[str, Function], date1904: bool) -> None:
+    def __init__(self, functions: Mapping[str, Function], date1904: bool, b: Builder | None = None) -> None:
         self.functions, self.date1904 = functions, date1904
-        self.b = Builder()
+        self.b = b or Builder()
         self.feeds = Feeds(self.b)
         self.coerce = Coercions(self.b, self.feeds)
         self._draws = self.b.variable(self.b.const(0.0))

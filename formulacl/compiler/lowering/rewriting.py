@@ -95,12 +95,12 @@ def array_operands(tree: Node, functions: Mapping[str, Function], branches: bool
         return [tree]
     return [
         found
-        for child in _lifted(tree, functions, branches)
+        for child in lifted_operands(tree, functions, branches)
         for found in array_operands(child, functions, branches)
     ]
 
 
-def _lifted(tree: Node, functions: Mapping[str, Function], branches: bool) -> list[Node]:
+def lifted_operands(tree: Node, functions: Mapping[str, Function], branches: bool) -> list[Node]:
     if type(tree) is Operation:
         return [] if tree.operator in ON_REFERENCES else list(tree.operands)
     if type(tree) is not Call or (tree.name in TAKE_FIRST_CELL and type(tree.arguments[0]) is Area):
@@ -133,7 +133,7 @@ def as_filled(
             return Area(node.sheet, Corners(offset, left, offset, left, False, True, False, True))
         if type(node) not in (Area, Literal, Call, Operation):
             raise NotCompilable("it is an array of another shape than a column")
-        lifted = set(map(id, _lifted(node, functions, branches)))
+        lifted = set(map(id, lifted_operands(node, functions, branches)))
         if type(node) is Area:
             return fixed(node)
         return node.with_children(

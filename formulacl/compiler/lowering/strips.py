@@ -320,7 +320,7 @@ class StripFrame(Frame):
         if size == 1 and area.corners.is_cell:
             return listed(self, [area], pool)
         if shape and size and size <= _LISTED_CELLS and self._may_list(area):
-            return listed(self, _cells_of(area, shape), pool)
+            return listed(self, cells_of(area, shape), pool)
 
         def looped() -> Run:
             return Looped(b, self.coerce, self.range(area), pool, area)
@@ -378,7 +378,7 @@ class StripFrame(Frame):
         return self._summary(node, pool, looped)
 
 
-def _cells_of(area: Area, shape: tuple[int, int]) -> list[Area]:
+def cells_of(area: Area, shape: tuple[int, int]) -> list[Area]:
     top, left, _, _, *fixed = area.corners
     return [
         Area(area.sheet, Corners._make((top + row, left + column, top + row, left + column, *fixed)))
