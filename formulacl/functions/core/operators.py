@@ -4,16 +4,33 @@ from __future__ import annotations
 
 import math
 
+import numpy as np
+
 from formulacl.functions.core.collation import fold, sort_key
-from formulacl.sheet.values import CellError, Value
+from formulacl.sheet.values import CellError, Floats, Value
 
 # Numbers further apart than this, relatively, differ within 15 significant digits.
 NEAR = 1.1e-14
+_EXACT_TENS = np.array([float(10**power) for power in range(23)])
 
 
 def round15(number: float) -> float:
     """The nearest number of 15 significant digits. Kernels have this as a primitive."""
     return float(f"{number:.14e}") if abs(number) < 1e308 else number
+
+
+def round15_all(numbers: Floats) -> Floats:
+    """`round15` of each of a column of numbers."""
+    with np.errstate(all="ignore"):
+        scale = _EXACT_TENS.take((14 - np.floor(np.log10(np.abs(numbers)))).astype(np.intp), mode="clip")
+        scaled = numbers * scale
+        digits, size = np.rint(scaled), np.abs(scaled)
+        # Rounding the product misleads only where it lands on a half, or on the edge of 15 digits.
+        sure = (size >= 1e14) & (size < 1e15) & (np.abs(scaled - digits) != 0.5)
+        rounded: Floats = digits / scale
+    unsure = np.flatnonzero(~sure & (numbers != 0))
+    rounded[unsure] = list(map(round15, numbers[unsure].tolist()))
+    return rounded
 
 
 def snap(result: float, left: float) -> float:

@@ -31,7 +31,6 @@ _LGAMMA = (
 _ERF_SERIES = [2 / math.sqrt(math.pi) * (-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(18)]
 _STIRLING_SERIES = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360, 1 / 156)
 _STIRLING_FROM = 12
-_EXACT_TENS = np.array([float(10**power) for power in range(23)])
 
 
 def _on_columns(function: Callable[[Floats], Floats]) -> Callable[[Any], Any]:
@@ -128,11 +127,4 @@ def tgamma(x: Floats) -> Floats:
     return _patch(results, (x <= 0) | (x > 171), x, _any_gamma)
 
 
-@_on_columns
-def round15(x: Floats) -> Floats:
-    scale = _EXACT_TENS.take((14 - np.floor(np.log10(np.abs(x)))).astype(np.intp), mode="clip")
-    scaled = x * scale
-    digits, size = np.rint(scaled), np.abs(scaled)
-    # Rounding the product misleads only where it lands on a half, or on the edge of 15 digits.
-    sure = (size >= 1e14) & (size < 1e15) & (np.abs(scaled - digits) != 0.5)
-    return _patch(digits / scale, ~sure & (x != 0), x, operators.round15)
+round15 = _on_columns(operators.round15_all)
