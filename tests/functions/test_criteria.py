@@ -86,6 +86,13 @@ def test_conditional_aggregates(formula, expected):
     assert calc(f"={formula}", **MIXED) == expected
 
 
+def test_criteria_see_15_digits_and_sums_see_all():
+    cells = {"A1": 0.1 + 0.2, "A2": 0.3, "A3": 2 / 3}
+    assert calc('=COUNTIF(A1:A3,{"<",">",""}&A1)', **cells) == [[0, 1, 2]]
+    assert calc('=COUNTIF(A1:A3,"<"&A3)', **cells) == 2
+    assert calc("=SUMIF(A1:A3,A3)", **cells) == 2 / 3
+
+
 def test_a_report_over_two_keys_in_long_columns():
     rows = [(number % 3, "xy"[number % 2], number) for number in range(3000)]
     expected = [[sum(row[2] for row in rows if row[:2] == (key, text)) for text in "xy"] for key in range(3)]

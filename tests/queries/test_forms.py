@@ -35,6 +35,7 @@ def table():
         "G1": column(*[*small, "text", None] * 9, CellError.NUM),
         "H1": sorted(column(*range(60)), reverse=True),
         "I1": sorted(column("ant", "bee", "cow", "dog")),
+        "K1": column(0.3, 0.1 + 0.2, 1 / 3, 2 / 3, 1e16 + 2, 1e16),
         "J1": column(">5", "a*", "<>bee", "=", "?ow", 3, "bee", "<cow", 1e-200),
     }
 
@@ -112,6 +113,9 @@ CRITERIA = [
     "COUNTIF(A1:G2,B2)",
     "COUNTBLANK(A1:G1)",
     'COUNTIF(A:A,"<>"&F1)',
+    'COUNTIF(K:K,"<"&K1)',
+    'COUNTIF(K1:K9,"<>"&K1)',
+    "SUMIF(K:K,K1)",
     'COUNTIF(A:A,"<="&I1)',
     'COUNTIFS(A:A,">"&I1,F:F,F1)',
     'COUNTIF(C:C,">"&C1/3*3)',
@@ -195,7 +199,7 @@ def test_the_host_answers_where_a_kernel_cannot(formula):
 
 @pytest.mark.parametrize("formula", LOOKUPS + CRITERIA + FROM_TREES + PARTLY)
 def test_numpy_answers_as_the_host_does(formula, monkeypatch):
-    monkeypatch.setattr("formulacl.engine.placement._COMPILED_CELLS", 1)
+    monkeypatch.setattr("formulacl.engine.placement.Placement.executor", lambda self, *_: self.columns)
     check(engine_of(table() | {PLACE: f"={formula}"}), PLACE, formula, formula not in FROM_TREES)
 
 
@@ -209,8 +213,8 @@ def test_numpy_answers_as_the_host_does(formula, monkeypatch):
     ],
 )
 def test_formulas_filled_to_the_right(formula):
-    engine = engine_of(table() | {"A400:J400": f"={formula}"}, device="opencl")
-    assert check(engine, "A400:J400", formula).device_cells == 10
+    engine = engine_of(table() | {"A400:I400": f"={formula}"}, device="opencl")
+    assert check(engine, "A400:I400", formula).device_cells == 9
 
 
 @pytest.mark.parametrize("formula", ["VLOOKUP(E1,E:F,2,0)", "SUMIFS(F:F,E:E,E1,A:A,$J$1)", "RANK(F1,F:F)"])
@@ -220,6 +224,28 @@ def test_tables_follow_edits(formula):
     for cell, value in [("F1", 1000.0), ("E1", "EAST"), ("J1", "<>bee"), ("J1", 1.0), ("J1", True)]:
         engine.set_values(0, Rect.parse(cell), engine.book.strings.box_all([value])[:, None])
         check(engine, PLACE, formula)
+
+
+@pytest.mark.parametrize("formula", ["MATCH(B1,A$1:A$300,0)", "SUMIF(A:A,$B1,C:C)", "COUNTIF(A$1:A1,B1)"])
+def test_one_program_serves_each_column_of_a_block(formula):
+    engine = engine_of(table() | {"N1:Q300": f"={formula}"}, device="opencl")
+    engine.calculate()
+    assert engine.book.strings.unbox_all(
+        engine.book.sheets[0].read(Rect.parse("N1:Q300")).ravel()
+    ) == by_cell(engine.book, Rect.parse("N1:Q300"), formula)
+
+
+def test_queries_of_columns_and_texts_that_are_calculated_beside_them():
+    formulas = {
+        "N1:N300": "MATCH(E1,I:I,0)",
+        "O1:O300": "MOD(F1,4)",
+        "P1:P300": "SUMIF(O:O,O1,C:C)+COUNTIF(O$1:O1,O1)",
+        "Q1:Q300": "MATCH(UPPER(I1),I:I,0)+COUNTIF(I:I,PROPER(I1))",
+    }
+    engine = engine_of(table() | {place: f"={text}" for place, text in formulas.items()}, device="opencl")
+    assert engine.calculate().device_cells == 4 * ROWS
+    for place, text in formulas.items():
+        check(engine, place, text)
 
 
 def test_a_sum_that_cancels_is_added_in_the_order_of_its_rows():

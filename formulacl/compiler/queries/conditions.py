@@ -60,6 +60,20 @@ class Condition(NamedTuple):
         return b.both(b.le(low, word), b.lt(word, high))
 
 
+def rounded(frame: Frame, box: Node) -> Node:
+    """Criteria see 15 digits of a number."""
+    b, number = frame.b, frame.b.op("as_real", box)
+    long = b.both(
+        frame.coerce.is_number(box),
+        b.either(b.ne(b.op("trunc", number), number), b.lt(1e15, b.op("fabs", number))),
+    )
+    with b.when(long):
+        short = b.op("round15", number)
+    if box.op == "as_word":
+        return b.op("as_word", b.select(long, short, number))
+    return b.select(long, b.op("as_word", short), box)
+
+
 def varies(lowering: Lowering, node: syntax.Node) -> bool:
     return lowering.element is not None or lowering.frame.varies(node)
 
@@ -78,12 +92,10 @@ def condition(lowering: Lowering, node: syntax.Node) -> Condition:
             raise NotCompilable("it puts a pattern or a comparison together")
     box = lowering.boxed(node)
     if prefix:
-        number, is_number = b.op("as_real", box), coerce.is_number(box)
-        size = b.op("fabs", number)
+        size = b.op("fabs", b.op("as_real", box))
         plain = b.either(b.eq(size, 0.0), b.both(b.lt(_PLAIN_DIGITS[0], size), b.lt(size, _PLAIN_DIGITS[1])))
         b.defer(b.negate(b.either(plain, coerce.is_text(box))))
-        rounded = b.op("as_word", b.op("round15", number))
-        box = rounded if box.op == "as_word" else b.select(is_number, rounded, box)
+    box = rounded(frame, box)
     operand = words.after(prefix).word(frame, box)
     b.defer(b.eq(operand, words.UNKNOWN))
     return Condition(prefix or "=", operand, box)

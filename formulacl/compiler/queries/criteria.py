@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.lowering.forms import Form
 from formulacl.compiler.queries.arguments import bare, known_shape, padded, slides, varying_range
-from formulacl.compiler.queries.conditions import condition, fixed_test, varies
+from formulacl.compiler.queries.conditions import condition, fixed_test, rounded, varies
 from formulacl.compiler.queries.grouped import Grouped
 from formulacl.compiler.queries.records import Kind
 from formulacl.compiler.queries.tallies import Tally, result
@@ -41,7 +41,7 @@ def _looped(
         row = step if first.width.constant == 1 else b.op("floor", b.op("div", step, first.width))
         column = b.const(0.0) if first.width.constant == 1 else b.sub(step, b.mul(row, first.width))
         boxes = [cells.at(row, column) for cells in grids]
-        met = b.both(*(test(box) for test, box in zip(tests, boxes, strict=False)))
+        met = b.both(*(test(rounded(frame, box)) for test, box in zip(tests, boxes, strict=False)))
         tally.add(met, None if kind is Kind.COUNT else boxes[-1])
 
     b.repeat(lambda step: b.lt(step, b.mul(first.height, first.width)), visit)

@@ -40,7 +40,7 @@ class _Records:
     """The ranges at one launch. Everything made from them is kept for as long as their indexes are."""
 
     def __init__(
-        self, site: Site, sources: Sequence[Source], fixed: dict[int, syntax.Node], slides: bool
+        self, site: Site, sources: Sequence[Source], fixed: dict[int, syntax.Node], tested: int, slides: bool
     ) -> None:
         self._book = site.book
         try:
@@ -50,6 +50,7 @@ class _Records:
         length = self._windows[0].stop - self._windows[0].start
         self._size = length if slides else max(1, *(cells.stored for cells in self._windows))
         self._unstored = length - self._size
+        self._windows[:tested] = [cells.rounded for cells in self._windows[:tested]]
         self._fixed = {place: fixed_criterion(site, node) for place, node in fixed.items()}
 
     def _kept(self, key: Hashable, places: Sequence[int], build: Callable[[], T], weight: int = 1) -> T:
@@ -134,7 +135,7 @@ class Grouped:
         self, lowering: Lowering, kind: Kind, ranges: Sequence[syntax.Node], criteria: Sequence[syntax.Node]
     ) -> None:
         self._lowering, self._b, self._frame, self._kind = lowering, lowering.b, lowering.frame, kind
-        self._ranges, self._values = ranges, len(ranges) - 1
+        self._ranges, self._values, self._tested = ranges, len(ranges) - 1, len(criteria)
         self._key = (Grouped, kind, *ranges, *criteria, lowering.element is None)
         self._sources = [Source.of(lowering, node) for node in ranges]
         self._slides = self._frame.varies(ranges[0])
@@ -156,7 +157,9 @@ class Grouped:
         }
 
     def _records(self, site: Site) -> _Records:
-        return site.remember(self._key, lambda: _Records(site, self._sources, self._fixed, self._slides))
+        return site.remember(
+            self._key, lambda: _Records(site, self._sources, self._fixed, self._tested, self._slides)
+        )
 
     def _table(self, name: Hashable, supply: Callable[[_Records], Span]) -> Table:
         return Table(self._frame, (self._key, name), lambda site: supply(self._records(site)))

@@ -98,12 +98,12 @@ LOOSE = Reading(_loosened, TEXT)  # as a criterion of equality sees cells
 
 @functools.cache
 def after(prefix: str) -> Reading:
-    """For the operand of a criterion that starts with this operator, or with none. Text to order by is TEXT."""
+    """For what follows this operator in a criterion, or stands with none. Text to order by is TEXT."""
     return Reading(functools.partial(_operand, prefix), UNKNOWN if prefix else 0)
 
 
 def text_ranks(index: Index) -> Span:
-    """The rank of each text of the pool in an index. It is empty for a mere heading above numbers."""
+    """XX."""
     texts = index.strings.texts
     if not index.has_text or len(index.texts.texts) < 2:
         return Span.of(NO_TEXTS)

@@ -11,6 +11,7 @@ import numpy as np
 
 from formulacl.functions.core.indexes import Index, Mask, Positions, Window, own_index, remember, window
 from formulacl.functions.core.numerals import parse_number
+from formulacl.functions.core.operators import round15
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.wildcards import has_wildcards
 from formulacl.sheet.book import Book
@@ -53,6 +54,7 @@ class Criterion(NamedTuple):
         return (low, edge) if self.operator[0] == "<" else (edge, high)
 
     def test(self, cells: Window, positions: Positions) -> Mask:
+        cells = cells.rounded
         index = cells.cells
         met: Mask
         if self.is_key:
@@ -88,6 +90,8 @@ def matching_keys(cells: Index, pattern: str) -> list[int]:
 def read_criterion(value: Value, date1904: bool) -> Criterion:
     if isinstance(value, str):
         return _read_text(value, date1904)
+    if isinstance(value, float):
+        value = round15(value)
     return Criterion("=", 0.0 if value is None else value)
 
 
@@ -120,10 +124,10 @@ def aligned(ranges: Sequence[Range], book: Book) -> list[Window]:
 
 def select(conditions: Sequence[Condition], stored: int) -> Positions:
     """The positions below `stored` that meet every condition, in order."""
-    remaining = list(conditions)
+    remaining = [(cells.rounded, criterion) for cells, criterion in conditions]
     narrowed = [
         (_candidates(cells, criterion), place)
-        for place, (cells, criterion) in enumerate(conditions)
+        for place, (cells, criterion) in enumerate(remaining)
         if criterion.operator == "=" and criterion.operand is not None and criterion.operand != ""
         if cells.cells.boxes[-1] == BLANK
     ]

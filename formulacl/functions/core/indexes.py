@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from formulacl.functions.core.collation import sort_key
 from formulacl.functions.core.numerals import parse_number
+from formulacl.functions.core.operators import round15_all
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.functions.core.wildcards import fold_in_place, matches
 from formulacl.sheet.address import Rect
-from formulacl.sheet.book import Book
+from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.column import Column
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, PENDING, TEXT, Boxes, Value, is_text, number_box
@@ -151,8 +152,9 @@ class Texts:
 class Index:
     """Cells in row order. The last box is an extra one, which stands for every cell past the end."""
 
-    def __init__(self, boxes: Boxes, book: Book, fill: Value = None) -> None:
-        self.strings, self._date1904 = book.strings, book.settings.date1904
+    def __init__(self, boxes: Boxes, book: Book | Index, fill: Value = None) -> None:
+        self.strings: StringPool = book.strings
+        self.settings: Settings = book.settings
         self.size = boxes.size
         self.boxes = np.empty(self.size + 1, np.int64)
         self.boxes[:-1].reshape(boxes.shape)[...] = boxes
@@ -179,6 +181,23 @@ class Index:
     def texts(self) -> Texts:
         return Texts(self.boxes, self.strings)
 
+    @property
+    def rounded(self) -> Index:
+        """The same cells as a criterion sees them: with numbers of 15 digits."""
+        return self._rounded or self
+
+    @cached_property
+    def _rounded(self) -> Index | None:
+        numbers = self.boxes.view(np.float64)
+        with np.errstate(invalid="ignore"):
+            places = np.flatnonzero((self.boxes < BLANK) & (numbers != np.trunc(numbers.clip(-1e15, 1e15))))
+        rounded = round15_all(numbers[places])
+        if (rounded == numbers[places]).all():
+            return None
+        boxes = self.boxes.copy()
+        boxes[places] = rounded.view(np.int64)
+        return Index(boxes[:-1], self, self.strings.unbox(int(boxes[-1])))
+
     @cached_property
     def keys(self) -> Keys:
         """Equal where a lookup holds the cells equal."""
@@ -197,7 +216,7 @@ class Index:
     def loose_keys(self) -> Keys:
         """Equal where a criterion holds the cells equal: numeric text is its number, and "" is blank."""
         if self.has_text:
-            numbers = [parse_number(text, self._date1904) for text in self.texts.texts]
+            numbers = [parse_number(text, self.settings.date1904) for text in self.texts.texts]
             if "" in self.texts.key_of or numbers.count(None) < len(numbers):
                 keys = [
                     self.loose_key(text if number is None else number)
@@ -240,6 +259,10 @@ class Window(NamedTuple):
     def stored(self) -> int:
         """How many of the cells the index holds."""
         return max(0, min(self.stop, self.cells.size) - self.start)
+
+    @property
+    def rounded(self) -> Window:
+        return Window(self.cells.rounded, self.start, self.stop)
 
     def take(self, words: Boxes, positions: Positions) -> Boxes:
         """From an array that runs along the index, the entries at these positions of the window."""

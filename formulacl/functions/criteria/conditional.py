@@ -22,7 +22,7 @@ def _count(context: Context, conditions: Conditions) -> float:
     windows = aligned([cells for cells, _ in conditions], context.book)
     tests = [read_criterion(value, context.date1904) for _, value in conditions]
     if len(tests) == 1 and tests[0].operator in ORDERINGS and conditions[0][0].fill is None:
-        index = own_index(conditions[0][0], context.book)
+        index = own_index(conditions[0][0], context.book).rounded
         if index.ranks.worth_sorting():
             first, last = index.ranks.between(*tests[0].interval(index))
             return last - first
