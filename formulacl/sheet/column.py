@@ -49,10 +49,11 @@ class Span(NamedTuple):
 class Column(Buffer):
     """The cells of one column from row `top` to `bottom`. The rest are blank."""
 
-    __slots__ = ("bottom", "numbers", "top", "words")
+    __slots__ = ("_room", "bottom", "numbers", "top", "words")
 
     def __init__(self, top: int, array: Boxes) -> None:
         super().__init__(array)
+        self._room = array
         self._adopt(top, array)
 
     def __reduce__(self) -> tuple[type[Column], tuple[int, Boxes]]:
@@ -67,7 +68,10 @@ class Column(Buffer):
     def cover(self, top: int, bottom: int) -> None:
         """Grow to hold these rows."""
         top, bottom = min(top, self.top), max(bottom, self.bottom)
-        grown = np.full(bottom - top, BLANK, np.int64)
-        grown[self.top - top : self.bottom - top] = self.current()
-        self._adopt(top, grown)
+        cells = self.current()
+        if top < self.top or bottom - top > len(self._room):
+            # Spare room below makes adding row after row cheap.
+            self._room = np.full(max(bottom - top, len(cells) * 5 // 4), BLANK, np.int64)
+            self._room[self.top - top : self.bottom - top] = cells
+        self._adopt(top, self._room[: bottom - top])
         self.version += 1
