@@ -20,6 +20,7 @@ from formulacl.errors import (
 
 if TYPE_CHECKING:
     from formulacl.engine.report import Report
+    from formulacl.frames.evaluation import evaluate
     from formulacl.functions.core.declaration import function
     from formulacl.functions.core.ranges import Range
     from formulacl.plugin.hookspecs import hookimpl
@@ -45,6 +46,7 @@ __all__ = [
     "UnsupportedWarning",
     "Value",
     "Workbook",
+    "evaluate",
     "function",
     "hookimpl",
     "load",
@@ -57,6 +59,7 @@ _HOMES = {
     "Report": "engine.report",
     "Value": "sheet.values",
     "Workbook": "workbook",
+    "evaluate": "frames.evaluation",
     "function": "functions.core.declaration",
     "hookimpl": "plugin.hookspecs",
     "load": "workbook",

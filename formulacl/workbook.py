@@ -35,6 +35,10 @@ if TYPE_CHECKING:
     from formulacl.access.reading import Errors
     from formulacl.engine.explain import Explanation
     from formulacl.engine.report import Report
+    from formulacl.frames.outgoing import Library
+    from formulacl.frames.tables import Tables
+    from formulacl.scenarios.model import Model
+    from formulacl.scenarios.ports import References
     from formulacl.sheet.sheet import Sheet
 
 _MOST_NAMED = 3
@@ -65,18 +69,23 @@ def chosen_device(device: Any) -> Any:
     return device.lower() if isinstance(device, str) and device.lower() in ("auto", "host") else device
 
 
+def checked_seed(seed: int | None) -> int | None:
+    if seed is not None and not isinstance(seed, int | np.integer):
+        raise InputError(f"seed must be a whole number, not {seed!r}")
+    return None if seed is None else int(seed)
+
+
 def start_engine(
     source: Any, registry: Registry, device: Any, now: datetime.date | str | None, seed: int | None
 ) -> Engine:
-    if seed is not None and not isinstance(seed, int | np.integer):
-        raise InputError(f"seed must be a whole number, not {seed!r}")
+    seed = checked_seed(seed)
     book = read_source(source)
     return Engine(
         book,
         registry,
         device=chosen_device(device),
         now=clock_serial(now, book.settings.date1904),
-        seed=None if seed is None else int(seed),
+        seed=seed,
     )
 
 
@@ -123,6 +132,13 @@ class Workbook:
             for name, scope, text in self._book.names.values()
             if not name.startswith(("_xl", "["))
         }
+
+    @property
+    def tables(self) -> Tables:
+        """Each Excel table by its name. `book.tables["Orders"].replace(frame)` gives one new rows."""
+        from formulacl.frames.tables import Tables
+
+        return Tables(self._engine)
 
     def __contains__(self, reference: str) -> bool:
         try:
@@ -211,6 +227,43 @@ class Workbook:
         shape = (found.rect.height, found.rect.width) if isinstance(found, Place) else array.shape
         return array.ravel() if 1 in shape else array
 
+    def to_pandas(
+        self, source: str, *, header: bool = True, errors: Errors = "raise", dates: bool = True
+    ) -> Any:
+        """A table, a sheet or a range as a new dataframe.
+
+        With `header` the first row names the columns, and otherwise their letters do. A table gives its own
+        names, and leaves out its totals. `errors` and `dates` are as for `to_numpy`, column by column.
+        """
+        self._settle()
+        return self._to_frame("pandas", source, header, errors, dates)
+
+    def to_polars(
+        self, source: str, *, header: bool = True, errors: Errors = "raise", dates: bool = True
+    ) -> Any:
+        """As `to_pandas`, for Polars. A column of mixed types becomes text."""
+        self._settle()
+        return self._to_frame("polars", source, header, errors, dates)
+
+    def to_arrow(
+        self, source: str, *, header: bool = True, errors: Errors = "raise", dates: bool = True
+    ) -> Any:
+        """As `to_pandas`, for a pyarrow Table. A column of mixed types becomes text."""
+        self._settle()
+        return self._to_frame("pyarrow", source, header, errors, dates)
+
+    def compile(self, inputs: References = (), outputs: References = ()) -> Model:
+        """The workbook as a function of arrays, from cells named as inputs to cells named as outputs.
+
+        Each maps names to references. An input may override a formula. Later edits do not reach the model.
+        """
+        from formulacl.scenarios.model import compile_model
+        from formulacl.scenarios.ports import named_cells
+
+        self._settle()
+        ports = (named_cells(self._book, references, self._target) for references in (inputs, outputs))
+        return compile_model(self._engine, *ports)
+
     def explain(self, *, source: bool = False) -> Explanation:
         """The plan: each step, where it would run and why. `source` adds the OpenCL C. Nothing is run."""
         return self._engine.explain(source=source)
@@ -290,6 +343,14 @@ class Workbook:
         boxes = place.sheet.read(place.rect)
         return boxes.reshape(()) if place.is_cell else boxes, place
 
+    def _to_frame(self, library: Library, source: str, header: bool, errors: Errors, dates: bool) -> Any:
+        from formulacl.frames.export import Block, locate_source
+        from formulacl.frames.outgoing import new_frame
+
+        boxes, place = self._read(locate_source(self._book, source, self._sheet), limits.SPANNED_CELLS)
+        block = Block(self._book, np.atleast_2d(boxes), place, source)
+        return new_frame(library, block.columns(header, errors, dates))
+
     def _formula_at(self, place: Place, row: int, column: int) -> str | None:
         from formulacl.formula.resolve import table_at
         from formulacl.formula.text import shifted, to_typed
@@ -304,13 +365,15 @@ class Workbook:
         return "=" + to_typed(text, table=table.name if table else None)
 
 
-def saved_extension(path: str) -> str | None:
+def saved_extension(path: str, also: tuple[str, ...] = ()) -> str | None:
     """None for a name without one, as temporary files have: the workbook then keeps its kind."""
     from formulacl.xlsx.kinds import WORKBOOK_TYPES
 
     extension = os.path.splitext(path)[1].lower()
     if extension and extension not in WORKBOOK_TYPES:
-        raise InputError(f"cannot write {path}: the name must end in .xlsx or .xlsm")
+        raise InputError(
+            f"cannot write {path}: the name must end in {' or '.join(('.xlsx', '.xlsm', *also))}"
+        )
     return extension or None
 
 

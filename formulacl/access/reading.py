@@ -21,12 +21,16 @@ Errors: TypeAlias = Literal["raise", "nan", "keep"]
 _FIRST_OF_MARCH_1900 = 61  # before it, Excel's calendar is a day off the real one
 
 
+def check_errors(errors: Errors) -> None:
+    if errors not in get_args(Errors):
+        raise InputError(f"errors must be 'raise', 'nan' or 'keep', not {errors!r}")
+
+
 def to_array(
     boxes: Boxes, strings: StringPool, errors: Errors, name_at: Callable[[tuple[int, ...]], str]
 ) -> NDArray[Any]:
     """Floats with NaN for blanks, or booleans, or else objects. `name_at` names the place of an error."""
-    if errors not in get_args(Errors):
-        raise InputError(f"errors must be 'raise', 'nan' or 'keep', not {errors!r}")
+    check_errors(errors)
     failed = boxes >= ERROR
     if errors == "raise" and failed.any():
         first = tuple(map(int, np.unravel_index(failed.argmax(), boxes.shape)))

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
     from formulacl.workbook import Workbook
 
 _SLOW_FILE_BYTES = 4 << 20
+_TABLE_FILES = (".csv", ".parquet")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("book", metavar="BOOK", help="an .xlsx or .xlsm file")
     saving = parser.add_mutually_exclusive_group()
     saving.add_argument(
-        "-o", "--output", metavar="OUT", help="save the result; by default nothing is written"
+        "-o", "--output", metavar="OUT", help="save as .xlsx or .xlsm, or a sheet as .csv or .parquet"
     )
     saving.add_argument("--in-place", action="store_true", help="save the result over BOOK")
     parser.add_argument(
@@ -34,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="type a value or an =formula into cells first, as in Inputs!B1=5%%",
     )
     parser.add_argument("--get", metavar="REF", action="append", default=[], help="print cells or a name")
-    parser.add_argument("--sheet", metavar="NAME", help="the sheet to preview, and of a REF that names none")
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet to preview or export, and of a REF")
     options.add_device(parser)
     options.add_volatile(parser)
     parser.add_argument(
@@ -60,6 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     warnings.simplefilter("ignore", UnsupportedWarning)  # listed in full below
     sheet = None if arguments.sheet is None else find_sheet(engine.book, arguments.sheet)
+    exported = sheet or _only_sheet(engine.book, output)
     workbook = Workbook(engine, sheet=sheet)
     for reference in arguments.get:
         locate(engine.book, reference, sheet)
@@ -74,7 +76,12 @@ def run(arguments: argparse.Namespace) -> int:
     saved = None if refused else output
     if saved:
         with display.progress("Saving", at_once=is_large):
-            workbook.save(saved)
+            if _is_table(saved):
+                from formulacl.frames.files import write_sheet
+
+                write_sheet(engine.book, exported, saved)
+            else:
+                workbook.save(saved)
     seconds = {
         "load": loaded - started,
         "calculate": calculated - loaded,
@@ -109,13 +116,27 @@ def _output(arguments: argparse.Namespace) -> str | None:
     output: str | None = arguments.book if arguments.in_place else arguments.output
     if output is None:
         return None
-    saved_extension(output)
+    if arguments.in_place or not _is_table(output):
+        saved_extension(output, also=() if arguments.in_place else _TABLE_FILES)
     if not os.path.isdir(folder := os.path.dirname(output) or os.curdir):
         raise InputError(f"cannot write {output}: there is no folder {folder}")
     both_exist = os.path.exists(output) and os.path.exists(arguments.book)
     if both_exist and not arguments.in_place and os.path.samefile(output, arguments.book):
         raise InputError(f"{output} is the input; --in-place saves over it")
     return output
+
+
+def _is_table(output: str) -> bool:
+    return output.lower().endswith(_TABLE_FILES)
+
+
+def _only_sheet(book: Book, output: str | None) -> Sheet:
+    """The sheet to write as a table, where none was named."""
+    filled = [sheet for sheet in book.sheets if sheet.columns and not sheet.external]
+    if len(filled) > 1 and output and _is_table(output):
+        names = ", ".join(repr(sheet.name) for sheet in filled)
+        raise InputError(f"{output} holds one sheet: choose with --sheet from {names}")
+    return (filled or book.sheets)[0]
 
 
 def _assign(workbook: Workbook, assignment: str, book: Book, sheet: Sheet | None) -> None:

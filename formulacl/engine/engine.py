@@ -8,7 +8,7 @@ import functools
 import os
 import time
 import weakref
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -82,7 +82,7 @@ class Engine:
     @functools.cached_property
     def plan(self) -> Plan:
         with collector_paused():
-            return Plan(self.book, self._analysis)
+            return Plan(self.book, self.analysis)
 
     @functools.cached_property
     def staleness(self) -> Staleness:
@@ -108,7 +108,7 @@ class Engine:
             return self._fixed_now
         return from_datetime(datetime.datetime.now(), self.book.settings.date1904)
 
-    def _analysis(self, sheet: int, group: Group) -> Analysis:
+    def analysis(self, sheet: int, group: Group) -> Analysis:
         key = (sheet, group.formula) if group.kind is Kind.SPILL else (sheet, group)
         found = self._analyses.get(key)
         if found is None:
@@ -141,14 +141,19 @@ class Engine:
         sheet = self.book.sheets[index]
         group = Group(rect, Formula(text, rect.top, rect.left))
         if rect.size == 1:
-            found = self._analysis(sheet.index, group)
+            found = self.analysis(sheet.index, group)
             if found.tree and not found.problem and not gives_one_value(found.tree, self.registry.functions):
                 group = group._replace(kind=Kind.SPILL)
         self._begin_edit(sheet, rect)
         sheet.write(rect, BLANK)
-        sheet.add_groups([group])
-        self.cells.stored.retyped.append((sheet.index, rect))
-        self._redone.append((sheet.index, rect))
+        self.add_groups(index, [group])
+
+    def add_groups(self, index: int, groups: Sequence[Group]) -> None:
+        """Put formulas in cells that were just set."""
+        self.book.sheets[index].add_groups(groups)
+        places = [(index, group.rect) for group in groups]
+        self.cells.stored.retyped += places
+        self._redone += places
         self._forget_plan()
 
     def redraw(self, seed: int, places: list[Place]) -> None:

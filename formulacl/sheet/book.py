@@ -59,6 +59,7 @@ class Book:
         self.settings = Settings()
         self.number_formats: tuple[str, ...] = ("General",)  # the format code of each cell style
         self.looks: tuple[CellLook, ...] = ()  # of each cell style
+        self.added_styles: tuple[tuple[int, int], ...] = ()  # a style, and its copy's built-in format
         self.package: object = None  # what the writer needs of the source file; never changes
         self._by_name: dict[str, int] = {}
         self._epoch = 0

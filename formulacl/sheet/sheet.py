@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +37,8 @@ class Sheet:
         self.external = external  # the cached values of another workbook, named as `[1]Sheet1`
         self.columns: dict[int, Column] = {}
         self.groups: dict[Group, None] = {}  # an ordered set
+        # By its first cell, the formula of a table's column that has shrunk to an opening row.
+        self.spare_formulas: Mapping[tuple[int, int], Group] = {}
         self.hidden_rows: frozenset[int] = frozenset()
         self.filters: tuple[Rect, ...] = ()  # ranges under an active filter
         self.widths: tuple[tuple[range, float], ...] = ()  # of runs of columns, as the file gives them

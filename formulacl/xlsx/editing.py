@@ -75,6 +75,10 @@ class Editor:
         place = node.start + 1 + len(node.name.encode())
         self._changes.append((place, place, f" {name}={quote(str(value))}"))
 
+    def set_text(self, node: Node, text: str) -> None:
+        """Of an element that has some already."""
+        self._changes.append((node.content, node.content_end, quote(text)[1:-1]))
+
     def remove(self, node: Node) -> None:
         self._changes.append((node.start, node.end, ""))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from formulacl.sheet.book import Table
+from formulacl.sheet.book import DefinedName, Table
 from formulacl.sheet.groups import Group
 from formulacl.sheet.values import Boxes
 from formulacl.xlsx.archive import Archive
@@ -25,3 +25,4 @@ class Package(NamedTuple):
     sheets: dict[int, SourceSheet]  # by index; worksheets only
     metadata: Metadata
     shared_strings: Boxes
+    names: dict[tuple[int | None, str], DefinedName]

@@ -35,7 +35,7 @@ def read_book(data: bytes, name: str) -> Book:
     book.number_formats, book.looks = read_styles(archive, find_part(archive, relationships, "styles"))
     metadata = read_metadata(archive, relationships)
     cells = CellReader(archive, book, metadata, find_part(archive, relationships, "sharedStrings"))
-    book.package = package = Package(archive, part, relationships, {}, metadata, cells.shared_strings)
+    book.package = package = Package(archive, part, relationships, {}, metadata, cells.shared_strings, {})
     claimed: set[str] = set()
     for element in workbook.iterfind("sheets/sheet"):
         title = unescape(element.get("name", ""))
@@ -45,6 +45,7 @@ def read_book(data: bytes, name: str) -> Book:
         if sheet_part := _claim(package, element, "worksheet", claimed):
             package.sheets[sheet.index] = _read_sheet(archive, book, cells, sheet, sheet_part)
     _read_names(book, workbook)
+    package.names.update(book.names)
     for number, element in enumerate(workbook.iterfind("externalReferences/externalReference"), 1):
         link_part = _claim(package, element, "externalLink", claimed)
         if link_part and link_part in archive:

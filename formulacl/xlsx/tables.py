@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from formulacl.errors import InputError
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, Table
 from formulacl.xlsx.editing import Editor, Node, quote
 from formulacl.xlsx.revision import Revision
+
+_RULE = rb"""(?:conditionalFormatting|dataValidation)\s[^<]*?\bsqref\s*=\s*["']"""
+_APPLIES_TO = rb"(<(?:\w+:)?(?:%s|sqref>))([\w$: ]*)" % _RULE
 
 
 def update_table(revision: Revision, book: Book, part: str, source: Table) -> None:
@@ -21,6 +26,36 @@ def update_table(revision: Revision, book: Book, part: str, source: Table) -> No
         _resize(editor, table)
     if table.columns != source.columns and (listing := editor.root.find("tableColumns")):
         _set_columns(editor, listing, table.columns)
+
+
+def follow_tables(chunks: Iterable[bytes], book: Book, sources: Iterable[Table]) -> Iterable[bytes]:
+    """A sheet's part, in which conditional formats and validations over a table's rows are resized too."""
+    pairs = [(old.body, book.tables.get(old.name.casefold(), old).body) for old in sources]
+    resized = [(old, new) for old, new in pairs if old.bottom != new.bottom]
+    return _with_ranges_followed(iter(chunks), resized) if resized else chunks
+
+
+def _with_ranges_followed(chunks: Iterator[bytes], resized: list[tuple[Rect, Rect]]) -> Iterator[bytes]:
+    def followed(reference: re.Match[bytes]) -> bytes:
+        with suppress(ValueError):  # whole columns need no change
+            top, left, bottom, right = rect = Rect.parse(reference[0].decode())
+            for old, new in resized:
+                if old.left <= left and right <= old.right and top <= old.top and bottom == old.bottom:
+                    return str(rect._replace(bottom=new.bottom)).encode()
+        return reference[0]
+
+    rest = b""
+    for chunk in chunks:
+        rest += chunk
+        if end := re.search(rb"</(\w+:)?sheetData\s*>", rest):
+            yield rest[: end.end()]
+            rest = rest[end.end() :] + b"".join(chunks)
+            rest = re.sub(_APPLIES_TO, lambda found: found[1] + re.sub(rb"\S+", followed, found[2]), rest)
+            break
+        cut = max(rest.rfind(b"<"), 0)
+        yield rest[:cut]
+        rest = rest[cut:]
+    yield rest
 
 
 def _headings(book: Book, table: Table) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Kind
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import ERROR, ERROR_CODES, ERROR_TEXTS
+from formulacl.xlsx.definitions import add_styles, update_names
 from formulacl.xlsx.kinds import match_extension
 from formulacl.xlsx.markup import as_utf8, reading
 from formulacl.xlsx.native.splice import Splicer, Vocabulary
@@ -21,7 +22,7 @@ from formulacl.xlsx.packing import pack, write_zip
 from formulacl.xlsx.relationships import find_part
 from formulacl.xlsx.revision import Revision
 from formulacl.xlsx.spills import spill_metadata
-from formulacl.xlsx.tables import update_table
+from formulacl.xlsx.tables import follow_tables, update_table
 
 # The file format names no later error: Excel itself stores #SPILL! and #CALC! as #VALUE!.
 _LAST_NAMED_ERROR = ERROR_CODES["#N/A"]
@@ -40,6 +41,8 @@ def write_book(book: Book, file: BinaryIO, extension: str | None = None) -> None
         if sheet.edited and sheet.index not in package.sheets:
             raise FileError(f"cells of {sheet.name} were changed, but it is not a worksheet of this file")
     vocabulary = _vocabulary(book, revision, [book.sheets[index] for index in edits if edits[index]])
+    update_names(revision, book)
+    add_styles(revision, book)
     changed_formulas = False
     for index, source in package.sheets.items():
         sheet = book.sheets[index]
@@ -47,7 +50,7 @@ def write_book(book: Book, file: BinaryIO, extension: str | None = None) -> None
             update_table(revision, book, part, table)
         if sheet.groups or edits[index]:
             splicer = _splicer(sheet, edits[index], vocabulary)
-            _splice(revision, source.part, splicer)
+            _splice(revision, book, source, splicer)
             changed_formulas |= splicer.changed_formulas
     # Excel builds the chain again when it is absent, but repairs a file in which it is wrong.
     if changed_formulas and (chain := find_part(package.archive, package.relationships, "calcChain")):
@@ -104,8 +107,8 @@ def _splicer(sheet: Sheet, edits: list[Rect], vocabulary: Vocabulary) -> Splicer
     return splicer
 
 
-def _splice(revision: Revision, part: str, splicer: Splicer) -> None:
-    archive = revision.package.archive
+def _splice(revision: Revision, book: Book, source: SourceSheet, splicer: Splicer) -> None:
+    archive, part = revision.package.archive, source.part
     with reading(archive, part):
-        chunks = splicer.splice(as_utf8(archive.chunks(part)))
+        chunks = follow_tables(splicer.splice(as_utf8(archive.chunks(part))), book, source.tables.values())
         revision.replace(pack(archive.entry(part).filename, chunks, on_threads=archive.is_large(part)))

@@ -20,7 +20,7 @@ def load(sheets, stored=(), **options):
 
 def test_the_public_surface():
     assert set(formulacl.__all__) == {
-        *("load", "Workbook", "Report", "CellError", "Value", "Range", "function", "hookimpl"),
+        *("load", "Workbook", "Report", "CellError", "Value", "Range", "function", "hookimpl", "evaluate"),
         *("FormulaclError", "DeviceError", "FileError", "FormulaSyntaxError", "InputError", "LimitError"),
         *("PluginError", "ResultError", "UnknownReferenceError", "UnsupportedError"),
         *("PluginWarning", "UnsupportedWarning"),
@@ -29,6 +29,7 @@ def test_the_public_surface():
     assert {name for name in dir(formulacl.Workbook) if not name.startswith("_")} == {
         "device",
         *("sheet_names", "names", "set", "formula", "calculate", "to_numpy", "explain", "copy", "save"),
+        *("tables", "to_pandas", "to_polars", "to_arrow"),
     }
     _, *options = inspect.signature(formulacl.load).parameters.values()
     assert [option.name for option in options] == ["device", "now", "seed", "strict", "functions"]

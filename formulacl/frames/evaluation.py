@@ -1,0 +1,105 @@
+"""`formulacl.evaluate`: a frame's columns become a table in a workbook of one sheet, as tall as they are."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from formulacl.access.reading import Errors, check_errors
+from formulacl.access.sources import clock_serial
+from formulacl.engine.engine import Engine
+from formulacl.errors import LimitError, UnsupportedError
+from formulacl.frames.dates import gives_dates
+from formulacl.frames.formulas import TABLE, Bound, bind_formulas
+from formulacl.frames.incoming import Frame, is_dask
+from formulacl.frames.outgoing import Values, from_boxes
+from formulacl.plugin.registry import Registry
+from formulacl.sheet.address import COLUMNS, Rect
+from formulacl.sheet.book import Book, Table
+from formulacl.sheet.groups import Formula, Group
+from formulacl.workbook import checked_seed, chosen_device
+
+
+def evaluate(
+    frame: Any,
+    formulas: Mapping[str, str],
+    *,
+    errors: Errors = "raise",
+    dates: bool = True,
+    device: Any = None,
+    now: datetime.date | str | None = None,
+    seed: int | None = None,
+    functions: Iterable[Callable[..., Any]] = (),
+) -> Any:
+    """A pandas, Polars, Arrow or Dask dataframe, plus a column for each formula.
+
+    As in an Excel table, `[@price]` is this row's price and `[price]` the whole column. Formulas may use
+    each other's results. A cell error raises ResultError, unless `errors` is "nan" or "keep". Results that
+    are dates come as dates, or without `dates` as serial numbers. The other options are those of `load`.
+    """
+    check_errors(errors)
+    if is_dask(frame):
+        from formulacl.frames.partitions import evaluate_partitions
+
+        options = {"errors": errors, "dates": dates, "device": device, "functions": tuple(functions)}
+        return evaluate_partitions(frame, formulas, now, checked_seed(seed), options)
+    source, book, registry = Frame(frame), Book(), Registry(functions)
+    bound = bind_formulas(formulas, source.names, book, registry.functions)
+    _lay_out(book, source, bound)
+    sheet, first = book.sheets[0], len(source.names)
+    clock = clock_serial(now, False)
+    engine = Engine(book, registry, device=chosen_device(device), now=clock, seed=checked_seed(seed))
+    try:
+        _calculate(engine, dict(enumerate(formulas, first)))
+        results = [sheet.columns[first + number].current()[: len(source)] for number in range(len(bound))]
+    finally:
+        engine.placement.close()
+
+    @functools.cache
+    def holds_dates(place: int) -> bool:
+        return (
+            source.holds_dates(place)
+            if place < first
+            else gives_dates(bound[place - first].tree, holds_dates)
+        )
+
+    def column(number: int, name: str) -> Values:
+        values = from_boxes(
+            results[number], book.strings, errors, lambda row: f"{name!r} in {source.row_name(row)}"
+        )
+        return values.as_dates(False) if dates and holds_dates(first + number) else values
+
+    return source.with_columns({name: column(number, name) for number, name in enumerate(formulas)})
+
+
+def _lay_out(book: Book, source: Frame, bound: list[Bound]) -> None:
+    """Only the columns that formulas read are converted. A frame without rows gets a blank one."""
+    sheet, first, rows = book.add_sheet(TABLE), len(source.names), max(len(source), 1)
+    width = first + len(bound)
+    if width > COLUMNS:
+        raise LimitError(f"the frame would have {width:,} columns, and {COLUMNS:,} is the most")
+    sheet.most_spanned = sys.maxsize  # the limit is for files, in which a few bytes can span a column
+    book.tables[TABLE] = Table(TABLE, 0, Rect(0, 0, rows, width), tuple(map(str, range(width))), 0)
+    for place in sorted({place for formula in bound for place in formula.places() if place < first}):
+        if len(source):
+            sheet.set_column(place, 0, source.boxes(place, book))
+    for place, formula in enumerate(bound, first):
+        sheet.set_column(place, 0, np.zeros(rows, np.int64))
+        sheet.add_groups([Group(Rect(0, place, rows, place + 1), Formula(formula.text, 0, place))])
+
+
+def _calculate(engine: Engine, names: Mapping[int, str]) -> None:
+    """No stored value can stand in for a formula here, so one that cannot be computed is refused."""
+    for unit in engine.plan.problems:
+        raise UnsupportedError(f"cannot compute {names[unit.rect.left]!r}: {unit.analysis.problem}")
+    graph = engine.plan.graph
+    for component in filter(graph.is_cyclic, engine.plan.components):
+        members = ", ".join(sorted(repr(names[part.rect.left]) for part in graph.members(component)))
+        raise UnsupportedError(f"cannot compute {members}: circular reference")
+    for item in engine.calculate().unsupported:
+        raise UnsupportedError(f"cannot compute the formulas: {item.reason}")

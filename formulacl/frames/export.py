@@ -1,0 +1,117 @@
+"""A sheet, a table or a range of a workbook as named columns."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from formulacl.access.reading import Errors, check_errors, holds_dates
+from formulacl.access.references import Computed, Place, choices, locate, own_sheets
+from formulacl.errors import UnknownReferenceError
+from formulacl.formula.resolve import table_at
+from formulacl.frames.outgoing import Values, from_boxes
+from formulacl.functions.core.coercion import to_text
+from formulacl.sheet.address import COLUMNS, ROWS, Rect, column_name
+from formulacl.sheet.book import Book
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.values import BLANK, Boxes, CellError
+
+
+def filled_part(sheet: Sheet) -> Place:
+    """The smallest range that holds all of a sheet's values."""
+    top, left, bottom, right = ROWS, COLUMNS, 0, 0
+    for number, column in sheet.columns.items():
+        if len(rows := np.flatnonzero(column.current() != BLANK)):
+            top, bottom = min(top, column.top + int(rows[0])), max(bottom, column.top + int(rows[-1]) + 1)
+            left, right = min(left, number), max(right, number + 1)
+    return Place(sheet, Rect(min(top, bottom), min(left, right), bottom, right))
+
+
+def locate_source(book: Book, source: str, default: Sheet | None) -> Place | Computed:
+    """A table comes before a sheet of its name, and a sheet before any other reference."""
+    if isinstance(source, str) and source.casefold() not in book.tables:
+        if sheet := book.find_sheet(source):
+            return filled_part(sheet)
+        if not set(source) & set("![:"):
+            try:
+                return locate(book, source, default)
+            except UnknownReferenceError:
+                known = [each.name for each in (*book.tables.values(), *own_sheets(book))]
+                raise UnknownReferenceError(
+                    f"{source!r} is no sheet, table or defined name{choices(source, known)}"
+                ) from None
+    return locate(book, source, default)
+
+
+class Block(NamedTuple):
+    """Values, and the cells that they are in. A name that holds a formula gives values with no `place`."""
+
+    book: Book
+    boxes: Boxes
+    place: Place | None
+    label: str
+
+    def columns(self, header: bool, errors: Errors, dates: bool) -> dict[str, Values]:
+        """With `header`, the first row holds the names, unless the cells lie under a table's own."""
+        check_errors(errors)
+        height, width = self.boxes.shape
+        left = self.place.rect.left if self.place else 0
+        letters = [column_name(left + offset) for offset in range(width)]
+        names, skipped = self._table_headings() if header else letters, 0
+        if names is None:
+            names = (
+                [self.heading(0, offset) or letters[offset] for offset in range(width)] if height else letters
+            )
+            skipped = min(height, 1)
+        return {
+            name: self.values(skipped, offset, errors, dates) for offset, name in enumerate(unique(names))
+        }
+
+    def _table_headings(self) -> Sequence[str] | None:
+        if self.place is None:
+            return None
+        rect = self.place.rect
+        table = table_at(self.book, self.place.sheet.index, rect)
+        if table is None or table.body.overlap(rect) != rect:
+            return None
+        return table.columns[rect.left - table.rect.left : rect.right - table.rect.left]
+
+    def heading(self, row: int, offset: int) -> str:
+        value = self.book.strings.unbox(int(self.boxes[row, offset]))
+        if isinstance(value, float):
+            moment = self.values(row, offset, "keep", True, stop=row + 1).array
+            if moment.dtype.kind == "M":
+                return str(np.datetime_as_string(moment[0], "auto"))
+        return str(value) if isinstance(value, CellError) else to_text(value)
+
+    def values(self, start: int, offset: int, errors: Errors, dates: bool, stop: int | None = None) -> Values:
+        boxes, place = self.boxes[start:stop, offset].copy(), self.place
+        if place is None:
+            return from_boxes(boxes, self.book.strings, errors, lambda _: self.label)
+        sheet, top, left = place.sheet, place.rect.top + start, place.rect.left + offset
+        values = from_boxes(
+            boxes, self.book.strings, errors, lambda row: sheet.label(Rect.cell(top + row, left))
+        )
+        cells = Place(sheet, Rect(top, left, top + len(boxes), left + 1))
+        if (
+            dates
+            and values.array.dtype == np.float64
+            and holds_dates(self.book, cells, values.array[:, None])
+        ):
+            return values.as_dates(self.book.settings.date1904)
+        return values
+
+
+def unique(names: Iterable[str]) -> list[str]:
+    """A name that was used already gets a number: `Net`, `Net_2`."""
+    names = list(names)
+    taken, kept = set(names), dict[str, None]()
+    for name in names:
+        fresh, count = name, 1
+        while fresh in kept or (count > 1 and fresh in taken):
+            count += 1
+            fresh = f"{name}_{count}"
+        kept[fresh] = None
+    return list(kept)

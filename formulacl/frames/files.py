@@ -1,0 +1,117 @@
+"""One sheet as a CSV or Parquet file."""
+
+from __future__ import annotations
+
+import csv
+import io
+import os
+from collections.abc import Mapping
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from formulacl import limits
+from formulacl.errors import LimitError
+from formulacl.frames.export import Block, filled_part, unique
+from formulacl.frames.extras import require
+from formulacl.frames.outgoing import new_frame
+from formulacl.functions.core import serials
+from formulacl.functions.core.formats import is_date_format
+from formulacl.host.distinct import distinct
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.sheet import Sheet
+from formulacl.sheet.strings import StringPool
+from formulacl.sheet.values import BLANK, ERROR, Boxes, Value
+from formulacl.xlsx.atomic import replacing
+
+# A spreadsheet takes a field that begins with one of these for a formula, even in quotes.
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+_BLOCK_CELLS = 1 << 17
+
+
+def guarded(text: str) -> str:
+    return "'" + text if text.startswith(FORMULA_STARTS) else text
+
+
+def write_sheet(book: Book, sheet: Sheet, path: str) -> None:
+    place = filled_part(sheet)
+    if place.rect.size > limits.SPANNED_CELLS:
+        raise LimitError(
+            f"{place} has {place.rect.size:,} cells, and {limits.SPANNED_CELLS:,} can be written"
+        )
+    with replacing(path) as file:
+        if os.path.splitext(path)[1].lower() == ".csv":
+            _write_csv(book, sheet, place.rect, file)
+        else:
+            _write_parquet(Block(book, sheet.read(place.rect), place, sheet.name), file)
+
+
+def error_column(faults: Mapping[str, Boxes], strings: StringPool) -> Any:
+    """Arrow text for each row, such as `npv: #DIV/0!; irr: #NUM!`. A fault is BLANK where there is none."""
+    pa, columns = require("pyarrow"), list(faults.values())
+    rows, numbers = distinct(columns, len(columns[0]))
+    notes = [
+        "; ".join(
+            f"{name}: {strings.unbox(box)}"
+            for name, boxes in faults.items()
+            if (box := int(boxes[row])) != BLANK
+        )
+        for row in rows.tolist()
+    ]
+    return pa.array([note or None for note in notes], pa.string()).take(numbers)
+
+
+def _write_parquet(block: Block, file: BinaryIO) -> None:
+    """A typed column has no place for an error, so a last column tells of them."""
+    failed = block.boxes >= ERROR
+    failed[:1] = False
+    columns = block._replace(boxes=np.where(failed, BLANK, block.boxes)).columns(True, "keep", True)
+    table = new_frame("pyarrow", columns)
+    if failed.any():
+        faults = np.where(failed, block.boxes, BLANK)[-len(table) :]
+        notes = error_column(dict(zip(columns, faults.T, strict=True)), block.book.strings)
+        table = table.append_column(unique([*columns, "error"])[-1], notes)
+    require("pyarrow.parquet").write_table(table, file)
+
+
+def _write_csv(book: Book, sheet: Sheet, rect: Rect, file: BinaryIO) -> None:
+    step = max(_BLOCK_CELLS // max(rect.width, 1), 1)
+    date_styles = [style for style, code in enumerate(book.number_formats) if is_date_format(code)]
+    for top in range(rect.top, rect.bottom, step):
+        rows, text = np.arange(top, min(top + step, rect.bottom)), io.StringIO()
+        columns = [_fields(book, sheet, rows, column, date_styles) for column in range(rect.left, rect.right)]
+        csv.writer(text).writerows(zip(*columns, strict=True))
+        file.write(text.getvalue().encode(errors="replace"))
+
+
+def _fields(book: Book, sheet: Sheet, rows: np.ndarray, column: int, date_styles: list[int]) -> list[object]:
+    """Numbers keep all their digits, whatever their format."""
+    boxes = sheet.read(Rect(int(rows[0]), column, int(rows[-1]) + 1, column + 1))[:, 0]
+    others = boxes >= BLANK
+    numbers = np.where(others, 0.0, boxes.view(np.float64))
+    fields = numbers.astype(object)
+    whole = (numbers == np.rint(numbers)) & (np.abs(numbers) < 1e15)
+    fields[whole] = numbers[whole].astype(np.int64)
+    kinds, places = np.unique(boxes[others], return_inverse=True)
+    fields[others] = np.array(list(map(_field, book.strings.unbox_all(kinds))), object)[places]
+    if column in sheet.styles and date_styles:
+        starts, styles = sheet.styles[column]
+        dated = np.isin(np.append(0, styles)[starts.searchsorted(rows, side="right")], date_styles)
+        date1904 = book.settings.date1904
+        dated &= (numbers >= 1) & (numbers < serials.LAST_DAY + 1 - serials.epoch(date1904))
+        days, places = np.unique(numbers[dated], return_inverse=True)
+        fields[dated] = np.array([_moment(serial, date1904) for serial in days.tolist()], object)[places]
+    return list(fields)
+
+
+def _field(value: Value) -> str:
+    if isinstance(value, str):
+        return guarded(value)
+    return "" if value is None else str(value).upper()
+
+
+def _moment(serial: float, date1904: bool) -> str:
+    text = serials.to_datetime(serial, date1904).isoformat(" ", "milliseconds")
+    return text.removesuffix(".000").removesuffix(" 00:00:00")

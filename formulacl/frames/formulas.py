@@ -1,0 +1,134 @@
+"""Formulas over a frame's columns, to formulas over a table whose columns are named by their places."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from formulacl.access.references import choices
+from formulacl.errors import InputError, UnknownReferenceError
+from formulacl.formula.nodes import Call, Name, Node, Operation, Ref, TableRef, walk
+from formulacl.formula.parser import parse
+from formulacl.formula.printer import print_tree
+from formulacl.formula.structured import DATA, THIS_ROW, write_table_ref
+from formulacl.formula.variables import BINDERS, bind
+from formulacl.frames.incoming import find_column
+from formulacl.functions.core.declaration import SCALARS, Function
+from formulacl.functions.core.forms import is_branch
+from formulacl.sheet.book import Book, DefinedName
+from formulacl.sheet.groups import Formula
+
+TABLE = "frame"
+
+
+class Bound(NamedTuple):
+    tree: Node
+    text: str  # as a file would store it
+
+    def places(self, items: frozenset[str] | None = None) -> set[int]:
+        """The columns that it reads, or those that it reads in one way."""
+        return {
+            place
+            for node in walk(self.tree)
+            if isinstance(node, TableRef) and items in (None, node.items)
+            for place in places_of(node)
+        }
+
+
+def places_of(node: TableRef) -> range:
+    first, last = sorted((int(str(node.first_column)), int(str(node.last_column))))
+    return range(first, last + 1)
+
+
+def bind_formulas(
+    formulas: Mapping[str, str], columns: Sequence[str], book: Book, functions: Mapping[str, Function]
+) -> list[Bound]:
+    """The results take the places after the frame's columns. Names are added to the book."""
+    if not isinstance(formulas, Mapping) or not all(
+        isinstance(name, str) and isinstance(text, str) for name, text in formulas.items()
+    ):
+        raise InputError("formulas map new columns' names to text, as in {'net': '=[@qty]*[@price]'}")
+    bound = []
+    for number, (name, text) in enumerate(formulas.items()):
+        binder = _Binder(columns, list(formulas), number, book, functions)
+        try:
+            tree = binder.placed(bind(parse(Formula(text.strip().removeprefix("="), 0, 0)), lambda _: None))
+            bound.append(Bound(tree, print_tree(binder.with_arrays(tree), stored=True)))
+        except (InputError, UnknownReferenceError) as error:
+            raise type(error)(f"the formula for {name!r}: {error}") from None
+        except RecursionError:
+            raise InputError(f"the formula for {name!r} is too long a chain of operations") from None
+    return bound
+
+
+class _Binder(NamedTuple):
+    columns: Sequence[str]
+    results: Sequence[str]
+    own: int
+    book: Book
+    functions: Mapping[str, Function]
+
+    def placed(self, node: Node) -> Node:
+        if isinstance(node, Ref | Name):
+            word = print_tree(node)
+            raise UnknownReferenceError(f"a frame has no cells or names: write a column as [@{word}]")
+        if not isinstance(node, TableRef):
+            return node.with_children(tuple(map(self.placed, node.children)))
+        if node.table or node.items not in (DATA, THIS_ROW) or node.first_column is None:
+            spelled = write_table_ref(node, stored=False)
+            raise UnknownReferenceError(f"write [@column] for this row or [column] for all, not {spelled}")
+        first, last = self._place(node.first_column), self._place(node.last_column or node.first_column)
+        return TableRef(TABLE, node.items, str(first), str(last))
+
+    def _place(self, name: str) -> int:
+        """An earlier result hides a column of the frame, which hides a later result."""
+        start, own = len(self.columns), self.own
+        scopes = (self.results[:own], start), (self.columns, 0), (self.results[own:], start + own)
+        for names, offset in scopes:
+            if name in names:
+                return offset + names.index(name)
+        for names, offset in scopes:
+            if (place := find_column(names, name)) is not None:
+                return offset + place
+        raise UnknownReferenceError(
+            f"no column is named {name!r}{choices(name, [*self.columns, *self.results])}"
+        )
+
+    def with_arrays(self, node: Node) -> Node:
+        """`SUM([a]*[b])` is to mean what it does in Excel 365, and a defined name is calculated so."""
+        if not (isinstance(node, Call) and self._takes_arrays(node)):
+            return node.with_children(tuple(map(self.with_arrays, node.children)))
+        name = f"array_{len(self.book.names)}"
+        self.book.define(DefinedName(name, None, print_tree(node, stored=True)))
+        return Name(name)
+
+    def _takes_arrays(self, call: Call) -> bool:
+        if call.name in BINDERS:
+            return _has_whole_column(call)
+        return call.name != "SUMPRODUCT" and any(
+            not isinstance(argument, TableRef) and self._spreads(argument)
+            for argument in self._arguments(call, scalar=False)
+        )
+
+    def _spreads(self, node: Node) -> bool:
+        """Whether a whole column stands where one value is expected."""
+        if isinstance(node, Call):
+            return any(map(self._spreads, self._arguments(node, scalar=True)))
+        if isinstance(node, Operation):
+            return node.operator not in (":", " ", ",") and any(map(self._spreads, node.operands))
+        return isinstance(node, TableRef) and (node.items == DATA or len(places_of(node)) > 1)
+
+    def _arguments(self, call: Call, scalar: bool) -> list[Node]:
+        function, count = self.functions.get(call.name), len(call.arguments)
+        if function is None or not function.accepts(count):
+            return []
+        passes_on = any(is_branch(call.name, place, count) for place in range(count))
+        return [
+            argument
+            for place, argument in enumerate(call.arguments)
+            if scalar == (passes_on or function.parameter_at(place).takes in SCALARS)
+        ]
+
+
+def _has_whole_column(tree: Node) -> bool:
+    return any(isinstance(node, TableRef) and node.items == DATA for node in walk(tree))

@@ -1,0 +1,153 @@
+"""Moves the bottom of a table, with its totals row, its formats and the references that reach it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from formulacl.engine.engine import Engine
+from formulacl.errors import InputError
+from formulacl.formula.text import shifted
+from formulacl.formula.tokens import read_area, read_sheets, tokenize
+from formulacl.sheet.address import ROWS, Rect
+from formulacl.sheet.book import Table
+from formulacl.sheet.groups import Formula, Group, Kind
+from formulacl.sheet.values import BLANK, Boxes
+from formulacl.xlsx.styles import BUILT_IN_FORMATS
+
+_DATE, _DATE_AND_TIME = 14, 22  # built-in formats, which Excel shows in the reader's own way
+
+
+class Resize:
+    def __init__(self, engine: Engine, table: Table, rows: int) -> None:
+        self._engine, self._book, self._sheet = engine, engine.book, engine.book.sheets[table.sheet]
+        self._growth = rows - table.body.height
+        self.old = table
+        self.new = table._replace(rect=table.rect._replace(bottom=table.rect.bottom + self._growth))
+
+    def check_room(self) -> None:
+        sheet, new = self._sheet, self.new
+        problem = f"the table {new.name} cannot take {new.body.height:,} rows"
+        if new.rect.bottom > ROWS:
+            raise InputError(f"{problem}: a sheet ends at row {ROWS:,}")
+        # The file keeps such rows hidden, and the totals would leave out whichever new rows fell on them.
+        if hidden := [row for row in sheet.hidden_rows if new.body.top <= row < new.rect.bottom]:
+            raise InputError(f"{problem}: row {min(hidden) + 1} is hidden, so clear the filter or unhide it")
+        if self._growth <= 0:
+            return
+        below = new.rect._replace(top=self.old.rect.bottom)
+        others = [table.rect for table in self._book.tables.values() if table.sheet == sheet.index]
+        taken = [*(group.rect for group in sheet.group_index.overlapping(below)), *sheet.merged, *others]
+        filled = np.argwhere(sheet.read(sheet.used_part(below)) != BLANK)[:1].tolist()
+        taken += [Rect.cell(below.top + row, below.left + column) for row, column in filled]
+        if met := [cells for rect in taken if (cells := rect.overlap(below))]:
+            cell = sheet.label(Rect.cell(*min(met)[:2]))
+            raise InputError(f"{problem}: it would overwrite {cell}, which is in use")
+
+    def apply(self, boxes: Boxes, groups: Sequence[Group]) -> None:
+        """Give the table its new body: values, and groups of formulas that were written for the old one."""
+        engine, sheet, old, new = self._engine, self._sheet, self.old, self.new
+        totals = old.rect._replace(top=old.body.bottom)
+        groups = [self._followed(group, sheet.index, in_body=True) for group in groups]
+        spare = {(old.body.top, group.rect.left): group for group in groups if not group.rect.size}
+        sheet.spare_formulas = {**sheet.spare_formulas, **spare}
+        groups = [*(group for group in groups if group.rect.size), *self._moved_totals(totals)]
+        cells = old.rect.hull(new.rect)._replace(top=old.body.top)
+        vacated = np.full((max(-self._growth, 0), cells.width), BLANK)
+        boxes = np.concatenate([boxes, sheet.read(totals), vacated])
+        engine.restructure()
+        engine.set_values(sheet.index, cells, boxes)
+        self._follow_elsewhere()
+        engine.add_groups(sheet.index, groups)
+        self._book.tables[new.name.casefold()] = new
+        for column in range(cells.left, cells.right):
+            self._restyle(column, cells.bottom)
+
+    def show_as_dates(self, column: int) -> None:
+        """Give a date format to the cells of a column that have no format at all."""
+        book, sheet, body = self._book, self._sheet, self.new.body
+        numbers = sheet.read(body._replace(left=column, right=column + 1)).view(np.float64)
+        format_id = _DATE_AND_TIME if (numbers > np.floor(numbers)).any() else _DATE
+        starts, styles = sheet.styles[column]
+        edges = np.union1d(starts, [body.top, body.bottom]).astype(np.int32)
+        styles = np.append(0, styles).astype(np.int32)[starts.searchsorted(edges, side="right")]
+        inside = (edges >= body.top) & (edges < body.bottom)
+        for style in np.unique(styles[inside]).tolist():
+            if style < len(book.looks) and book.number_formats[style] == "General":
+                styles[inside & (styles == style)] = len(book.number_formats)
+                book.added_styles += ((style, format_id),)
+                book.number_formats += (BUILT_IN_FORMATS[format_id],)
+                book.looks += (book.looks[style],)
+        sheet.styles[column] = edges, styles
+
+    def _moved_totals(self, totals: Rect) -> Iterator[Group]:
+        for row, column in totals.cells():
+            if group := self._sheet.group_index.at(row, column):
+                text = self._rewritten(shifted(group.formula, row, column), self._sheet.index, True)
+                row += self._growth
+                yield Group(Rect.cell(row, column), Formula(text, row, column), group.kind)
+
+    def _follow_elsewhere(self) -> None:
+        if not self._growth:
+            return
+        for key, name in self._book.names.items():
+            self._book.names[key] = name._replace(text=self._rewritten(name.text, name.sheet, False))
+        for sheet in self._book.sheets:
+            for group in [group for group in sheet.groups if group.kind is not Kind.DATA_TABLE]:
+                if (followed := self._followed(group, sheet.index)) is not group:
+                    self._engine.set_values(sheet.index, group.rect, BLANK)
+                    self._engine.add_groups(sheet.index, [followed])
+
+    def _followed(self, group: Group, sheet: int, in_body: bool = False) -> Group:
+        """A relative row of a formula that is filled down means another row in each cell, and stays."""
+        top, left, _, _ = group.rect
+        one_row = not in_body and (group.rect.height == 1 or group.kind is not Kind.FILLED)
+        text = shifted(group.formula, top, left)
+        rewritten = self._rewritten(text, sheet, one_row)
+        return group if rewritten == text else group._replace(formula=Formula(rewritten, top, left))
+
+    def _rewritten(self, text: str, sheet: int | None, relative_too: bool) -> str:
+        pieces = []
+        for token in tokenize(text):
+            piece, (prefix, area) = "".join(token), token[2:4]
+            if area and self._is_own_sheet(prefix, sheet):
+                piece = piece.removesuffix(area) + self._moved(area, relative_too)
+            pieces.append(piece)
+        return "".join(pieces)
+
+    def _is_own_sheet(self, prefix: str, sheet: int | None) -> bool:
+        if not prefix:
+            return sheet == self._sheet.index
+        first, last = read_sheets(prefix)
+        return last is None and self._book.find_sheet(first or "") is self._sheet
+
+    def _moved(self, area: str, relative_too: bool) -> str:
+        """Like Excel, follow a range over all of a column's rows, and a cell of the totals row."""
+        top, left, bottom, right, _, _, bottom_fixed, _ = read_area(area)
+        whole, body = self.old.rect, self.old.body
+        if left < whole.left or right >= whole.right or not (bottom_fixed or relative_too):
+            return area
+        if body.bottom <= top <= bottom < whole.bottom:
+            rows = r"\d+"
+        elif ":" in area and top <= body.top and body.bottom - 1 <= bottom < whole.bottom:
+            rows = r"\d+$"
+        else:
+            return area
+        return re.sub(rows, lambda row: str(int(row[0]) + self._growth), area)
+
+    def _restyle(self, column: int, bottom: int) -> None:
+        """New rows look like the old last one, and vacated rows like the one under the table."""
+        sheet, old, new = self._sheet, self.old, self.new
+        kept = min(old.body.bottom, new.body.bottom)
+        runs = {kept: sheet.style_at(kept - 1, column)}
+        for row in range(old.body.bottom, old.rect.bottom):
+            runs[row + self._growth] = sheet.style_at(row, column)
+        runs[new.rect.bottom] = sheet.style_at(bottom, column)
+        starts, styles = sheet.styles.get(column, (np.empty(0, np.int32),) * 2)
+        above, below = starts < kept, starts > bottom
+        sheet.styles[column] = (
+            np.concatenate([starts[above], list(runs), starts[below]]).astype(np.int32),
+            np.concatenate([styles[above], list(runs.values()), styles[below]]).astype(np.int32),
+        )
