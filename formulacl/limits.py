@@ -2,7 +2,7 @@
 
 import os
 
-from formulacl.errors import InputError
+from formulacl.errors import InputError, LimitError
 
 
 def _setting(name: str, default: int) -> int:
@@ -13,13 +13,21 @@ def _setting(name: str, default: int) -> int:
     return int(text)
 
 
+def passed(name: str, fault: str) -> LimitError:
+    """The error for going past a limit that can be raised."""
+    return LimitError(f"{fault} (FORMULACL_MAX_{name} raises the limit)")
+
+
 UNPACKED_BYTES = _setting("UNPACKED_BYTES", 16 << 30)
 PART_BYTES = _setting("PART_BYTES", 128 << 20)  # a part that is parsed whole
 PARTS = _setting("PARTS", 100_000)
 SPANNED_CELLS = _setting("SPANNED_CELLS", 200_000_000)  # per sheet, gaps inside a column included
 ARRAY_CELLS = _setting("ARRAY_CELLS", 1 << 24)
+CHARACTERS = _setting("CHARACTERS", 1 << 30)  # in all the distinct texts of a workbook
 LAMBDA_DEPTH = _setting("LAMBDA_DEPTH", 1_100)
+RECURSIVE_CALLS = _setting("RECURSIVE_CALLS", 3_000_000)
 REGEX_SECONDS = _setting("REGEX_SECONDS", 2)
+REGEX_TIMEOUTS = _setting("REGEX_TIMEOUTS", 3)  # in one calculation
 FORMULA_LENGTH = 32_768
 FORMULA_NESTING = 128
 FORMULA_DEPTH = 4_500  # operations that each take the result of the last; Excel's length allows 4,095

@@ -170,10 +170,15 @@ class StripSite:
 
     def _per_distinct(self, node: Node, closure: Callable[[], Any]) -> Boxes:
         inputs, lanes = self._inputs(node), self.rect.size
+        box = self.book.strings.box  # as each comes, so that the pool's limit holds
+
+        def boxes(wanted: Sequence[int]) -> Boxes:
+            return np.array(self._evaluated(lambda: box(closure()), wanted), np.int64)
+
         if inputs is None:
-            return self.book.strings.box_all(self._evaluated(closure, range(lanes)))
+            return boxes(range(lanes))
         chosen, numbers = distinct([self._boxes(area) for area in inputs], lanes)
-        return self.book.strings.box_all(self._evaluated(closure, chosen.tolist()))[numbers]
+        return boxes(chosen.tolist())[numbers]
 
     def _inputs(self, node: Node) -> set[Area] | None:
         """The cells whose values are all that tells the lanes apart, if that is so."""

@@ -20,7 +20,6 @@ from formulacl.host.batches import Batches
 from formulacl.host.broadcast import Vectorised, common_shape, elementwise, in_rows, stretched
 from formulacl.host.operands import MISSING, VALUE_TYPES, Closure, ReferenceArray, dereferenced, first_value
 from formulacl.host.results import to_operand
-from formulacl.sheet.address import Rect
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
 
 _MAKES_REFERENCES = ("OFFSET", "INDIRECT")
@@ -175,20 +174,27 @@ class Caller:
             return to_operand(result, self._context.book)
         except CellError as error:
             return CellError(error.code)
-        except (FormulaclError, RecursionError):
+        except (FormulaclError, RecursionError, MemoryError):
             raise
         except Exception as error:
-            if not (self.function.builtin and isinstance(error, ArithmeticError | ValueError | IndexError)):
+            if self.function.builtin and isinstance(error, TimeoutError):
+                self._count_timeout()
+            elif not (self.function.builtin and isinstance(error, ArithmeticError | ValueError | IndexError)):
                 self._warn()
             return self.function.fault(type(error))
 
+    def _count_timeout(self) -> None:
+        self._context.timeouts += 1
+        if self._context.timeouts > limits.REGEX_TIMEOUTS:
+            fault = f"regular expressions ran out of time more than {limits.REGEX_TIMEOUTS} times"
+            raise limits.passed("REGEX_TIMEOUTS", f"{self._context.label}: {fault}") from None
+
     def _warn(self) -> None:
-        name, context = self.function.name, self._context
+        name, place = self.function.name, self._context.label
         if name not in self._warned:
             import traceback
 
             self._warned.add(name)
-            place = context.sheet.label(Rect.cell(context.row, context.column))
             message = f"{name} raised at {place}, which gives #VALUE!\n{traceback.format_exc().rstrip()}"
             warnings.warn(message, PluginWarning, stacklevel=2)
 

@@ -50,7 +50,7 @@ class Evaluator:
             resolve(parse(group.formula), book, sheet.index, group.rect)
         )
         self._book, self._functions = book, functions
-        self._operators, self._scopes = Operators(book), Scopes()
+        self._operators, self._scopes = Operators(book), Scopes(self.context)
         self._readers: dict[tuple[int, nodes.Corners], Closure] = {}
         self._callers: dict[tuple[str, int], Caller | CellError] = {}
         self._named: dict[tuple[tuple[int | None, str], int], Any] = {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from formulacl import limits
 from formulacl.formula.nodes import Variable
+from formulacl.functions.core.context import Context
 from formulacl.host.operands import MISSING, Closure
 from formulacl.sheet.values import CellError
 
@@ -18,9 +19,11 @@ _SHALLOW = 8  # calls that fit on the stack that Python allows by default
 class Scopes:
     """The variables in force. A scope is never changed once a LAMBDA may have captured it."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
         self.variables: dict[str, Any] = {}
+        self._context = context
         self._depth = 0
+        self._deep_calls = 0  # since the outermost call began
 
     def reader(self, name: str) -> Closure:
         """It gives MISSING for a parameter that was left out."""
@@ -49,7 +52,9 @@ class Scopes:
                 return CellError.VALUE
             outer, depth = self.variables, self._depth
             if depth >= _SHALLOW:
-                _make_room(depth)
+                self._descend(depth)
+            elif not depth:
+                self._deep_calls = 0
             self.variables = variables = defaults.copy()
             variables.update(zip(names, operands))  # noqa: B905
             self._depth = depth + 1
@@ -59,6 +64,7 @@ class Scopes:
                 # Only the outermost call gives up, or a branching recursion would retry for ever.
                 if depth:
                     raise
+                self._context.lost_calls += self._deep_calls
                 return CellError.NUM
             finally:
                 self.variables, self._depth = outer, depth
@@ -66,16 +72,19 @@ class Scopes:
         vars(call)["counts"] = range(fewest, len(names) + 1)  # of arguments that it accepts
         return call
 
+    def _descend(self, depth: int) -> None:
+        if depth >= limits.LAMBDA_DEPTH:
+            raise RecursionError
+        self._deep_calls += 1
+        if self._deep_calls + self._context.lost_calls > limits.RECURSIVE_CALLS:
+            fault = f"a LAMBDA is still recursing after {limits.RECURSIVE_CALLS:,} calls"
+            raise limits.passed("RECURSIVE_CALLS", f"{self._context.label}: {fault}")
+        frames = limits.LAMBDA_DEPTH * _FRAMES_PER_CALL
+        if sys.getrecursionlimit() < frames:
+            sys.setrecursionlimit(frames)
+
 
 _UNBOUND = CellError.NAME
-
-
-def _make_room(depth: int) -> None:
-    if depth >= limits.LAMBDA_DEPTH:
-        raise RecursionError
-    frames = limits.LAMBDA_DEPTH * _FRAMES_PER_CALL
-    if sys.getrecursionlimit() < frames:
-        sys.setrecursionlimit(frames)
 
 
 def invocation(callee: Closure, arguments: Sequence[Callable[[], Any]]) -> Closure:

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl import limits
-from formulacl.errors import LimitError
 from formulacl.sheet.address import ROWS, Rect, quote_sheet
 from formulacl.sheet.column import Column, Span
 from formulacl.sheet.groups import Group, RectIndex
@@ -161,10 +160,8 @@ class Sheet:
 
     def _account(self, rect: Rect, cells: int) -> None:
         if self._spanned + cells > self.most_spanned:
-            raise LimitError(
-                f"{self.label(rect)}: the sheet's columns span more than {limits.SPANNED_CELLS:,} cells "
-                "(FORMULACL_MAX_SPANNED_CELLS raises the limit)"
-            )
+            fault = f"the sheet's columns span more than {limits.SPANNED_CELLS:,} cells"
+            raise limits.passed("SPANNED_CELLS", f"{self.label(rect)}: {fault}")
         self._spanned += cells
         self.used_rows, self.used_columns = (
             max(self.used_rows, rect.bottom),

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from formulacl import limits
 from formulacl.sheet.values import (
     BLANK,
     ERROR,
@@ -25,6 +26,7 @@ class StringPool:
 
     def __init__(self) -> None:
         self.texts: list[str] = [""]  # so that the box TEXT is the empty text
+        self.characters = 0
         self._indexes: dict[str, int] = {"": 0}
         self._tables: dict[Hashable, Boxes] = {}
 
@@ -34,6 +36,7 @@ class StringPool:
     def copy(self) -> StringPool:
         twin = StringPool()
         twin.texts, twin._indexes, twin._tables = self.texts.copy(), self._indexes.copy(), self._tables.copy()
+        twin.characters = self.characters
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
@@ -43,6 +46,10 @@ class StringPool:
         index = self._indexes.setdefault(text, len(self.texts))
         if index == len(self.texts):
             self.texts.append(text)
+            self.characters += len(text)
+            if self.characters > limits.CHARACTERS:
+                fault = f"the workbook's texts come to more than {limits.CHARACTERS:,} characters"
+                raise limits.passed("CHARACTERS", fault)
         return index
 
     def table(self, key: Hashable, derive: Callable[[str], int]) -> Boxes:

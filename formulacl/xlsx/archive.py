@@ -60,7 +60,7 @@ class Archive:
             )
 
     def _past_limit(self, fault: str, limit: str) -> LimitError:
-        return LimitError(f"{self.name} {fault} (FORMULACL_MAX_{limit} raises the limit)")
+        return limits.passed(limit, f"{self.name} {fault}")
 
     def __contains__(self, part: str) -> bool:
         return part_key(part) in self.entries

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from formulacl.functions.core.ranges import Reference
+from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group
 from formulacl.sheet.sheet import Sheet
@@ -44,11 +45,13 @@ class Context:
         "draws",
         "evaluate",
         "intersections",
+        "lost_calls",
         "now",
         "row",
         "seed",
         "shape",
         "sheet",
+        "timeouts",
     )
 
     def __init__(self, book: Book, now: float, seed: int, evaluate: Callable[[Context, str], Any]) -> None:
@@ -60,7 +63,13 @@ class Context:
         # A group's formula to a call that calculates it for the current cell. The evaluator sets it.
         self.compile: Callable[[Sheet, Group], Callable[[], Value]]
         self.intersections = 0  # results that depended on where the cell is
+        # What this calculation has spent on recursions that went too deep, and on patterns that were too slow.
+        self.lost_calls = self.timeouts = 0
         self.move(book.sheets[0], 0, 0)
+
+    @property
+    def label(self) -> str:
+        return self.sheet.label(Rect.cell(self.row, self.column))
 
     def move(self, sheet: Sheet, row: int, column: int, shape: tuple[int, int] = (1, 1)) -> None:
         """Begin a cell, or a legacy array formula of this shape."""

@@ -65,7 +65,7 @@ def _respelled(escape: re.Match[str]) -> str:
 def _time_limit() -> Iterator[int]:
     try:
         yield limits.REGEX_SECONDS
-    except (TimeoutError, MemoryError):
+    except MemoryError:  # its TimeoutError goes to the caller, who counts those
         raise CellError.VALUE from None
 
 
