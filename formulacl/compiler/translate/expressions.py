@@ -117,7 +117,10 @@ def _short_circuit(frame: Frame, is_and: bool, operands: Sequence[ast.expr], as_
 
 def _chain(frame: Frame, left: Any, ops: Sequence[ast.cmpop], others: Sequence[ast.expr]) -> Any:
     lanes, other = frame.lanes, others[0]
-    right = tuple(_spread(frame, other.elts)) if isinstance(other, ast.Set) else _in_arm(frame, other)
+    if isinstance(other, ast.Set) and isinstance(ops[0], ast.In | ast.NotIn):
+        right = tuple(_spread(frame, other.elts))
+    else:
+        right = _in_arm(frame, other)
     result = compare(lanes, type(ops[0]), left, right)
     if len(ops) == 1:
         return result
