@@ -302,7 +302,11 @@ class Workbook:
             raise InputError(f"save takes a path or a binary file, not {type(target).__name__}")
 
     def _calculate(self, full: bool, progress: Callable[[int, int], None] | None, stacklevel: int) -> Report:
-        report = self._engine.calculate(full=full, progress=progress)
+        try:
+            report = self._engine.calculate(full=full, progress=progress)
+        except MemoryError:
+            raise LimitError("the calculation ran out of memory") from None
+        self._engine.tidy()
         known, self._unsupported = self._unsupported, _describe_unsupported(report)
         if self._unsupported and self._strict:
             raise UnsupportedError(self._unsupported)

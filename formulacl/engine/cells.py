@@ -26,7 +26,7 @@ class Cells:
         self.arrays = Arrays(book)
         self._closures: dict[Analysis, Callable[[], Any] | None] = {}
 
-    def _closure(self, unit: Unit) -> Callable[[], Any]:
+    def closure(self, unit: Unit) -> Callable[[], Any]:
         closure = self._closures.get(unit.analysis)
         if closure is None:
             assert unit.analysis.tree is not None
@@ -59,9 +59,9 @@ class Cells:
             sheet.write(part.rect, np.where(boxes == BLANK, error_box(CellError.NAME), boxes))
         elif not unit.filled:
             move(sheet, top, left, (1, 1) if unit.spills else (bottom - top, right - left))
-            self.arrays.place(unit, self._closure(unit)())
+            self.arrays.place(unit, self.closure(unit)())
         else:
-            formula, put, holes = self._closure(unit), sheet.put, unit.holes
+            formula, put, holes = self.closure(unit), sheet.put, unit.holes
             for row in range(top, bottom):
                 if row not in holes:
                     for column in range(left, right):
@@ -71,7 +71,7 @@ class Cells:
     def sweep(self, step: Step) -> None:
         move, down = self.evaluator.context.move, step.down
         strips = [
-            (*extent(rect, down), rect, unit.holes, self.book.sheets[unit.sheet], self._closure(unit))
+            (*extent(rect, down), rect, unit.holes, self.book.sheets[unit.sheet], self.closure(unit))
             for unit, rect in step.parts
         ]
         lines = range(min(strip[0] for strip in strips), max(strip[1] for strip in strips))

@@ -21,6 +21,7 @@ from formulacl.engine.labels import merged, step_label
 from formulacl.engine.placement import Placement
 from formulacl.engine.report import Report, Unsupported
 from formulacl.engine.stored import Stored
+from formulacl.engine.unused import UnusedTexts
 from formulacl.functions.core.context import mix
 from formulacl.functions.core.serials import from_datetime
 from formulacl.host.evaluator import Evaluator
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from formulacl.engine.kernels import Kernels
 
 _SPILL_ROUNDS = 50  # after which a spill that still changes size is #SPILL!
+_UNTIDY_EDITS = 256
 
 
 class Engine:
@@ -65,6 +67,8 @@ class Engine:
         self._cycles: list[list[Place]] = []
         self._analyses: dict[Hashable, Analysis] = {}
         self._last_report: weakref.ref[Report] | None = None
+        self._unused_texts = UnusedTexts(book.strings)
+        self._edits_until_tidying = _UNTIDY_EDITS
 
     @property
     def device(self) -> Any:
@@ -123,13 +127,33 @@ class Engine:
         twin = Engine(self.book.copy(), self.registry, device=self.device, now=self._fixed_now)
         twin._seed, twin._all_stale, twin._analyses = self._seed, self._all_stale, self._analyses.copy()
         twin._changed, twin._redone, twin._cycles = self._changed[:], self._redone[:], self._cycles[:]
+        twin._unused_texts = copy.copy(self._unused_texts)
         if "cells" in vars(self):
-            context, stored = self.cells.evaluator.context, copy.copy(self.cells.stored)
-            stored.retyped = stored.retyped.copy()
-            evaluator = Evaluator(twin.book, self.registry.functions, context.now, context.seed)
-            twin.cells = Cells(twin.book, evaluator, stored)
-            twin.cells.arrays.blocked = self.cells.arrays.blocked.copy()
+            twin.cells = self._fresh_cells(twin.book)
         return twin
+
+    def _fresh_cells(self, book: Book) -> Cells:
+        """The same state, with nothing compiled or remembered."""
+        context, stored = self.cells.evaluator.context, copy.copy(self.cells.stored)
+        stored.retyped = list(dict.fromkeys(stored.retyped))
+        cells = Cells(book, Evaluator(book, self.registry.functions, context.now, context.seed), stored)
+        cells.arrays.blocked = self.cells.arrays.blocked.copy()
+        return cells
+
+    def tidy(self) -> None:
+        """Free what many edits have left behind. Nothing may be stale, and no box be held elsewhere."""
+        renew = self._unused_texts.collect(self.book)
+        if self._edits_until_tidying <= 0:
+            for sheet in self.book.sheets:
+                sheet.edited = list(dict.fromkeys(sheet.edited))
+            kept = len(self.plan.units) + sum(len(sheet.edited) for sheet in self.book.sheets)
+            self._edits_until_tidying = _UNTIDY_EDITS + kept
+            renew |= len(self._analyses) + len(self.cells.stored.retyped) > 3 * kept
+        if renew:
+            used = {unit.analysis for unit in self.plan.units}
+            self._analyses = {key: found for key, found in self._analyses.items() if found in used}
+            self.cells = self._fresh_cells(self.book)
+            vars(self).pop("kernels", None)
 
     def set_values(self, index: int, rect: Rect, boxes: Boxes | int) -> None:
         sheet = self.book.sheets[index]
@@ -179,6 +203,7 @@ class Engine:
             self._forget_plan()
         stored.edited = True
         sheet.edited.append(rect)
+        self._edits_until_tidying -= 1
         self._changed.append((sheet.index, rect))
         self.book.next_epoch()
 
@@ -191,7 +216,7 @@ class Engine:
         self.placement.open(self.plan.formula_cells)
         environment = self.placement.environment
         built, cached = (environment.kernels_built, environment.kernels_cached) if environment else (0, 0)
-        rounds = 0
+        rounds = cells.evaluator.context.lost_calls = cells.evaluator.context.timeouts = 0
         while self.stale:
             cells.arrays.may_grow = rounds < _SPILL_ROUNDS
             self._run_round(report, progress)

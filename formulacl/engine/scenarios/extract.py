@@ -1,0 +1,76 @@
+"""A private copy of a workbook, with only the formulas that its outputs need."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from formulacl.engine.edits import clear_formulas
+from formulacl.errors import InputError
+from formulacl.formula.nodes import Call, FunctionName, Named, Node, walk
+from formulacl.formula.resolve import resolve_named
+from formulacl.functions.core.declaration import Function
+from formulacl.plan.staleness import Place
+from formulacl.plugin.registry import Registry
+from formulacl.sheet.book import Book
+from formulacl.sheet.groups import Kind
+
+if TYPE_CHECKING:
+    from formulacl.engine.engine import Engine
+
+# Volatile, yet the same in every scenario that has the same inputs.
+_STEADY = frozenset({"NOW", "TODAY", "OFFSET", "INDIRECT", "CELL", "INFO"})
+
+
+class Extract(NamedTuple):
+    """The book is calculated, holds no formula in its inputs, and never changes."""
+
+    book: Book
+    registry: Registry
+    now: float
+    inputs: Sequence[Place]
+    outputs: Sequence[Place]
+
+    def engine(self) -> Engine:
+        """On the host, over a copy of the book."""
+        from formulacl.engine.engine import Engine
+
+        return Engine(self.book.copy(), self.registry, device="host", now=self.now, calculated=True)
+
+
+def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -> Extract:
+    """Nothing that feeds the outputs may be stale."""
+    book, plan = engine.book.copy(), engine.plan
+    book.package = None
+    wanted = [part.unit for place in outputs for part in plan.graph.overlapping(*place)]
+    # A spill may grow into cells that the outputs read.
+    feeding = plan.feeding([*wanted, *(unit for unit in plan.units if unit.spills)])
+    if not any(unit.analysis.dynamic for unit in feeding):
+        for unit in set(plan.units) - feeding:
+            sheet = book.sheets[unit.sheet]
+            for group in sheet.group_index.overlapping(unit.rect):
+                sheet.remove_group(group)
+    for index, rect in inputs:
+        source, sheet = engine.book.sheets[index], book.sheets[index]
+        for group in source.group_index.overlapping(rect):
+            if group.kind is not Kind.FILLED and group.rect.without(rect):
+                raise InputError(
+                    f"{sheet.label(rect)} is only part of the array at {sheet.label(group.rect)}"
+                )
+        clear_formulas(sheet, rect)
+        sheet.write(rect, source.read(rect))
+    return Extract(book, engine.registry, engine.cells.evaluator.context.now, inputs, outputs)
+
+
+def draws(tree: Node | None, sheet: int, book: Book, functions: Mapping[str, Function]) -> bool:
+    """Whether a formula may give another value in each scenario, whatever the inputs."""
+    nodes, named = walk(tree) if tree else [], set()
+    for node in nodes:
+        if type(node) is Call or type(node) is FunctionName:
+            function = functions.get(node.name)
+            if function and function.volatile and node.name not in _STEADY:
+                return True
+        elif type(node) is Named and node.key not in named:
+            named.add(node.key)
+            nodes += walk(resolve_named(node.key, book, sheet))
+    return False

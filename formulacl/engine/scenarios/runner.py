@@ -1,0 +1,163 @@
+"""Runs scenarios in chunks: through hopeful programs, then exact ones, and what is left on the host."""
+
+from __future__ import annotations
+
+import threading
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from formulacl.compiler.executor import Executor
+from formulacl.engine.scenarios.extract import Extract
+from formulacl.engine.scenarios.layout import Numbers
+from formulacl.engine.scenarios.slicing import Slice
+from formulacl.engine.scenarios.stages import Kernel, Stages
+from formulacl.engine.scenarios.workspace import Chunk, Column, Workspace
+from formulacl.sheet.column import Span
+from formulacl.sheet.values import BLANK, LARGEST, SMALLEST_NORMAL, Boxes, CellError, error_box
+
+_STATE_BYTES = {False: 64 << 20, True: 1 << 30}  # on a CPU and on a GPU
+_TRANSFER_CELLS = 1 << 24
+_MOST_LANES = 1 << 22
+_HOST_LANES = 1 << 16
+_SPARE_TEXTS = 100_000  # a workspace whose pool has gained more is dropped
+# A driver builds one operation in about the time that the interpreting kernel takes to run it this often.
+_RUNS_PER_BUILD = 1_000_000
+_QUICK_BUILD = 4_000  # operations
+
+
+class Runner:
+    """Any number of threads may share one. `counts` says how many scenarios were finished in each way."""
+
+    def __init__(self, extract: Extract) -> None:
+        self.slice = Slice(extract)
+        self.hopeful = None if self.slice.obstacles else Stages(extract, self.slice, hopeful=True)
+        # Programs hold the boxes of texts that lowering has added, so workspaces start from its pool.
+        book = extract.book.copy()
+        for text in self.slice.engine.book.strings.texts[len(book.strings) :]:
+            book.strings.intern(text)
+        self._extract = extract._replace(book=book)
+        self.counts: Counter[str] = Counter()
+        self._exact: Stages | None = None
+        self._idle: list[Workspace] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        try:
+            space = self._idle.pop()
+        except IndexError:
+            space = Workspace(self._extract, self.slice.drawing)
+        yield space
+        if len(space.book.strings) < len(self._extract.book.strings) + _SPARE_TEXTS:
+            self._idle.append(space)
+
+    def run(self, space: Workspace, whole: Chunk, executor: Executor, resident: Sequence[Span] = ()) -> bool:
+        """Fill the outputs. Gives whether the hopeful programs did it all. `resident` spans stay on the device."""
+        count, on_device = len(whole.numbers), {span.buffer for span in resident}
+        size, hopes, all_hoped = self._chunk_size(whole, executor), True, True
+        for start in range(0, count, size):
+            stop = min(start + size, count)
+            inputs, outputs = (
+                [column.part(start, stop, column.span.buffer in on_device) for column in columns]
+                for columns in (whole.inputs, whole.outputs)
+            )
+            chunk = Chunk(inputs, outputs, whole.seed, whole.numbers[start:stop])
+            left = np.arange(stop - start) if not (hopes and self.hopeful) else None
+            if left is None:
+                assert self.hopeful
+                left = self._through(self.hopeful, space, chunk, executor, count - start)
+                hopes = 2 * len(left) <= stop - start
+            if len(left):
+                all_hoped = False
+                self._finish(space, chunk, left, executor, bool(resident))
+            if not resident:
+                for column in outputs:
+                    column.span.current()
+        return all_hoped
+
+    def _chunk_size(self, whole: Chunk, executor: Executor) -> int:
+        stages = self.hopeful
+        if stages is None:
+            return _HOST_LANES
+        cells = sum(column.step for column in (*whole.inputs, *whole.outputs))
+        size = min(_MOST_LANES, _TRANSFER_CELLS // max(cells, 1))
+        if not stages.is_private:
+            size = min(size, _state_lanes(stages, executor))
+        if not all(isinstance(stage, Kernel) for stage in stages.stages):
+            size = min(size, _HOST_LANES)
+        return max(size, 1)
+
+    def _through(
+        self, stages: Stages, space: Workspace, chunk: Chunk, executor: Executor, coming: int
+    ) -> Numbers:
+        """Programs are interpreted until that has cost as much as building their kernels would."""
+        name, lanes = "hopeful" if stages is self.hopeful else "exact", len(chunk.numbers)
+        programs = [stage.program for stage in stages.stages if isinstance(stage, Kernel)]
+        is_quick = stages.operations <= _QUICK_BUILD and len(programs) <= 2 and stages is self.hopeful
+        spent = (self.counts[name] + coming) * stages.work
+        once = not is_quick and spent < (stages.operations + _QUICK_BUILD) * _RUNS_PER_BUILD
+        if not once and len(programs) > 1 and hasattr(executor, "prepare"):
+            executor.prepare((program, lanes) for program in programs)
+        deferred = space.run(stages, chunk, executor, once)
+        self.counts[name] += lanes - len(deferred)
+        return deferred
+
+    def _finish(
+        self, space: Workspace, chunk: Chunk, left: Numbers, executor: Executor, resident: bool
+    ) -> None:
+        if self.hopeful:
+            stages = self._exact_stages()
+            size = max(len(chunk.numbers) if stages.is_private else _state_lanes(stages, executor), 1)
+            if resident and size >= len(chunk.numbers):  # picking the lanes out would take the host
+                left = self._through(stages, space, chunk, executor, len(chunk.numbers))
+            else:
+                still = []
+                for lanes in np.split(left, range(size, len(left), size)):
+                    few = _picked(chunk, lanes)
+                    still.append(lanes[self._through(stages, space, few, executor, len(left))])
+                    _put_back(chunk, lanes, [column.span.current() for column in few.outputs])
+                left = np.concatenate(still)
+        if len(left):
+            few = _picked(chunk, left)
+            inputs = [_boxes(column, len(left)) for column in few.inputs]
+            _put_back(chunk, left, space.recalculation.run(inputs, few.seeds, space.book.strings))
+            self.counts["host"] += len(left)
+
+    def _exact_stages(self) -> Stages:
+        with self._lock:
+            if self._exact is None:
+                self._exact = Stages(self._extract, self.slice, hopeful=False)
+            return self._exact
+
+
+def _state_lanes(stages: Stages, executor: Executor) -> int:
+    return _STATE_BYTES[getattr(executor, "is_gpu", False)] // (8 * max(stages.layout.size, 1))
+
+
+def _picked(chunk: Chunk, lanes: Numbers) -> Chunk:
+    numbers = chunk.numbers
+    return Chunk(
+        [column.picked(lanes) for column in chunk.inputs],
+        [Column(Span.of(np.empty(len(lanes) * step, np.int64)), step) for _, step, _ in chunk.outputs],
+        chunk.seed,
+        numbers.start + lanes if isinstance(numbers, range) else numbers[lanes],
+    )
+
+
+def _put_back(chunk: Chunk, lanes: Numbers, results: Sequence[Boxes]) -> None:
+    for (span, step, _), boxes in zip(chunk.outputs, results, strict=True):
+        span.current().reshape(-1, step)[lanes] = boxes.reshape(-1, step)
+        span.buffer.version += 1
+
+
+def _boxes(column: Column, count: int) -> Boxes:
+    """A row for each scenario, read as a program would."""
+    boxes = column.span.current().reshape(count if column.step else 1, -1)
+    if column.raw:
+        size = np.abs(boxes.view(np.float64))
+        odd = [size < SMALLEST_NORMAL, size <= LARGEST, size > LARGEST]
+        boxes = np.select(odd, [0, boxes, error_box(CellError.NUM)], BLANK)
+    return np.broadcast_to(boxes, (count, boxes.shape[1]))

@@ -1,0 +1,179 @@
+"""Finds the live cells: those that an input or a random draw reaches, and that an output needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from formulacl.engine.scenarios.extract import Extract, draws
+from formulacl.engine.scenarios.pinning import Pinned
+from formulacl.errors import UnsupportedError
+from formulacl.formula.nodes import Area
+from formulacl.plan.reads import covered, readers
+from formulacl.plan.staleness import Place
+from formulacl.plan.steps import Order, Step, extent, with_extent
+from formulacl.plan.units import Part, Unit
+from formulacl.sheet.address import Rect
+from formulacl.sheet.values import BLANK, PENDING
+
+_REACHED, _NEEDED = PENDING, PENDING + 1
+
+
+class Slice:
+    """`steps` hold the live cells, and may hold a few more. `obstacles` keep any from running as programs."""
+
+    def __init__(self, extract: Extract) -> None:
+        self.engine = extract.engine()
+        self._pinned = Pinned(self.engine)
+        self._marks = extract.book.copy().sheets  # the values, or a mark in their place
+        self._with_blanks: set[Place] = set()  # needed ranges that a spill could grow into
+        plan, functions = self._pinned.plan, extract.registry.functions
+        self._drawing = {
+            unit for unit in plan.units if draws(unit.analysis.tree, unit.sheet, extract.book, functions)
+        }
+        self._has_spills = any(unit.spills for unit in plan.units)
+        for sheet, rect in extract.inputs:
+            self._marks[sheet].write(rect, _REACHED)
+        reached = [step for whole in plan.steps for step in self._forward(whole)]
+        self.steps = self._backward(reached, extract.outputs)
+        parts = [part for step in self.steps for part in step.parts]
+        self.drawing = [(unit.sheet, rect) for unit, rect in parts if unit in self._drawing]
+        self.obstacles = list(self._obstacles())
+        if self.obstacles:
+            self.drawing = [(unit.sheet, unit.rect) for unit in self._drawing]
+
+    def _marked(self, sheet: int, rect: Rect, mark: int) -> Rect | None:
+        """A rectangle round the cells that have come at least as far as this mark."""
+        cells = self._marks[sheet]
+        if rect.size == 1:
+            return rect if cells.read(rect)[0, 0] >= mark else None
+        found = None
+        for number, column in cells.columns_in(rect):
+            top = max(rect.top, column.top)
+            rows = np.flatnonzero(column.array[top - column.top : max(rect.bottom - column.top, 0)] >= mark)
+            if len(rows):
+                part = Rect(top + int(rows[0]), number, top + int(rows[-1]) + 1, number + 1)
+                found = part.hull(found or part)
+        return found
+
+    def _readers(self, part: Part, areas: Sequence[Area]) -> Rect | None:
+        """The cells of a part for which one of these references meets a reached cell."""
+        found = None
+        for area in areas:
+            changed = self._marked(area.sheet, covered(area.corners, part.origin), _REACHED)
+            if changed and (cells := readers(area.corners, part.origin, changed)):
+                found = cells.hull(found or cells) if part.unit.filled else part.rect
+                if found == part.rect:
+                    break
+        return found
+
+    def _reached(self, part: Part) -> Rect | None:
+        unit = part.unit
+        if unit in self._drawing or (unit.analysis.dynamic and not unit.analysis.problem):
+            return part.rect
+        return self._readers(part, unit.analysis.reads)
+
+    def _reach(self, part: Part) -> None:
+        for piece in part.pieces():
+            self._marks[part.unit.sheet].write(piece, _REACHED)
+
+    def _forward(self, step: Step) -> Iterator[Step]:
+        if step.order in (Order.PARALLEL, Order.CELLS):
+            for part in step.parts:
+                if rect := self._reached(part):
+                    self._reach(Part(part.unit, rect))
+                    yield Step([Part(part.unit, rect)], down=step.down)
+            return
+        # Strips that feed each other are taken whole, which keeps them in one loop.
+        found: set[Part] = set()
+        known = -1
+        while known < len(found):
+            known = len(found)
+            for part in step.parts:
+                if part not in found and self._reached(part):
+                    found.add(part)
+                    self._reach(part)
+        if found:
+            yield step._replace(parts=[part for part in step.parts if part in found])
+
+    def _need(self, sheet: int, rect: Rect) -> None:
+        cells = self._marks[sheet]
+        for _, column in cells.columns_in(rect):
+            marks = column.array[max(rect.top - column.top, 0) : max(rect.bottom - column.top, 0)]
+            marks[marks == _REACHED] = _NEEDED
+        if self._has_spills and (cells.used_part(rect) != rect or (cells.read(rect) == BLANK).any()):
+            self._with_blanks.add((sheet, rect))
+
+    def _need_precedents(self, part: Part) -> None:
+        for area in part.unit.analysis.reads:
+            self._need(area.sheet, covered(area.corners, part.origin))
+
+    def _could_grow(self, unit: Unit) -> bool:
+        return unit.spills and any(
+            sheet == unit.sheet and rect.bottom > unit.rect.top and rect.right > unit.rect.left
+            for sheet, rect in self._with_blanks
+        )
+
+    def _backward(self, steps: list[Step], outputs: Sequence[Place]) -> list[Step]:
+        for place in outputs:
+            self._need(*place)
+        while True:  # a spill that is found late may need steps that were passed over
+            known = len(self._with_blanks)
+            kept = [step._replace(parts=parts) for step in steps[::-1] if (parts := self._needed(step))]
+            if len(self._with_blanks) == known:
+                return kept[::-1]
+
+    def _needed(self, step: Step) -> list[Part]:
+        if step.order is Order.PARALLEL:
+            ((unit, whole),) = step.parts
+            rect = whole if self._could_grow(unit) else self._marked(unit.sheet, whole, _NEEDED)
+            if rect is None:
+                return []
+            part = Part(unit, rect if unit.filled else whole)
+            self._need_precedents(part)
+            return [part]
+        wanted = [rect for unit, whole in step.parts if (rect := self._marked(unit.sheet, whole, _NEEDED))]
+        if not wanted:
+            return []
+        if step.order is Order.CYCLE:  # any of its cells may be the one that keeps it iterating
+            for part in step.parts:
+                self._need_precedents(part)
+            return list(step.parts)
+        parts = _up_to(step, wanted)
+        kept: set[Part] = set()
+        known = -1
+        while known < len(kept):
+            known = len(kept)
+            for part in reversed(parts):
+                if part not in kept and self._marked(part.unit.sheet, part.rect, _NEEDED):
+                    kept.add(part)
+                    self._need_precedents(part)
+        return [part for part in parts if part in kept]
+
+    def _obstacles(self) -> Iterator[tuple[Sequence[Part], str]]:
+        book = self.engine.book
+        for step in self.steps:
+            if step.order is Order.CYCLE and not book.settings.iterate:
+                yield step.parts, "its cells refer to each other, and the workbook does not iterate"
+            for part in step.parts:
+                analysis = part.unit.analysis
+                if analysis.problem:
+                    label = book.sheets[part.unit.sheet].label(part.rect)
+                    raise UnsupportedError(f"an input reaches an output through {label}: {analysis.problem}")
+                if part.unit.group.data_table:
+                    yield [part], "it is a what-if data table"
+                elif analysis.dynamic or self._readers(part, self._pinned.guards.get(analysis, ())):
+                    yield [part], "it finds the cells that it reads only as it runs"
+
+
+def _up_to(sweep: Step, wanted: Sequence[Rect]) -> list[Part]:
+    """The strips of a sweep, as far as the last line that is wanted."""
+    ends = [end for rect in wanted for end in extent(rect, sweep.down)]
+    parts = []
+    for unit, rect in sweep.parts:
+        start, stop = extent(rect, sweep.down)
+        start, stop = (max(start, min(ends)), stop) if sweep.backward else (start, min(stop, max(ends)))
+        if start < stop:
+            parts.append(Part(unit, with_extent(rect, sweep.down, start, stop)))
+    return parts
