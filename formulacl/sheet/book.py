@@ -71,7 +71,7 @@ class Book:
         twin.strings = self.strings.copy()
         twin.sheets = [sheet.copy(twin.strings) for sheet in self.sheets]
         twin.names, twin.tables, twin._by_name = self.names.copy(), self.tables.copy(), self._by_name.copy()
-        twin._derived, twin._derived_cells = {}, 0
+        twin.forget_derived()
         return twin
 
     def add_sheet(self, name: str, *, external: bool = False) -> Sheet:
@@ -99,6 +99,9 @@ class Book:
         """Say that cells which were already read may change. Within an epoch, they do not."""
         self._epoch += 1
 
+    def forget_derived(self) -> None:
+        self._derived, self._derived_cells = {}, 0
+
     def derived(self, sheet: Sheet, rect: Rect, key: Hashable, build: Callable[[], T]) -> T:
         """Something made from these cells alone, such as an index, kept while they stay the same."""
         key = (sheet.index, rect, key)
@@ -112,6 +115,6 @@ class Book:
             if key not in self._derived:
                 self._derived_cells += sheet.used_part(rect).size + 64
             if self._derived_cells > _CACHED_CELLS:
-                self._derived, self._derived_cells = {}, 0
+                self.forget_derived()
         self._derived[key] = (self._epoch, current, result)
         return result

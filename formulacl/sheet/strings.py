@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
@@ -51,6 +52,12 @@ class StringPool:
                 fault = f"the workbook's texts come to more than {limits.CHARACTERS:,} characters"
                 raise limits.passed("CHARACTERS", fault)
         return index
+
+    def keep(self, wanted: Iterable[bool]) -> None:
+        """Drop the other texts. Those that are kept close up."""
+        self.texts[:] = itertools.compress(self.texts, wanted)
+        self.characters = sum(map(len, self.texts))
+        self._indexes, self._tables = {text: index for index, text in enumerate(self.texts)}, {}
 
     def table(self, key: Hashable, derive: Callable[[str], int]) -> Boxes:
         """One word for each text so far. It is kept under `key`, and extended as the pool grows."""
