@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
@@ -23,6 +24,8 @@ from formulacl.sheet.column import Buffer, Span
 from formulacl.sheet.values import Boxes
 
 _ITEMS_PER_CORE = 16  # enough that a slow core or slow lanes hold nothing up
+_LAUNCH_SECONDS = 0.25
+_GREATEST_GROWTH = 32  # from one launch to the next
 _INTERPRETER_BYTES = 256 << 20
 _NOTHING = Span.of(np.zeros(1, np.int64))._replace(length=0)
 
@@ -41,6 +44,21 @@ class Launcher(NamedTuple):
     loaded: Loaded
 
     def run(self, program: Prepared, spans: Sequence[Span], scalars: Sequence[int], lanes: range) -> Flag:
+        """Nothing can interrupt a launch, so a kernel with loops gets only as many lanes as it runs quickly."""
+        fewest = _ITEMS_PER_CORE * self.device.compute_units * self.kernel.width
+        if "loop" not in program.operations or len(lanes) <= fewest:
+            return self._launch(program, spans, scalars, lanes)
+        flags, size = Flag(0), program.lanes_at_once.get(self.device.name, fewest)
+        while len(lanes) > size:
+            started = time.perf_counter()
+            flags |= self._launch(program, spans, scalars, lanes[:size])
+            self.queue.handle.finish()
+            growth = min(_LAUNCH_SECONDS / max(time.perf_counter() - started, 1e-6), _GREATEST_GROWTH)
+            lanes, size = lanes[size:], max(int(size * growth) // fewest, 1) * fewest
+            program.lanes_at_once[self.device.name] = size
+        return flags | self._launch(program, spans, scalars, lanes)
+
+    def _launch(self, program: Prepared, spans: Sequence[Span], scalars: Sequence[int], lanes: range) -> Flag:
         queue, kernel, spans = self.queue, self.kernel, [never_empty(span) for span in spans]
         items = vectors = -(-len(lanes) // kernel.width)
         if self.device.type == "cpu":

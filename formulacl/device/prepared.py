@@ -32,6 +32,7 @@ class Prepared:
                 self.note = self.note or node.attribute
         for slot in self.indexed:
             self.filled.pop(slot, None)
+        self.lanes_at_once: dict[str, int] = {}  # by device: how many it has run in a moment
         self._kernels: dict[int, Kernel] = {}
         self._bytecode: Bytecode | None = None
 
