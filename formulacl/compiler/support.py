@@ -57,9 +57,8 @@ def _argument(builder: Builder, parameter: Parameter) -> Any:
     if takes is Takes.TEXT and parameter.default is not REQUIRED:
         return None
     if takes in (Takes.TEXT, Takes.LAZY, Takes.LAMBDA, Takes.OPERAND):
-        raise NotCompilable(
-            f"its parameter `{parameter.name}` takes {'text' if takes is Takes.TEXT else 'references or LAMBDAs'}"
-        )
+        taken = "text" if takes is Takes.TEXT else "references or LAMBDAs"
+        raise NotCompilable(f"its parameter `{parameter.name}` takes {taken}")
     if takes in (Takes.RANGE, Takes.MATRIX):
         return _UnknownRange(builder, Type.WORD)
     if takes is Takes.POOLED:
