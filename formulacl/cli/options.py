@@ -49,6 +49,6 @@ def engine_for(path: str, arguments: argparse.Namespace, registry: Registry | No
     from formulacl.workbook import chosen_device, start_engine
 
     if os.path.isfile(path):
-        warm_up(chosen_device(arguments.device), os.path.getsize(path))
+        warm_up(chosen_device(arguments.device), path)
     now, seed = getattr(arguments, "now", None), getattr(arguments, "seed", None)
     return start_engine(path, registry or registry_for(arguments), arguments.device, now, seed)

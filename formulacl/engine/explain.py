@@ -9,6 +9,7 @@ from formulacl.compiler.ir import Program
 from formulacl.compiler.opencl import render
 from formulacl.engine.jobs import HostJob, Launch
 from formulacl.engine.labels import step_label
+from formulacl.engine.placement import gains_from_a_device
 from formulacl.formula.text import shifted, to_typed
 from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part
@@ -60,7 +61,7 @@ class Explanation(NamedTuple):
 
 def explain(engine: Engine, source: bool) -> Explanation:
     plan, placement = engine.plan, engine.placement
-    placement.open(plan.formula_cells)
+    placement.open(gains_from_a_device(plan))
     environment = placement.environment
     kernels: dict[Program, int] = {}
     entries = [entry for step in plan.steps for entry in _entries(engine, step, kernels, source)]

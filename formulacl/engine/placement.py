@@ -3,30 +3,50 @@
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import warnings
 from typing import TYPE_CHECKING, Any
 
 from formulacl.errors import DeviceError
+from formulacl.plan.planner import Plan
 from formulacl.plan.steps import Order, Step, extent
 
 if TYPE_CHECKING:
     from formulacl.compiler.executor import Executor
     from formulacl.device.environment import Environment
 
-# Under `auto`, a smaller workbook is done before a device would have opened.
+# Under `auto`, a smaller workbook never uses a device.
 DEVICE_CELLS = 200_000
-_DEVICE_FILE_BYTES = 1_500_000
+# Loading the driver takes as long as the host needs for this many cells. A recurrence's count double.
+_WORTH_THE_DRIVER = 500_000
+_SMALL_FILE_BYTES = 500_000
 # A smaller step is done cell by cell before it would have been compiled.
 _COMPILED_CELLS = 2_000
 _COMPILED_LINES = 200
 _KERNEL_CELLS = 20_000
 
 
-def warm_up(device: str, file_size: int) -> None:
+def warm_up(device: str, path: str) -> None:
     """Start loading the OpenCL driver while a file that will probably need it is being read."""
-    if device != "host" and (device != "auto" or file_size > _DEVICE_FILE_BYTES):
-        threading.Thread(target=_load_driver, args=(device,), name="formulacl-driver").start()
+    if device == "host" or (device == "auto" and not _looks_large(path)):
+        return
+    threading.Thread(target=_load_driver, args=(device,), name="formulacl-driver").start()
+
+
+def _looks_large(path: str) -> bool:
+    if os.path.getsize(path) < _SMALL_FILE_BYTES:
+        return False
+    from formulacl.xlsx.estimate import estimated_formulas
+
+    return estimated_formulas(path) > _WORTH_THE_DRIVER
+
+
+def gains_from_a_device(plan: Plan) -> bool:
+    if plan.formula_cells <= DEVICE_CELLS:
+        return False
+    is_loaded = "formulacl.device.opening" in sys.modules
+    return is_loaded or plan.formula_cells + plan.swept_cells > _WORTH_THE_DRIVER
 
 
 def _load_driver(device: str) -> None:
@@ -46,10 +66,10 @@ class Placement:
         self._opened_by = 0
         self._columns: Executor | None = None
 
-    def open(self, formula_cells: int) -> None:
+    def open(self, worth_it: bool) -> None:
         if self._opened_by not in (0, os.getpid()) and self.environment:
             self.environment, self._opened_by = None, 0  # a context does not survive a fork
-        if self._opened_by or not (self.forced or (self.device == "auto" and formula_cells > DEVICE_CELLS)):
+        if self._opened_by or not (self.forced or (self.device == "auto" and worth_it)):
             return
         from formulacl.device import choose
 

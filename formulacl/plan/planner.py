@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable
 
 from formulacl.plan.analysis import Analysis
 from formulacl.plan.cycles import untangle
 from formulacl.plan.graph import Graph, components
-from formulacl.plan.steps import Step, extent, runs_down
+from formulacl.plan.steps import Order, Step, extent, runs_down
 from formulacl.plan.units import Part, Unit, find_units
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group
@@ -39,6 +40,10 @@ class Plan:
                 elif component[0] < len(self.units):
                     part = self.graph.parts[component[0]]
                     self.steps.append(Step([part], down=runs_down(part.rect)))
+
+    @functools.cached_property
+    def swept_cells(self) -> int:
+        return sum(part.size for step in self.steps if step.order is Order.SWEEP for part in step.parts)
 
     def feeding(self, units: Iterable[Unit]) -> set[Unit]:
         """These units, and all that their text makes them depend on."""
