@@ -2,7 +2,7 @@ import statistics
 
 import openpyxl
 import pytest
-from support import calc
+from support import calc, engine_of, values
 
 import formulacl
 from formulacl import CellError
@@ -13,8 +13,8 @@ DIV0, VALUE = CellError.DIV0, CellError.VALUE
 def table(*rows):
     return {
         f"{chr(65 + column)}{row}": value
-        for row, values in enumerate(rows, 1)
-        for column, value in enumerate(values)
+        for row, cells in enumerate(rows, 1)
+        for column, value in enumerate(cells)
         if value is not None
     }
 
@@ -178,3 +178,14 @@ def test_subtotals_skip_hidden_filtered_and_nested_cells(formula, expected):
     book = formulacl.load(workbook, device="host")
     book["Sheet!D1"] = f"={formula}"
     assert book["Sheet!D1:E1" if isinstance(expected, list) else "Sheet!D1"] == expected
+
+
+@pytest.mark.parametrize(("number", "reduce"), [(1, statistics.mean), (2, len), (4, max), (5, min), (9, sum)])
+def test_an_aggregate_that_grows_down_a_column(number, reduce):
+    cells = [DIV0 if row % 50 == 49 else (row * 37 % 101) * row - 900 for row in range(400)]
+    engine = engine_of({"A1": cells, "B1:B400": f"=AGGREGATE({number},7,A$1:A1)"})
+    engine.book.sheets[0].hidden_rows = hidden = frozenset(range(5, 400, 7))
+    engine.calculate()
+    shown = [(row, cell) for row, cell in enumerate(cells) if row not in hidden and cell != DIV0]
+    expected = [reduce([cell for row, cell in shown if row <= last]) for last in range(400)]
+    assert values(engine, "B1:B400") == pytest.approx(expected, rel=1e-14)

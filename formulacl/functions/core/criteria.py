@@ -70,7 +70,9 @@ class Criterion(NamedTuple):
             met = np.isin(keys, matching_keys(index, str(self.operand)))
         else:
             met = keys == index.key(self.operand)
-        return met if self.operator == "=" else ~met
+        if self.operator == "<>":
+            met = ~met
+        return met
 
 
 Condition: TypeAlias = tuple[Window, Criterion]
@@ -162,7 +164,8 @@ def _candidates(cells: Window, criterion: Criterion) -> Positions:
     keys = matching_keys(index, str(criterion.operand))
     if len(keys) * 512 > cells.stored:
         return np.flatnonzero(criterion.test(cells, np.arange(cells.stored)))
-    return np.sort(np.concatenate([np.arange(0), *(index.keys.positions(key, start, stop) for key in keys)]))
+    found = [index.keys.positions(key, start, stop) for key in keys]
+    return np.sort(np.concatenate([np.empty(0, np.intp), *found]))
 
 
 def count(conditions: Sequence[Condition]) -> int:

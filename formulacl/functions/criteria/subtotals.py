@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -13,13 +15,14 @@ from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.indexes import Positions
-from formulacl.functions.core.pooled import Countable, Filled, Numbers
+from formulacl.functions.core.pooled import BLOCK, Countable, Filled, Numbers
 from formulacl.functions.core.ranges import BoxArray, Range, Reference
 from formulacl.functions.maths import sums
 from formulacl.functions.statistics import descriptive, frequencies, order
 from formulacl.sheet.address import Rect
-from formulacl.sheet.sheet import Sheet
-from formulacl.sheet.values import BLANK, ERROR, PENDING, CellError, Value
+from formulacl.sheet.column import Column
+from formulacl.sheet.sheet import Pending, Sheet
+from formulacl.sheet.values import BLANK, ERROR, PENDING, Boxes, CellError, Value
 
 _POOLED: dict[int, Callable[[Numbers], float]] = {
     1: descriptive.average,
@@ -36,6 +39,10 @@ _POOLED: dict[int, Callable[[Numbers], float]] = {
     12: order.median,
 }
 _POOLS = {2: Countable, 3: Filled}
+_RUNNING = (1, 2, 3, 4, 5, 9)
+_LONG = 256  # cells in a range that is worth a running aggregate
+_KEPT = 8  # running aggregates of one column, and the calls after which one is made
+_runnings: WeakKeyDictionary[Column, tuple[int, dict[Hashable, _Running]]] = WeakKeyDictionary()
 _MODE = 13
 _WITH_K: dict[int, Callable[[Range, float], float]] = {
     14: order.large,
@@ -78,30 +85,88 @@ def skipped_parts(sheet: Sheet, rect: Rect, skips: Skips) -> tuple[Positions, li
     return rows[(rows >= rect.top) & (rows < rect.bottom)], [part for part in nested if part]
 
 
+def _blanked(sheet: Sheet, rect: Rect, skips: Skips) -> Boxes | None:
+    """The boxes, with those that are left out as blanks; None if there can be none such."""
+    rows, nested = skipped_parts(sheet, rect, skips)
+    if not (len(rows) or nested or skips.errors):
+        return None
+    boxes = sheet.read(rect).copy()
+    boxes[rows - rect.top] = BLANK
+    for top, left, bottom, right in nested:
+        boxes[top - rect.top : bottom - rect.top, left - rect.left : right - rect.left] = BLANK
+    if skips.errors:
+        boxes[(boxes >= ERROR) & (boxes < PENDING)] = BLANK
+    return boxes
+
+
 def _visible(context: Context, cells: Range, skips: Skips) -> Range:
-    """The same cells, with those left out as blanks."""
     if isinstance(cells, Reference):
-        top, left, _, _ = used = cells.sheet.used_part(cells.rect)
-        rows, nested = skipped_parts(cells.sheet, used, skips)
-        if not (len(rows) or nested or skips.errors):
+        boxes = _blanked(cells.sheet, cells.sheet.used_part(cells.rect), skips)
+        if boxes is None:
             return cells
         # What is left out is never read, so it need not be calculated yet.
-        boxes = cells.sheet.read(used).copy()
-        boxes[rows - top] = BLANK
-        for part in nested:
-            boxes[part.top - top : part.bottom - top, part.left - left : part.right - left] = BLANK
-        for row, column in np.argwhere(boxes == PENDING)[:1].tolist():
-            cells[row, column]  # raises Pending
+        if boxes.max(initial=0) == PENDING:
+            row, column = np.argwhere(boxes == PENDING)[0].tolist()
+            raise Pending(cells.sheet, cells.part(row, column, 1, 1).rect)
     elif skips.errors:
-        boxes = cells.boxes(
-            shape=None if cells.fill is None or isinstance(cells.fill, CellError) else cells.shape
-        )
+        boxes = cells.boxes(shape=None if isinstance(cells.fill, CellError | None) else cells.shape)
+        boxes = np.where(boxes >= ERROR, BLANK, boxes)
     else:
         return cells
-    return BoxArray(np.where(boxes >= ERROR, BLANK, boxes) if skips.errors else boxes, context.book.strings)
+    return BoxArray(boxes, context.book.strings)
+
+
+class _Running:
+    """One aggregate of every range that starts at one cell, up to the first error or pending cell."""
+
+    def __init__(self) -> None:
+        self.asked = 0
+        self.results = np.empty(0)
+
+    def fill(self, boxes: Boxes, number: int) -> None:
+        pool = _POOLS.get(number, Numbers)
+        stops = np.flatnonzero(boxes >= (ERROR if pool is Numbers else PENDING))
+        numbers, counts = pool.select(boxes[: stops[0]] if len(stops) else boxes)
+        if number in (4, 5):
+            best = np.fmax if number == 4 else np.fmin
+            self.results = np.nan_to_num(best.accumulate(np.where(counts, numbers, np.nan)))
+        elif pool is not Numbers:
+            self.results = counts.cumsum(dtype=np.float64)
+        else:
+            with np.errstate(all="ignore"):
+                for start in range(0, len(numbers), BLOCK):
+                    before = numbers[start - 1] if start else 0.0
+                    numbers[start : start + BLOCK] = before + numbers[start : start + BLOCK].cumsum()
+                self.results = numbers / counts.cumsum() if number == 1 else numbers
+
+
+def _from_running(number: int, cells: Range, skips: Skips) -> float | None:
+    """A range that grows from row to row is gone through once, if its column stands still meanwhile."""
+    if not isinstance(cells, Reference) or cells.shape[1] > 1 or cells.shape[0] < _LONG:
+        return None
+    sheet, column = cells.sheet, cells.sheet.columns.get(cells.rect.left)
+    if column is None or cells.rect.bottom > column.bottom:
+        return None
+    version, known = _runnings.get(column, (None, {}))
+    if version != column.version or len(known) > _KEPT:
+        _, known = _runnings[column] = column.version, {}
+    running = known.setdefault((cells.rect.top, number, skips, sheet.hidden_rows, sheet.filters), _Running())
+    running.asked += 1
+    if running.asked == _KEPT:
+        rest = cells.rect._replace(bottom=column.bottom)
+        boxes = _blanked(sheet, rest, skips)
+        running.fill((sheet.read(rest) if boxes is None else boxes).ravel(), number)
+    result = (
+        float(running.results[cells.shape[0] - 1]) if cells.shape[0] <= len(running.results) else math.nan
+    )
+    return result if math.isfinite(result) else None
 
 
 def _reduce(context: Context, number: int, ranges: Sequence[Range], skips: Skips) -> float:
+    if len(ranges) == 1 and number in _RUNNING:
+        result = _from_running(number, ranges[0], skips)
+        if result is not None:
+            return result
     parts = [_visible(context, area, skips) for cells in ranges for area in cells.areas]
     if number == _MODE:
         return frequencies.mode_sngl(*parts)
