@@ -58,7 +58,7 @@ class Criterion(NamedTuple):
         index = cells.cells
         met: Mask
         if self.is_key:
-            met = cells.take(index.loose_keys.words, positions) == index.loose_key(self.operand)
+            met = np.equal(cells.take(index.loose_keys.words, positions), index.loose_key(self.operand))
             return met
         if self.operator in ORDERINGS:
             low, high = self.interval(index)
@@ -154,7 +154,7 @@ def _second_key(positions: Positions, first: Condition, second: Condition) -> Po
         lambda: cells.take(cells.cells.loose_keys.words, positions),
         len(positions),
     )
-    return positions.take((keys == cells.cells.loose_key(criterion.operand)).nonzero()[0])
+    return positions[np.flatnonzero(keys == cells.cells.loose_key(criterion.operand))]
 
 
 def _candidates(cells: Window, criterion: Criterion) -> Positions:
