@@ -152,7 +152,6 @@ def _second_key(positions: Positions, first: Condition, second: Condition) -> Po
         [first[0], cells],
         (_second_key, first[0].cells.loose_key(first[1].operand)),
         lambda: cells.take(cells.cells.loose_keys.words, positions),
-        len(positions),
     )
     return positions[np.flatnonzero(keys == cells.cells.loose_key(criterion.operand))]
 

@@ -167,9 +167,13 @@ class Index:
         self._weight = 0
 
     def remember(self, key: Hashable, build: Callable[[], T], weight: int = 4) -> T:
-        """`weight` is about how many words the result holds. All is forgotten when that adds up to much."""
+        """`weight` is about how many words the result holds, unless it is one array.
+
+        All is forgotten when that adds up to much.
+        """
         if key not in self._remembered:
             built = build()
+            weight += built.size if isinstance(built, np.ndarray) else 0
             self._weight += weight
             if self._weight > _REMEMBERED + 32 * self.size:
                 self._remembered, self._weight = {}, weight

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from formulacl.functions.core.datetext import parse_moment
+from formulacl.functions.core.datetext import MONTHS, parse_moment
 from formulacl.sheet.values import SMALLEST_NORMAL
 
 PRECISION = 15
 
 _WIDEST_TEXT = 20  # not counting the sign
 _LONGEST_INPUT = 255
+_MONTH_STARTS = frozenset(month[:3].lower() for month in MONTHS)
 _DIGIT = re.compile("[0-9]")
 _AMOUNT = (
     r"(?P<before>[-+($€% ]*)"
@@ -83,6 +84,8 @@ def parse_number(text: str, date1904: bool = False) -> float | None:
     if len(text) <= PRECISION and text.isascii() and text.replace(".", "", 1).isdigit():
         return float(text)
     if len(text) > _LONGEST_INPUT or not _DIGIT.search(text):
+        return None
+    if text[0].isalpha() and text[:3].lower() not in _MONTH_STARTS:  # a code such as C1234
         return None
     amount = parse_amount(text)
     if amount is not None or text.startswith(" "):  # a space may lead an amount, but not a date

@@ -37,17 +37,23 @@ def _aggregate(
     source, *windows = aligned([values, *(cells for cells, _ in conditions)], context.book)
     tests = [read_criterion(value, context.date1904) for _, value in conditions]
 
+    identities = tuple(test.identity for test in tests)
+
     def build() -> float:
         stored = source.stored if values.fill is None else source.stop - source.start
-        boxes = source.take(
-            source.cells.boxes, criteria.select(list(zip(windows, tests, strict=True)), stored)
+        # Which rows are chosen outlives a change of their values.
+        chosen = remember(
+            windows,
+            (stored, identities),
+            lambda: criteria.select(list(zip(windows, tests, strict=True)), stored),
         )
-        if len(boxes) and boxes.max() >= BLANK:
+        boxes = source.take(source.cells.boxes, chosen)
+        if len(boxes) and boxes[boxes.argmax()] >= BLANK:
             raise_first_error(boxes)
             boxes = boxes[boxes < BLANK]
         return reduce(boxes.view(np.float64))
 
-    return remember([source, *windows], (reduce, *(test.identity for test in tests)), build)
+    return remember([source, *windows], (reduce, identities), build)
 
 
 def _total(numbers: Floats) -> float:
