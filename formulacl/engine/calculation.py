@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import functools
 import time
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
@@ -29,7 +30,11 @@ _WORTH_LISTING = 0.001  # seconds
 class Calculation:
     def __init__(self, engine: Engine, cells: Cells, report: Report) -> None:
         self._engine, self._cells, self._report = engine, cells, report
-        self.demand = Demand(cells, engine.plan, self._fill)
+        self.cycles: list[list[Part]] = []  # the true ones that it met
+
+    @functools.cached_property
+    def demand(self) -> Demand:
+        return Demand(self._cells, self._engine.plan, self._fill, self.cycles)
 
     def run(self, steps: Iterable[tuple[Step, Step]], progress: Progress | None = None) -> None:
         """Each step comes as it was planned, and cut down to its stale cells."""

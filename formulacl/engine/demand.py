@@ -22,10 +22,12 @@ _EAGER = frozenset({"SUM", "AVERAGE", "MIN", "MAX", "ABS", "ROUND"})
 class Demand:
     """Stale cells hold PENDING. A formula that meets one is set aside until that cell is calculated."""
 
-    def __init__(self, cells: Cells, plan: Plan, fill: Callable[[Part], None]) -> None:
+    def __init__(
+        self, cells: Cells, plan: Plan, fill: Callable[[Part], None], cycles: list[list[Part]]
+    ) -> None:
         self._cells, self._book, self._plan, self._fill = cells, cells.book, plan, fill
         self._previous: dict[Unit, Boxes] = {}
-        self.cycles: list[list[Part]] = []
+        self._cycles = cycles
 
     def suspend(self, parts: Iterable[Part]) -> None:
         for part in parts:
@@ -86,7 +88,7 @@ class Demand:
             self._iterate(cycle)
         else:
             self._keep_stored(cycle)
-            self.cycles.append(cycle)
+            self._cycles.append(cycle)
 
     def _write(self, part: Part, boxes: Boxes | int) -> None:
         self._book.sheets[part.unit.sheet].write(part.rect, boxes)

@@ -260,7 +260,7 @@ class Engine:
                 self._changed += arrays.resized
                 arrays.resized = []
                 self._forget_plan()
-        self._cycles += [[(unit.sheet, rect) for unit, rect in cycle] for cycle in calculation.demand.cycles]
+        self._cycles += [[(unit.sheet, rect) for unit, rect in cycle] for cycle in calculation.cycles]
 
     def _is_untouched(self, cycle: list[Place], stale: dict[Any, Rect]) -> bool:
         found = [self.plan.graph.overlapping(*place) for place in cycle]
