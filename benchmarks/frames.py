@@ -58,7 +58,9 @@ def evaluate(arguments):
     frames = {"pandas": pd.DataFrame(columns), "Polars": pl.DataFrame(columns)}
     actions = {"NumPy with SciPy": lambda: by_hand(**columns)}
     for name, frame in frames.items():
-        actions[f"evaluate, {name}"] = lambda f=frame: formulacl.evaluate(f, FORMULAS, device=arguments.device)
+        actions[f"evaluate, {name}"] = lambda f=frame: formulacl.evaluate(
+            f, FORMULAS, device=arguments.device
+        )
     rounds = [[timed(action)[0] for action in actions.values()] for _ in range(6)]
     for name, (first, *later) in zip(actions, zip(*rounds, strict=True), strict=True):
         print(f"{name:18} {np.median(later):.3f} s (first call {first:.3f} s)")
@@ -71,13 +73,31 @@ def evaluate(arguments):
 def sweep(arguments):
     """This process stays small, since a child's peak memory starts from its parent's."""
     with tempfile.TemporaryDirectory() as folder:
-        build = f"import sys; sys.path[0] = sys.argv[1]; import workbooks; workbooks.build('model', sys.argv[2])"
+        build = (
+            "import sys; sys.path[0] = sys.argv[1]; import workbooks; workbooks.build('model', sys.argv[2])"
+        )
         processes.run([sys.executable, "-c", build, Path(__file__).parent, folder])
         command = [sys.executable, "-m", "formulacl", "sweep", *Path(folder).glob("*.xlsx")]
-        command += ["--input", "growth=Inputs!B2", "--draw", "growth=normal:0.05:0.01", "--output", "npv=Inputs!B8"]
-        command += ["-n", arguments.scenarios, "--device", arguments.device, "-o", Path(folder, "out.parquet")]
+        command += [
+            "--input",
+            "growth=Inputs!B2",
+            "--draw",
+            "growth=normal:0.05:0.01",
+            "--output",
+            "npv=Inputs!B8",
+        ]
+        command += [
+            "-n",
+            arguments.scenarios,
+            "--device",
+            arguments.device,
+            "-o",
+            Path(folder, "out.parquet"),
+        ]
         seconds, megabytes, _, _ = processes.run(command, patience=3600)
-    print(f"{arguments.scenarios:,} scenarios to Parquet: {seconds:.1f} s, at most {megabytes:.0f} MB of memory")
+    print(
+        f"{arguments.scenarios:,} scenarios to Parquet: {seconds:.1f} s, at most {megabytes:.0f} MB of memory"
+    )
 
 
 if __name__ == "__main__":

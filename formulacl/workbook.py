@@ -188,7 +188,7 @@ class Workbook:
         """A cell's formula as the formula bar shows it, or None; for a range, rows of those."""
         found = locate(self._book, reference, self._sheet)
         place = (found if isinstance(found, Place) else self._target(reference)).bounded()
-        _check_size(place, limits.ARRAY_CELLS)
+        check_size(place, limits.ARRAY_CELLS)
         top, left, bottom, right = place.rect
         rows = [
             [self._formula_at(place, row, column) for column in range(left, right)]
@@ -328,7 +328,7 @@ class Workbook:
             if place is None:
                 raise InputError(f"{reference} holds a constant or a formula, and names no cells")
             found = place
-        _check_size(found.bounded(), limits.SPANNED_CELLS)
+        check_size(found.bounded(), limits.SPANNED_CELLS)
         if found.sheet.external:
             raise InputError(f"{reference} is in another workbook")
         return found
@@ -343,7 +343,7 @@ class Workbook:
                 return result, None
             found = result
         place = found.bounded()
-        _check_size(place, limit)
+        check_size(place, limit)
         boxes = place.sheet.read(place.rect)
         return boxes.reshape(()) if place.is_cell else boxes, place
 
@@ -381,7 +381,7 @@ def saved_extension(path: str, also: tuple[str, ...] = ()) -> str | None:
     return extension or None
 
 
-def _check_size(place: Place, limit: int) -> None:
+def check_size(place: Place, limit: int) -> None:
     if place.rect.size > limit:
         raise LimitError(f"{place} has {place.rect.size:,} cells, and {limit:,} can be handled at once")
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import datetime
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,13 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.values import BLANK, LOGICAL, SMALLEST_NORMAL, Boxes, CellError, Value
 
 _MOMENTS = (datetime.date, datetime.time, datetime.timedelta)
+
+
+@dataclass
+class Convertible:
+    """Values that turn themselves into a book's boxes, as a dataframe's column does."""
+
+    boxes_in: Callable[[Book], Boxes]
 
 
 def to_value(value: Any, date1904: bool) -> Value:
@@ -64,6 +72,8 @@ def _to_number(value: Any) -> float | None:
 
 def to_boxes(values: Any, book: Book) -> Boxes:
     """A value, a list, a list of rows or an array, as boxes of the same shape. Text stays text."""
+    if isinstance(values, Convertible):
+        return values.boxes_in(book)
     array = _as_array(values)
     if array.dtype.kind == "b":
         return np.asarray(array.astype(np.int64) + LOGICAL)

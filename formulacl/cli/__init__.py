@@ -17,6 +17,7 @@ from formulacl.errors import FormulaclError, UnsupportedError
 COMMANDS = {
     "eval": "recalculate a workbook, and save it or print cells",
     "check": "compare the values stored in workbooks with recalculated ones",
+    "sweep": "run a workbook over a table, a grid or random draws of its inputs",
     "explain": "show how a workbook would be calculated",
     "functions": "list the worksheet functions",
     "devices": "list the OpenCL devices",

@@ -76,7 +76,9 @@ def unsupported_lines(report: Report) -> list[str]:
 
 
 @contextlib.contextmanager
-def progress(label: str, *, at_once: bool = False) -> Iterator[Callable[[int, int], None] | None]:
+def progress(
+    label: str, *, at_once: bool = False, unit: str = "cells"
+) -> Iterator[Callable[[int, int], None] | None]:
     """A line on the terminal, if there is one, that shows once work takes a while and is then erased."""
     if not sys.stderr.isatty():
         yield None
@@ -90,9 +92,14 @@ def progress(label: str, *, at_once: bool = False) -> Iterator[Callable[[int, in
 
     def advance(done: int, total: int) -> None:
         nonlocal due
-        if time.monotonic() >= due and total:
+        if time.monotonic() >= due:
             due = time.monotonic() + _REDRAW_SECONDS
-            draw(f"{label} [{'#' * (_BAR * min(done, total) // total):{_BAR}}] {done:,} of {total:,} cells")
+            bar = (
+                f"[{'#' * (_BAR * min(done, total) // total):{_BAR}}] {done:,} of {total:,}"
+                if total
+                else None
+            )
+            draw(f"{label} {bar or format(done, ',')} {unit}")
 
     if at_once:
         draw(f"{label}...")

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from formulacl.workbook import Workbook
 
 _SLOW_FILE_BYTES = 4 << 20
-_TABLE_FILES = (".csv", ".parquet")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,13 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", help="save as .xlsx or .xlsm, or a sheet as .csv or .parquet"
     )
     saving.add_argument("--in-place", action="store_true", help="save the result over BOOK")
-    parser.add_argument(
-        "--set",
-        metavar="REF=VALUE",
-        action="append",
-        default=[],
-        help="type a value or an =formula into cells first, as in Inputs!B1=5%%",
-    )
+    options.add_set(parser)
     parser.add_argument("--get", metavar="REF", action="append", default=[], help="print cells or a name")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet to preview or export, and of a REF")
     options.add_device(parser)
@@ -66,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
     for reference in arguments.get:
         locate(engine.book, reference, sheet)
     for assignment in arguments.set:
-        _assign(workbook, assignment, engine.book, sheet)
+        assign(workbook, assignment, engine.book, sheet)
     with display.progress("Calculating", at_once=is_large) as advance:
         report = workbook.calculate(progress=advance)
     values = {reference: workbook[reference] for reference in arguments.get}
@@ -117,17 +110,15 @@ def _output(arguments: argparse.Namespace) -> str | None:
     if output is None:
         return None
     if arguments.in_place or not _is_table(output):
-        saved_extension(output, also=() if arguments.in_place else _TABLE_FILES)
-    if not os.path.isdir(folder := os.path.dirname(output) or os.curdir):
-        raise InputError(f"cannot write {output}: there is no folder {folder}")
-    both_exist = os.path.exists(output) and os.path.exists(arguments.book)
-    if both_exist and not arguments.in_place and os.path.samefile(output, arguments.book):
+        saved_extension(output, also=() if arguments.in_place else options.TABLE_FILES)
+    options.check_folder(output)
+    if not arguments.in_place and options.is_same_file(output, arguments.book):
         raise InputError(f"{output} is the input; --in-place saves over it")
     return output
 
 
 def _is_table(output: str) -> bool:
-    return output.lower().endswith(_TABLE_FILES)
+    return output.lower().endswith(options.TABLE_FILES)
 
 
 def _only_sheet(book: Book, output: str | None) -> Sheet:
@@ -139,7 +130,7 @@ def _only_sheet(book: Book, output: str | None) -> Sheet:
     return (filled or book.sheets)[0]
 
 
-def _assign(workbook: Workbook, assignment: str, book: Book, sheet: Sheet | None) -> None:
+def assign(workbook: Workbook, assignment: str, book: Book, sheet: Sheet | None) -> None:
     from formulacl.access.references import Place, locate
     from formulacl.cli.typed import read_typed, split_assignment
 

@@ -6,9 +6,23 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
+from formulacl.errors import InputError
+
 if TYPE_CHECKING:
     from formulacl.engine.engine import Engine
     from formulacl.plugin.registry import Registry
+
+TABLE_FILES = (".csv", ".parquet")
+
+
+def add_set(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--set",
+        metavar="REF=VALUE",
+        action="append",
+        default=[],
+        help="type a value or an =formula into cells first, as in Inputs!B1=5%%",
+    )
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
@@ -36,6 +50,15 @@ def add_plugins(parser: argparse.ArgumentParser) -> None:
 
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def check_folder(output: str) -> None:
+    if not os.path.isdir(folder := os.path.dirname(output) or os.curdir):
+        raise InputError(f"cannot write {output}: there is no folder {folder}")
+
+
+def is_same_file(first: str, second: str) -> bool:
+    return os.path.exists(first) and os.path.exists(second) and os.path.samefile(first, second)
 
 
 def registry_for(arguments: argparse.Namespace) -> Registry:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from formulacl import limits
 from formulacl.access.reading import Errors, check_errors, holds_dates
 from formulacl.access.references import Computed, Place, choices, locate, own_sheets
 from formulacl.errors import UnknownReferenceError
@@ -17,6 +18,7 @@ from formulacl.sheet.address import COLUMNS, ROWS, Rect, column_name
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import BLANK, Boxes, CellError
+from formulacl.workbook import check_size
 
 
 def filled_part(sheet: Sheet) -> Place:
@@ -52,6 +54,12 @@ class Block(NamedTuple):
     boxes: Boxes
     place: Place | None
     label: str
+
+    @staticmethod
+    def of(book: Book, sheet: Sheet, rect: Rect) -> Block:
+        place = Place(sheet, rect)
+        check_size(place, limits.SPANNED_CELLS)
+        return Block(book, sheet.read(rect), place, str(place))
 
     def columns(self, header: bool, errors: Errors, dates: bool) -> dict[str, Values]:
         """With `header`, the first row holds the names, unless the cells lie under a table's own."""

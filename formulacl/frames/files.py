@@ -11,7 +11,6 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from formulacl import limits
-from formulacl.errors import LimitError
 from formulacl.frames.export import Block, filled_part, unique
 from formulacl.frames.extras import require
 from formulacl.frames.outgoing import new_frame
@@ -23,6 +22,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, ERROR, Boxes, Value
+from formulacl.workbook import check_size
 from formulacl.xlsx.atomic import replacing
 
 # A spreadsheet takes a field that begins with one of these for a formula, even in quotes.
@@ -37,15 +37,12 @@ def guarded(text: str) -> str:
 
 def write_sheet(book: Book, sheet: Sheet, path: str) -> None:
     place = filled_part(sheet)
-    if place.rect.size > limits.SPANNED_CELLS:
-        raise LimitError(
-            f"{place} has {place.rect.size:,} cells, and {limits.SPANNED_CELLS:,} can be written"
-        )
+    check_size(place, limits.SPANNED_CELLS)
     with replacing(path) as file:
         if os.path.splitext(path)[1].lower() == ".csv":
             _write_csv(book, sheet, place.rect, file)
         else:
-            _write_parquet(Block(book, sheet.read(place.rect), place, sheet.name), file)
+            _write_parquet(Block.of(book, sheet, place.rect), file)
 
 
 def error_column(faults: Mapping[str, Boxes], strings: StringPool) -> Any:

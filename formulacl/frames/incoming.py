@@ -67,6 +67,9 @@ class Frame:
             return f"row {self._native.index[row : row + 1].tolist()[0]!r}"
         return f"row {row}"
 
+    def cell_name(self, place: int, row: int) -> str:
+        return f"column {self.names[place]!r}, {self.row_name(row)}"
+
     def column(self, place: int) -> Any:
         """An Arrow array, or a NumPy one where Arrow would cost a pass or has no type for the values."""
         series = self._frame.get_column(self._labels[place])
@@ -88,9 +91,7 @@ class Frame:
 
     def boxes(self, place: int, book: Book) -> Boxes:
         """It may be the frame's own memory: do not write to it."""
-        return column_boxes(
-            self.column(place), book, lambda row: f"column {self.names[place]!r}, {self.row_name(row)}"
-        )
+        return column_boxes(self.column(place), book, lambda row: self.cell_name(place, row))
 
     def with_columns(self, columns: Mapping[str, outgoing.Values]) -> Any:
         """The frame's own columns are shared, and never converted. One of the same name is replaced."""

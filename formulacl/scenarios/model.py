@@ -104,7 +104,9 @@ class Model:
         if not (inputs is None or isinstance(inputs, Mapping)):
             from formulacl.frames.models import run_on_frame
 
-            return run_on_frame(self, inputs, seed=seed, errors=errors)
+            return run_on_frame(
+                self, inputs, seed=seed, errors=errors, dates=dates, first=whole_number("first", first)
+            )
         inputs, first = inputs or {}, whole_number("first", first)
         resident = next(filter(is_on_device, inputs.values()), None)
         device = None if resident is None else self._executors.holding(resident)

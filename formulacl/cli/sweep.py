@@ -1,0 +1,248 @@
+"""`formulacl sweep`."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import math
+import os
+import time
+import warnings
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+from formulacl.cli import options, say
+from formulacl.errors import InputError, UnsupportedWarning
+
+if TYPE_CHECKING:
+    from formulacl.frames.sweep.generated import Draws, Grid
+    from formulacl.frames.sweep.summary import Summary
+    from formulacl.frames.sweep.tabular import Rows
+    from formulacl.scenarios.model import Model
+    from formulacl.workbook import Workbook
+
+_BATCH_ROWS = 1 << 18
+_BATCH_CELLS = 1 << 20
+_LISTED_TEXTS = 5
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    def listing(group: Any, flag: str, form: str, words: str, **more: Any) -> None:
+        group.add_argument(flag, metavar=form, action="extend", nargs="+", default=[], help=words, **more)
+
+    parser.add_argument("book", metavar="BOOK", help="an .xlsx or .xlsm file")
+    listing(parser, "--input", "NAME=REF", "a cell to vary")
+    listing(parser, "--output", "NAME=REF", "a cell or a range to record", required=True)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument(
+        "--from", dest="table", metavar="TABLE", help="a scenario for each row of a CSV, Parquet or xlsx file"
+    )
+    listing(source, "--grid", "NAME=A:B:N", "N points from A to B, in every combination with other grids")
+    listing(
+        source,
+        "--draw",
+        "NAME=LAW",
+        "normal:MEAN:SD, uniform:LOW:HIGH, triangular:LOW:MODE:HIGH or lognormal:MU:SIGMA",
+    )
+    parser.add_argument("-n", metavar="N", type=count, help="the number of scenarios to draw")
+    parser.add_argument(
+        "-o", dest="file", metavar="OUT", help="write every scenario to a .csv or .parquet file"
+    )
+    parser.add_argument("--plot", metavar="PNG", help="draw each output's histogram, and what influences it")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="calculate on a Dask cluster")
+    parser.add_argument(
+        "--decimal", metavar="MARK", choices=[".", ","], help="the table's decimal mark, . or ,"
+    )
+    options.add_set(parser)
+    parser.add_argument("--sheet", metavar="NAME", help="the sheet of a REF that names none")
+    options.add_device(parser)
+    options.add_volatile(parser)
+    parser.add_argument("--strict", action="store_true", help="exit with 1 if cells cannot be computed")
+    parser.add_argument("--profile", action="store_true", help="show where each part of the model runs")
+    options.add_plugins(parser)
+    options.add_json(parser)
+
+
+def count(text: str) -> int:
+    """It may be written as 1e6."""
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(float(text))
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from formulacl.cli import display
+    from formulacl.frames.extras import require
+
+    _check(arguments)
+    require("matplotlib" if arguments.plot else "pyarrow")
+    started = time.perf_counter()
+    seed = int.from_bytes(os.urandom(4)) if arguments.seed is None else arguments.seed
+    arguments.seed = seed
+    workbook = _workbook(arguments)
+    inputs, outputs = _pairs("--input", arguments.input), _pairs("--output", arguments.output)
+    if shared := inputs.keys() & outputs.keys():
+        raise InputError(f"{shared.pop()!r} names both an input and an output")
+    model = workbook.compile(inputs=inputs, outputs=outputs)
+    source = _source(arguments, model, workbook, inputs)
+    compiled = time.perf_counter()
+    summary = _sweep(arguments, model, source)
+    seconds = {"compile": compiled - started, "sweep": time.perf_counter() - compiled}
+    if arguments.plot:
+        from formulacl.frames.sweep.plot import draw
+
+        draw(summary, arguments.plot)
+    if arguments.json:
+        plan = {"plan": model.explain().as_json()} if arguments.profile else {}
+        display.print_json({**_as_json(summary), "seed": seed, "seconds": seconds, **plan})
+    else:
+        _print(summary)
+        saved = " and ".join(display.printable(path) for path in (arguments.file, arguments.plot) if path)
+        done = f"{display.counted(summary.scenarios, 'scenario')} in {display.duration(seconds['sweep'])}"
+        print(done + (f", seed {seed}" if arguments.n else "") + (f"; saved {saved}" if saved else ""))
+        if arguments.profile:
+            print(f"\n{model.explain()}")
+    if summary.failed:
+        say(
+            display.printable(
+                f"errors in {display.counted(summary.failed, 'scenario')}, first in {summary.first_failure}"
+            )
+        )
+    return 0
+
+
+def _check(arguments: argparse.Namespace) -> None:
+    """Before the work, which may be long."""
+    from formulacl.frames.sweep.plot import FORMATS
+
+    if (arguments.n is None) != bool(arguments.table or arguments.grid):
+        raise InputError("give the scenarios with --from TABLE, with --grid, or with --draw and -n N")
+    for path, endings in ((arguments.file, options.TABLE_FILES), (arguments.plot, FORMATS)):
+        if path is not None:
+            if not path.lower().endswith(endings):
+                raise InputError(f"cannot write {path}: the name must end in {' or '.join(endings)}")
+            options.check_folder(path)
+            if arguments.table and options.is_same_file(path, arguments.table):
+                raise InputError(f"{path} is the table of scenarios, and would be overwritten")
+
+
+def _workbook(arguments: argparse.Namespace) -> Workbook:
+    from formulacl.access.references import find_sheet
+    from formulacl.cli.display import unsupported_lines
+    from formulacl.cli.eval import assign
+    from formulacl.workbook import Workbook
+
+    engine = options.engine_for(arguments.book, arguments)
+    sheet = None if arguments.sheet is None else find_sheet(engine.book, arguments.sheet)
+    workbook = Workbook(engine, sheet=sheet, strict=arguments.strict)
+    warnings.simplefilter("ignore", UnsupportedWarning)  # listed in full below
+    for assignment in arguments.set:
+        assign(workbook, assignment, engine.book, sheet)
+    for line in unsupported_lines(workbook.calculate()):
+        say(line)
+    return workbook
+
+
+def _pairs(flag: str, words: Iterable[str]) -> dict[str, str]:
+    """A word without `=` is its own name, as a defined name is."""
+    pairs: dict[str, str] = {}
+    for word in words:
+        name, equals, rest = word.partition("=")
+        if not name or name in pairs:
+            raise InputError(f"{flag} {word}: each needs a name of its own")
+        pairs[name] = rest if equals else name
+    return pairs
+
+
+def _source(
+    arguments: argparse.Namespace, model: Model, workbook: Workbook, inputs: dict[str, str]
+) -> Rows | Grid | Draws:
+    from formulacl.access.references import choices
+    from formulacl.frames.sweep.generated import Draws, Grid
+    from formulacl.frames.sweep.tabular import Rows
+
+    for name, shape in model.inputs.items():
+        if shape:
+            raise InputError(f"--input {name}: a sweep varies single cells, and {inputs[name]} is a range")
+    if arguments.table:
+        usual = {name: workbook[reference] for name, reference in inputs.items()}
+        return Rows(arguments.table, usual, arguments.decimal, workbook._book.settings.date1904)
+    flag = "--grid" if arguments.grid else "--draw"
+    varied = _pairs(flag, arguments.grid or arguments.draw)
+    for name in varied.keys() - inputs.keys():
+        raise InputError(f"{flag} {name}: no --input has that name{choices(name, inputs)}")
+    return Grid(varied) if arguments.grid else Draws(varied, arguments.n, arguments.seed)
+
+
+def _sweep(arguments: argparse.Namespace, model: Model, source: Rows | Grid | Draws) -> Summary:
+    from formulacl.cli import display
+    from formulacl.frames.sweep import running
+    from formulacl.frames.sweep.results import Layout, writing
+    from formulacl.frames.sweep.summary import Summary
+
+    width = len(model.inputs) + sum(map(math.prod, model.outputs.values()))
+    batches = source.batches(min(_BATCH_ROWS, _BATCH_CELLS // width + 1))
+    if arguments.scheduler:
+        finished = running.run_on_cluster(model, batches, arguments.seed, arguments.scheduler)
+    else:
+        finished = running.run_here(model, batches, arguments.seed)
+    layout, summary = Layout(model), Summary()
+    with (
+        writing(arguments.file) if arguments.file else contextlib.nullcontext() as write,
+        display.progress("Sweeping", unit="scenarios") as advance,
+        contextlib.closing(finished),
+    ):
+        for batch, results in finished:
+            outputs, table = layout.arrange(batch, results)
+            summary.add(batch.inputs, outputs, table.columns[-1].combine_chunks())
+            if write:
+                write(table)
+            if advance:
+                advance(summary.scenarios, source.total or 0)
+    return summary
+
+
+def _statistics(summary: Summary, name: str) -> dict[str, Any]:
+    from formulacl.frames.sweep.plot import as_date
+
+    found = summary.statistics(name)
+    if name in summary.dated:
+        return {key: as_date(value) for key, value in found.items() if key != "sd"}
+    return {key: value for key, value in found.items() if math.isfinite(value)}
+
+
+def _as_json(summary: Summary) -> dict[str, Any]:
+    outputs: dict[str, Any] = {}
+    for name, missing in summary.missing.items():
+        if name in summary.counts:
+            outputs[name] = {"values": dict(summary.counts[name].most_common()), "errors": missing}
+        else:
+            influence = {each.input: each.share for each in summary.influences(name)}
+            outputs[name] = {**_statistics(summary, name), "errors": missing, "influence": influence}
+    return {
+        "scenarios": summary.scenarios,
+        "errors": summary.failed,
+        "sampled": summary.sampled,
+        "outputs": outputs,
+    }
+
+
+def _print(summary: Summary) -> None:
+    from formulacl.cli.display import clipped, print_table, printable, shown
+    from formulacl.frames.sweep.summary import PERCENTILES
+
+    keys = ["mean", "sd", "min", *(f"p{rank}" for rank in PERCENTILES), "max"]
+    rows = [["output", *keys, "errors"]]
+    for name in summary.moments:
+        found = _statistics(summary, name)
+        rows.append([name, *(shown(found.get(key), digits=8) for key in keys), f"{summary.missing[name]:,}"])
+    if summary.moments:
+        print_table(rows, indent="")
+    for name, counts in summary.counts.items():
+        shares = (
+            f"{clipped(text, 24)} {times / summary.scenarios:.1%}"
+            for text, times in counts.most_common(_LISTED_TEXTS)
+        )
+        print(printable(f"{name}: {', '.join(shares)}{', ...' * (len(counts) > _LISTED_TEXTS)}"))
+    if summary.sampled < summary.scenarios:
+        print(f"The percentiles are those of a random sample of {summary.sampled:,} scenarios.")

@@ -1,0 +1,116 @@
+"""Runs a compiled model with a scenario for each row of a dataframe."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from formulacl.access.reading import Errors
+from formulacl.access.writing import Convertible
+from formulacl.errors import InputError
+from formulacl.frames.extras import require
+from formulacl.frames.incoming import Frame, column_boxes, find_column, is_dask
+from formulacl.frames.outgoing import Values, from_boxes
+from formulacl.scenarios.model import mixed_seed
+from formulacl.scenarios.ports import read_inputs
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.strings import StringPool
+from formulacl.sheet.values import Boxes
+
+if TYPE_CHECKING:
+    from formulacl.scenarios.model import Model
+
+
+class Results(NamedTuple):
+    boxes: dict[str, Boxes]  # of each output, with a row for each scenario
+    strings: StringPool
+
+
+def calculate(model: Model, inputs: Mapping[str, Any], seed: int | None, numbers: range) -> Results:
+    with model._runner.workspace() as space:
+        columns, _ = read_inputs(model._inputs, inputs, space.book, model._extract.book, None)
+        spans = model._calculate(space, columns, mixed_seed(seed), numbers)
+        boxes = {
+            name: span.current().reshape(len(numbers), math.prod(shape))
+            for (name, shape), span in zip(model.outputs.items(), spans, strict=True)
+        }
+        return Results(boxes, space.book.strings.copy())
+
+
+def run_on_frame(
+    model: Model, frame: Any, *, seed: int | None, errors: Errors, dates: bool = True, first: int = 0
+) -> Any:
+    """The same frame, plus a column for each output."""
+    if is_dask(frame):
+        from formulacl.frames.partitions import run_on_partitions
+
+        return run_on_partitions(model, frame, seed, first, {"errors": errors, "dates": dates})
+    source, book = Frame(frame), model._extract.book
+    results = calculate(model, _inputs(model, source), seed, range(first, first + len(source)))
+
+    def column(name: str) -> Values:
+        cells = model._outputs[name]
+
+        def name_at(place: int) -> str:
+            row, offset = divmod(place, cells.rect.size)
+            down, across = divmod(offset, cells.rect.width)
+            label = book.sheets[cells.sheet].label(Rect.cell(cells.rect.top + down, cells.rect.left + across))
+            return f"output {name!r} ({label}) in {source.row_name(row)}"
+
+        values = from_boxes(results.boxes[name].ravel(), results.strings, errors, name_at)
+        values = values.as_dates(book.settings.date1904) if dates and cells.shows_dates else values
+        return values._replace(array=values.array.reshape(len(source), *cells.shape))
+
+    return source.with_columns({name: column(name) for name in model.outputs})
+
+
+def columns_of(model: Model, frame: Any) -> dict[str, Any]:
+    """The frame's columns that are inputs, as the model takes them."""
+    if is_dask(frame):
+        raise InputError("solve takes a frame in memory: call it on each partition, with map_partitions")
+    return _inputs(model, Frame(frame))
+
+
+def _inputs(model: Model, source: Frame) -> dict[str, Any]:
+    found = {}
+    for name, shape in model.inputs.items():
+        place = find_column(source.names, name)
+        if place is not None and (source.names[place] == name or source.names[place] not in model.inputs):
+            name_at = functools.partial(source.cell_name, place)
+            found[name] = convertible(source.column(place), shape, name_at)
+    if model.inputs and not found:
+        raise InputError(f"the frame has no column for any input of the model: {', '.join(model.inputs)}")
+    return found
+
+
+def convertible(column: Any, shape: tuple[int, ...], name_at: Callable[[int], str]) -> Convertible:
+    """A NumPy or Arrow column as an input. One for a range holds a list in each row."""
+
+    def boxes_in(book: Book) -> Boxes:
+        flat = _flattened(column, shape, name_at) if shape and len(column) else column
+        boxes = column_boxes(flat, book, lambda place: name_at(place // math.prod(shape)))
+        return boxes.reshape(len(column), *shape)
+
+    return Convertible(boxes_in)
+
+
+def _flattened(column: Any, shape: tuple[int, ...], name_at: Callable[[int], str]) -> Any:
+    pa, compute = require("pyarrow"), require("pyarrow.compute")
+    lists = 1  # in each row of the frame
+    for length in shape:
+        try:
+            if isinstance(column, np.ndarray):
+                column = pa.array([row.tolist() if isinstance(row, np.ndarray) else row for row in column])
+            wrong = compute.list_value_length(column).fill_null(0).to_numpy() != length
+        except pa.ArrowException:
+            wrong = np.ones(1, bool)
+        if wrong.any():
+            size = " by ".join(map(str, shape))
+            raise InputError(f"{name_at(int(wrong.argmax()) // lists)}: expected a list of {size} values")
+        column, lists = compute.list_flatten(column), lists * length
+    return column

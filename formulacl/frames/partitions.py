@@ -1,0 +1,89 @@
+"""Dask dataframes: each partition is calculated as a pandas frame, when its result is asked for."""
+
+from __future__ import annotations
+
+import datetime
+import functools
+import secrets
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+from formulacl.engine.scenarios.extract import draws
+from formulacl.errors import InputError
+from formulacl.formula.nodes import Call, walk
+from formulacl.formula.structured import DATA
+from formulacl.frames.evaluation import evaluate
+from formulacl.frames.extras import require
+from formulacl.frames.formulas import bind_formulas
+from formulacl.frames.models import run_on_frame
+from formulacl.plugin.registry import Registry
+from formulacl.sheet.book import Book
+
+if TYPE_CHECKING:
+    from formulacl.scenarios.model import Model
+
+Options = dict[str, Any]
+
+
+def run_on_partitions(model: Model, frame: Any, seed: int | None, first: int, options: Options) -> Any:
+    delayed = require("dask").delayed
+    run = functools.partial(run_on_frame, seed=_settled(seed), **options)
+    partitions = frame.to_delayed()
+    starts: Any = [first] * len(partitions)
+    if _is_random(model):  # draws follow a row's number, so a partition must wait for those before it
+        for number, partition in enumerate(partitions[:-1]):
+            starts[number + 1] = starts[number] + delayed(len)(partition)
+    shared = delayed(model, name=f"model-{secrets.token_hex()}", traverse=False)
+    tasks = [delayed(run)(shared, part, first=start) for part, start in zip(partitions, starts, strict=True)]
+    # The outputs' types are those that they have in the workbook.
+    sample = run_on_frame(model, _usual_row(model), seed=0, errors="nan", dates=options["dates"])
+    return _joined(frame, tasks, sample, list(model.outputs))
+
+
+def evaluate_partitions(
+    frame: Any, formulas: Mapping[str, str], now: Any, seed: int | None, options: Options
+) -> Any:
+    functions = Registry(options["functions"]).functions
+    bound = bind_formulas(formulas, list(map(str, frame.columns)), Book(), functions)
+    for name, formula in zip(formulas, bound, strict=True):
+        counts_rows = any(
+            isinstance(node, Call) and node.name in ("ROW", "OFFSET") for node in walk(formula.tree)
+        )
+        if frame.npartitions > 1 and (counts_rows or formula.places(DATA)):
+            raise InputError(
+                f"the formula for {name!r} looks beyond its own row, and would see only one partition: "
+                "use frame.repartition(npartitions=1), or add what it needs as a column"
+            )
+    run = functools.partial(evaluate, formulas=dict(formulas), now=now or datetime.datetime.now(), **options)
+    task, seed = require("dask").delayed(run), _settled(seed)
+    tasks = [task(part, seed=seed + (number << 32)) for number, part in enumerate(frame.to_delayed())]
+    made_up = require("dask.dataframe.utils").meta_nonempty(frame._meta)
+    return _joined(frame, tasks, run(made_up, errors="nan", device="host"), list(formulas))
+
+
+def _settled(seed: int | None) -> int:
+    """A task that runs again after a failure must draw what it drew before."""
+    return secrets.randbits(62) if seed is None else seed
+
+
+def _is_random(model: Model) -> bool:
+    engine = model._extract.engine()
+    functions = engine.registry.functions
+    return any(draws(unit.analysis.tree, unit.sheet, engine.book, functions) for unit in engine.plan.units)
+
+
+def _usual_row(model: Model) -> Any:
+    book = model._extract.book
+    row = {
+        name: [book.strings.unbox_all(book.sheets[cells.sheet].read(cells.rect).reshape(cells.shape))]
+        for name, cells in model._inputs.items()
+    }
+    return require("pandas").DataFrame(row, index=[0])
+
+
+def _joined(frame: Any, tasks: list[Any], sample: Any, added: list[str]) -> Any:
+    meta = frame._meta.assign(**{name: sample[name].array[:0] for name in added})
+    divisions = frame.divisions if frame.known_divisions else None
+    # Text in a column of lists or of kept errors is not to be converted.
+    with require("dask").config.set({"dataframe.convert-string": False}):
+        return require("dask.dataframe").from_delayed(tasks, meta, divisions, verify_meta=False)

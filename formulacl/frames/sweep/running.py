@@ -1,0 +1,72 @@
+"""Calculates batches, here or on a Dask cluster, and gives the results back in order."""
+
+from __future__ import annotations
+
+import pickle
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from concurrent.futures import CancelledError
+from typing import TYPE_CHECKING, Any
+
+from formulacl.errors import FormulaclError
+from formulacl.frames.extras import require
+from formulacl.frames.models import Results, calculate, convertible
+from formulacl.frames.sweep.generated import Batch
+
+if TYPE_CHECKING:
+    from formulacl.scenarios.model import Model
+
+_CONNECT_SECONDS = 10
+_WORKER_SECONDS = 60
+_MOST_IN_FLIGHT = 32  # batches, whose inputs wait in this process's memory
+
+
+def run_batch(model: Model, inputs: Mapping[str, Any], seed: int, first: int, rows: int) -> Results:
+    given = {
+        name: convertible(column, (), lambda row: f"scenario {first + row + 1:,}")
+        for name, column in inputs.items()
+    }
+    return calculate(model, given, seed, range(first, first + rows))
+
+
+def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
+    first = 0
+    for batch in batches:
+        yield first, batch
+        first += batch.rows
+
+
+def run_here(model: Model, batches: Iterable[Batch], seed: int) -> Generator[tuple[Batch, Results]]:
+    for first, batch in _numbered(batches):
+        yield batch, run_batch(model, batch.inputs, seed, first, batch.rows)
+
+
+def run_on_cluster(
+    model: Model, batches: Iterable[Batch], seed: int, address: str
+) -> Generator[tuple[Batch, Results]]:
+    """Everything is a task, and nothing is scattered, so the scheduler can redo what a lost worker held."""
+    distributed = require("distributed")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise FormulaclError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+    with client:
+        try:
+            client.wait_for_workers(1, _WORKER_SECONDS)
+            shared = client.submit(pickle.loads, pickle.dumps(model), pure=False)
+            window = min(2 * sum(client.nthreads().values()) + 1, _MOST_IN_FLIGHT)
+            pending: deque[tuple[Batch, Any]] = deque()
+            for first, batch in _numbered(batches):
+                task = client.submit(run_batch, shared, batch.inputs, seed, first, batch.rows, pure=False)
+                pending.append((batch, task))
+                if len(pending) >= window:
+                    yield _oldest(pending)
+            while pending:
+                yield _oldest(pending)
+        except (OSError, ImportError, CancelledError, distributed.KilledWorker) as error:
+            raise FormulaclError(f"the Dask cluster at {address} failed: {error}") from None
+
+
+def _oldest(pending: deque[tuple[Batch, Any]]) -> tuple[Batch, Results]:
+    batch, task = pending.popleft()
+    return batch, task.result()
