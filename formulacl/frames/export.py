@@ -65,17 +65,11 @@ class Block(NamedTuple):
         """With `header`, the first row holds the names, unless the cells lie under a table's own."""
         check_errors(errors)
         height, width = self.boxes.shape
-        left = self.place.rect.left if self.place else 0
-        letters = [column_name(left + offset) for offset in range(width)]
-        names, skipped = self._table_headings() if header else letters, 0
-        if names is None:
-            names = (
-                [self.heading(0, offset) or letters[offset] for offset in range(width)] if height else letters
-            )
-            skipped = min(height, 1)
-        return {
-            name: self.values(skipped, offset, errors, dates) for offset, name in enumerate(unique(names))
-        }
+        headings, skipped = self._table_headings() if header else [""] * width, 0
+        if headings is None:
+            headings, skipped = [self.heading(0, offset) if height else "" for offset in range(width)], 1
+        names = column_names(headings, self.place.rect.left if self.place else 0)
+        return {name: self.values(skipped, offset, errors, dates) for offset, name in enumerate(names)}
 
     def _table_headings(self) -> Sequence[str] | None:
         if self.place is None:
@@ -110,6 +104,16 @@ class Block(NamedTuple):
         ):
             return values.as_dates(self.book.settings.date1904)
         return values
+
+
+def column_names(headings: Sequence[str], left: int) -> list[str]:
+    """A column without a heading is named by its letter."""
+    taken = {heading.casefold() for heading in headings}
+    letters = (column_name(left + offset) for offset in range(len(headings)))
+    return unique(
+        heading or (f"column_{letter}" if letter.casefold() in taken else letter)
+        for heading, letter in zip(headings, letters, strict=True)
+    )
 
 
 def unique(names: Iterable[str]) -> list[str]:

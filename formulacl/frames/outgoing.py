@@ -68,6 +68,8 @@ def to_arrow(values: Values) -> Any:
 def _as_text(value: Value) -> str | None:
     if value is None or value != value:
         return None
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
     return str(value) if isinstance(value, CellError) else to_text(value)
 
 

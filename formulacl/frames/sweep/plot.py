@@ -30,13 +30,14 @@ def draw(summary: Summary, path: str) -> None:
     with require("matplotlib").rc_context(_STYLE):
         rows = max(len(outputs), 1)
         figure = require("matplotlib.figure").Figure((11, 0.4 + 3.4 * rows), layout="constrained")
+        figure.get_layout_engine().set(h_pad=0.12, w_pad=0.12)
         failed = f", {summary.failed:,} with errors" if summary.failed else ""
         figure.suptitle(f"{summary.scenarios:,} scenarios{failed}", fontweight="bold")
         panels = figure.subplots(rows, 2, squeeze=False, width_ratios=(3, 2))
         for name, (left, right) in zip(outputs, panels, strict=False):
             if name in numeric:
                 _histogram(left, summary, name)
-                _ranking(right, name, summary.influences(name))
+                _ranking(right, summary.influences(name))
             else:
                 texts, counts = zip(*summary.counts[name].most_common(_MOST_BARS) or [("", 0)], strict=True)
                 _bars(left, texts, np.array(counts) / summary.scenarios, _BLUE)
@@ -79,7 +80,7 @@ def _histogram(axes: Any, summary: Summary, name: str) -> None:
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=3, frameon=False)
 
 
-def _ranking(axes: Any, name: str, influences: list[Influence]) -> None:
+def _ranking(axes: Any, influences: list[Influence]) -> None:
     if not influences:
         axes.axis("off")
         return
@@ -87,7 +88,7 @@ def _ranking(axes: Any, name: str, influences: list[Influence]) -> None:
     directions = list(map(_direction, influences))
     names, shares, _ = zip(*influences, strict=True)
     _bars(axes, names, shares, [_DIRECTIONS[direction] for direction in directions])
-    axes.set_title(f"Variance of {name} explained by each input")
+    axes.set_title("Variance explained by each input")
     patch = require("matplotlib.patches").Patch
     keys = [patch(color=colour, label=words) for words, colour in _DIRECTIONS.items() if words in directions]
     axes.legend(handles=keys, loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=3, frameon=False)

@@ -13,13 +13,13 @@ import numpy as np
 
 from formulacl.access.references import choices, own_sheets
 from formulacl.errors import FileError, InputError
-from formulacl.frames.export import Block, filled_part, unique
+from formulacl.frames.export import Block, column_names, filled_part
 from formulacl.frames.extras import require
 from formulacl.frames.incoming import find_column
 from formulacl.frames.outgoing import to_arrow
 from formulacl.frames.sweep.fields import Notation, decimal_mark
 from formulacl.frames.sweep.generated import Batch
-from formulacl.sheet.address import Rect, column_name
+from formulacl.sheet.address import Rect
 from formulacl.sheet.values import BLANK, Value
 from formulacl.workbook import load
 
@@ -117,7 +117,7 @@ class Rows:
 
     def _named(self, headings: Sequence[str], left: int = 0) -> list[str]:
         self._check_header(headings)
-        return unique(heading.strip() or column_name(at) for at, heading in enumerate(headings, left))
+        return column_names([heading.strip() for heading in headings], left)
 
     def _parquet(self, size: int) -> Iterator[_Rows]:
         with open(self._path, "rb") as source:
@@ -140,7 +140,10 @@ class Rows:
                 itertools.product(_DELIMITERS, range(len(head))),
                 key=lambda pair: self._matches(next(csv.reader([head[pair[1]]], delimiter=pair[0]), [])),
             )
-            self._likely_mark = None if delimiter == ";" else "."
+            if delimiter not in head[start]:  # one column, in which a comma is part of a number
+                delimiter = "\t"
+            if delimiter == ";" or (delimiter != "," and "," in "".join(head[start:])):
+                self._likely_mark = None
             reader = csv.reader(
                 itertools.chain(head[start:], file), delimiter=delimiter, skipinitialspace=True, strict=True
             )
