@@ -17,10 +17,11 @@ from formulacl.sheet.groups import Group, Kind
 _POSITIONAL = frozenset(
     {"ROW", "COLUMN", "ROWS", "COLUMNS", "AREAS", "ISREF", "SHEET", "OFFSET", "ISFORMULA", "FORMULATEXT"}
 )
-_DYNAMIC = frozenset({"INDIRECT", "OFFSET"})
+_DYNAMIC = frozenset({"INDIRECT", "OFFSET", "GETPIVOTDATA"})
 _READS_FORMULAS = frozenset({"ISFORMULA", "FORMULATEXT"})
 _RESIZES_THIRD = frozenset({"SUMIF", "AVERAGEIF"})
-_EXTERNAL = ("CUBE", "RTD", "WEBSERVICE", "STOCKHISTORY")
+_EXTERNAL = ("CUBE", "RTD", "WEBSERVICE", "STOCKHISTORY", "IMAGE", "TRANSLATE", "DETECTLANGUAGE")
+_FACTS_OF_THE_COMPUTER = ("directory", "origin", "osversion")
 
 
 class Analysis:
@@ -92,9 +93,25 @@ def _call_problem(call: Call, functions: Mapping[str, Function]) -> str | None:
             return f"{call.name} needs data from outside the file"
         return f"unknown function {call.name}"
     count = len(call.arguments)
+    if function.builtin and count and (problem := _argument_problem(call)):
+        return problem
     return (
         None if function.accepts(count) else f"{call.name} cannot take {count} argument{'s' * (count != 1)}"
     )
+
+
+def _argument_problem(call: Call) -> str | None:
+    first, last = call.arguments[0], call.arguments[-1]
+    if call.name == "INFO" and type(first) is Literal and str(first.value).lower() in _FACTS_OF_THE_COMPUTER:
+        return f'INFO("{first.value}") needs data from outside the file'
+    if (
+        call.name == "GETPIVOTDATA"
+        and type(first) is Area
+        and type(last) is Literal
+        and len(call.arguments) == 2
+    ):
+        return "GETPIVOTDATA in Excel 2000's form, with the pivot table first"
+    return None
 
 
 def _evaluated_arguments(found: Analysis, call: Call) -> tuple[Node, ...]:

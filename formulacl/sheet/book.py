@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 from formulacl.sheet.address import Rect
+from formulacl.sheet.annex import Annex
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
 
@@ -47,6 +48,8 @@ class Settings(NamedTuple):
     iterate_count: int = 100
     iterate_delta: float = 0.001
     precision_as_displayed: bool = False
+    manual: bool = False  # Excel calculates it only when asked
+    macintosh: bool = False  # it was saved by Excel for Mac
 
 
 class Book:
@@ -60,6 +63,7 @@ class Book:
         self.number_formats: tuple[str, ...] = ("General",)  # the format code of each cell style
         self.looks: tuple[CellLook, ...] = ()  # of each cell style
         self.added_styles: tuple[tuple[int, int], ...] = ()  # a style, and its copy's built-in format
+        self.annex = Annex()
         self.package: object = None  # what the writer needs of the source file; never changes
         self._by_name: dict[str, int] = {}
         self._epoch = 0

@@ -8,10 +8,11 @@ from contextlib import suppress
 from xml.etree.ElementTree import Element
 
 from formulacl import limits
-from formulacl.errors import FileError
+from formulacl.errors import FileError, LimitError
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, DefinedName, Settings, Table
 from formulacl.sheet.sheet import WIDTH_PADDING, Sheet
+from formulacl.xlsx.annex import FileAnnex
 from formulacl.xlsx.archive import Archive, part_key
 from formulacl.xlsx.cells import CellReader
 from formulacl.xlsx.foreign import describe_zip
@@ -31,11 +32,12 @@ def read_book(data: bytes, name: str) -> Book:
     book = Book()
     book.name = os.path.basename(name)
     with reading(archive, part):
-        book.settings = _settings(workbook)
+        book.settings = _settings(workbook)._replace(macintosh=_is_from_a_mac(archive))
     book.number_formats, book.looks = read_styles(archive, find_part(archive, relationships, "styles"))
     metadata = read_metadata(archive, relationships)
     cells = CellReader(archive, book, metadata, find_part(archive, relationships, "sharedStrings"))
     book.package = package = Package(archive, part, relationships, {}, metadata, cells.shared_strings, {})
+    book.annex = FileAnnex(package, book.settings.date1904)
     claimed: set[str] = set()
     for element in workbook.iterfind("sheets/sheet"):
         title = unescape(element.get("name", ""))
@@ -88,7 +90,14 @@ def _settings(workbook: Element) -> Settings:
         iterate_count=max(1, min(int(options.get("iterateCount", usual.iterate_count)), limits.ITERATIONS)),
         iterate_delta=float(options.get("iterateDelta", usual.iterate_delta)),
         precision_as_displayed="fullPrecision" in options.attrib and not flag(options, "fullPrecision"),
+        manual=options.get("calcMode") == "manual",
     )
+
+
+def _is_from_a_mac(archive: Archive) -> bool:
+    with suppress(FileError, LimitError):  # only CHAR, CODE and INFO ask, so it does not cost the file
+        return b">Microsoft Macintosh Excel<" in archive.read("docProps/app.xml")
+    return False
 
 
 def _read_names(book: Book, workbook: Element) -> None:

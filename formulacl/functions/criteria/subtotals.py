@@ -11,12 +11,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from formulacl.functions.arrays.grids import unless_error
 from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.indexes import Positions
 from formulacl.functions.core.pooled import BLOCK, Countable, Filled, Numbers
-from formulacl.functions.core.ranges import BoxArray, Range, Reference
+from formulacl.functions.core.ranges import BoxArray, Range, Reference, as_reference
 from formulacl.functions.maths import sums
 from formulacl.functions.statistics import descriptive, frequencies, order
 from formulacl.sheet.address import Rect
@@ -190,6 +191,8 @@ def aggregate(
         raise CellError.VALUE
     skips = Skips(nested=options < 4, hidden=bool(options & 1), errors=bool(options & 2), filtered=False)
     if function_num not in _WITH_K:
+        for cells in (ref, *refs_or_k):
+            as_reference(unless_error(cells).areas[0])  # only the functions with a k take arrays
         return _reduce(context, function_num, (ref, *refs_or_k), skips)
     if len(refs_or_k) != 1:
         raise CellError.VALUE

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
+from formulacl.functions.core.declaration import StrictFloat, StrictInt, WhenEmpty, function
 from formulacl.functions.core.serials import (
     LAST_DAY,
     day_of,
@@ -79,7 +80,7 @@ def _days_into_week(day: int, return_type: int) -> int:
 
 
 @function
-def weekday(context: Context, serial: float, return_type: int = 1) -> float:
+def weekday(context: Context, serial: float, return_type: Annotated[int, WhenEmpty(0)] = 1) -> float:
     """The day of the week, by default from 1 for Sunday."""
     day = shown_day(serial, context.date1904)
     return days_since_monday(day) if return_type == 3 else _days_into_week(day, return_type) + 1

@@ -7,6 +7,7 @@ import math
 from formulacl.functions.core.declaration import function
 from formulacl.functions.distributions.checks import freedom, require
 from formulacl.functions.distributions.special import beta_quantile_odds, beta_slope, beta_tails, odds_tails
+from formulacl.sheet.values import CellError
 
 
 @function(name="BETA.DIST")
@@ -46,6 +47,8 @@ def student_tails(t: float, degrees: float) -> float:
 @function(name="T.DIST")
 def t_dist(x: float, deg_freedom: float, cumulative: bool) -> float:
     """Student's t distribution."""
+    if 0 <= deg_freedom < 1 and not cumulative:
+        raise CellError.DIV0
     degrees = freedom(deg_freedom)
     if cumulative:
         tail = student_tails(x, degrees) / 2

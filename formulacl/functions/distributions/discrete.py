@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
-from formulacl.functions.core.declaration import function
+from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.distributions.checks import require
 from formulacl.functions.distributions.special import Tails, beta_slope, beta_tails, gamma_slope, gamma_tails
 from formulacl.functions.maths.combinatorics import whole_count
@@ -40,7 +41,10 @@ def binom_dist(number_s: float, trials: float, probability_s: float, cumulative:
 
 @function(name="BINOM.DIST.RANGE")
 def binom_dist_range(
-    trials: float, probability_s: float, number_s: float, number_s2: float | None = None
+    trials: float,
+    probability_s: float,
+    number_s: float,
+    number_s2: Annotated[float | None, WhenEmpty(0.0)] = None,
 ) -> float:
     """The chance that the number of successes lies between two counts, both included."""
     trials, first = whole_count(trials), whole_count(number_s)
@@ -123,8 +127,11 @@ def hypgeom_dist(
     """The distribution of the successes in a sample drawn without replacement."""
     hits, draws = whole_count(sample_s), whole_count(number_sample)
     marked, population = whole_count(population_s), whole_count(number_pop)
-    require(0 < draws <= population and 0 < marked <= population and population < _MOST_TRIALS)
-    require(draws - (population - marked) <= hits <= min(draws, marked))
+    require(max(draws, marked) <= population < _MOST_TRIALS)
+    # Excel's documentation has #NUM! for an impossible count, but since 2010 it gives the true chance.
+    fewest, most = max(draws - (population - marked), 0.0), min(draws, marked)
+    if not fewest <= hits <= most or fewest == most:
+        return 1.0 if hits == most or (cumulative and hits > most) else 0.0
     mass = _hypergeometric_mass(hits, draws, marked, population)
     if not cumulative:
         return mass

@@ -79,6 +79,8 @@ def expon_dist(x: float, rate: float, cumulative: bool) -> float:
 def weibull_dist(x: float, alpha: float, beta: float, cumulative: bool) -> float:
     """The Weibull distribution with shape alpha and scale beta."""
     require(x >= 0 and alpha > 0 and beta > 0)
+    if x == 0:
+        return 0.0
     if x > beta and alpha * math.log(x / beta) > 700:
         return 1.0 if cumulative else 0.0
     hazard = math.pow(x / beta, alpha)

@@ -10,6 +10,7 @@ from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as
 from formulacl.functions.finance.solving import root_nearby, secant
+from formulacl.functions.maths.totals import raise_lone_error
 from formulacl.sheet.values import ERROR, CellError
 
 
@@ -47,6 +48,7 @@ def _holds_error(values: Range) -> bool:
 @function
 def irr(values: Matrix, guess: float = 0.1) -> float:
     """The rate at which cash flows at regular intervals have no present value."""
+    raise_lone_error(values)
     if guess <= -1 or _holds_error(values):
         raise CellError.VALUE
     flows = values.numbers()

@@ -11,6 +11,7 @@ from formulacl.functions.core.declaration import Matrix, StrictFloat, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.serials import day_of
 from formulacl.functions.core.twins import compiled_as
+from formulacl.functions.maths.totals import raise_lone_error
 from formulacl.sheet.values import CellError, Value
 
 _TOLERANCE = 1e-8
@@ -35,6 +36,8 @@ def _each_flow(values: Range, dates: Range, date1904: bool) -> Iterator[tuple[fl
 
 
 def _check_shapes(values: Range, dates: Range) -> None:
+    raise_lone_error(values)
+    raise_lone_error(dates)
     height, width = values.shape
     date_height, date_width = dates.shape
     if height * width != date_height * date_width:
@@ -59,7 +62,11 @@ def xnpv(context: Context, rate: StrictFloat, values: Matrix, dates: Matrix) -> 
     """The present value of cash flows on given dates."""
     _check_shapes(values, dates)
     count = values.shape[0] * values.shape[1]
-    if len(values.numbers()) < count or len(dates.numbers()) < count or rate <= 0:
+    if len(values.numbers()) < count:
+        raise CellError.NUM
+    if len(dates.numbers()) < count and any(isinstance(date, str | bool) for date in dates):
+        raise CellError.VALUE
+    if len(dates.numbers()) < count or rate <= 0:
         raise CellError.NUM
     return _worth(_each_flow(values, dates, context.date1904), rate)[0]
 

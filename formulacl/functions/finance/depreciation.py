@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
+from formulacl.functions.core.declaration import StrictFloat, StrictInt, WhenEmpty, function
 from formulacl.functions.core.operators import round15
 from formulacl.functions.core.serials import day_of, is_leap, split_day
 from formulacl.functions.daycount import ACTUAL_360, ACTUAL_365, ACTUAL_ACTUAL, check_basis, days_between
@@ -28,13 +29,15 @@ def sln(cost: float, salvage: float, life: float) -> float:
 @function
 def syd(cost: float, salvage: float, life: float, period: float) -> float:
     """Sum-of-years'-digits depreciation for a period."""
-    if salvage < 0 or not 0 < period <= life:
+    if not 0 < period <= life:
         raise CellError.NUM
     return (cost - salvage) * (life - period + 1) * 2 / (life * (life + 1))
 
 
 @function
-def db(cost: float, salvage: float, life: float, period: float, months: int = 12) -> float:
+def db(
+    cost: float, salvage: float, life: float, period: float, months: Annotated[int, WhenEmpty(0)] = 12
+) -> float:
     """Fixed declining-balance depreciation for a period. The first year has `months` months."""
     if min(cost, salvage) < 0 or life <= 0 or not 1 <= months <= 12 or not 0 < period <= life + (months < 12):
         raise CellError.NUM
@@ -49,7 +52,9 @@ def db(cost: float, salvage: float, life: float, period: float, months: int = 12
 
 
 @function
-def ddb(cost: float, salvage: float, life: float, period: float, factor: float = 2.0) -> float:
+def ddb(
+    cost: float, salvage: float, life: float, period: float, factor: Annotated[float, WhenEmpty(0.0)] = 2.0
+) -> float:
     """Declining-balance depreciation for a period, by default at twice the straight-line rate."""
     if min(cost, salvage) < 0 or factor <= 0 or not 0 < period <= life:
         raise CellError.NUM
@@ -69,7 +74,7 @@ def vdb(
     no_switch: bool = False,
 ) -> float:
     """Declining-balance depreciation over a span, switching to a straight line once that gives more."""
-    if min(cost, factor) < 0 or not 0 <= start <= end <= min(life, _MOST_PERIODS):
+    if min(cost, salvage, factor) < 0 or life <= 0 or not 0 <= start <= end <= min(life, _MOST_PERIODS):
         raise CellError.NUM
     rate, balance, total = factor / life, cost, 0.0
     for period in range(math.ceil(end)):

@@ -135,3 +135,21 @@ def cell(context: Context, info_type: str, reference: Range | None = None) -> Va
             width = next((width for run, width in sheet.widths if column in run), sheet.usual_width)
             return Array([[max(0.0, (width - WIDTH_PADDING + 0.5) // 1), width == sheet.usual_width]])
     raise CellError.VALUE
+
+
+@function(volatile=True)
+def info(context: Context, type_text: str) -> Value:
+    """A fact about Excel that the file settles: "numfile", "recalc", "release" or "system"."""
+    settings = context.book.settings
+    match type_text.lower():
+        case "numfile":
+            return float(sum(not sheet.external for sheet in context.book.sheets))
+        case "recalc":
+            return "Manual" if settings.manual else "Automatic"
+        case "release":
+            return "16.0"
+        case "system":
+            return "mac" if settings.macintosh else "pcdos"
+        case "memavail" | "memused" | "totmem" | "directory" | "origin" | "osversion":
+            raise CellError.NA
+    raise CellError.VALUE

@@ -108,9 +108,12 @@ def lookup(
     context: Context, lookup_value: Value, lookup_vector: Matrix, result_vector: Matrix | None = None
 ) -> Value:
     """Finds the last value not above the one sought in sorted cells, and gives the result beside it."""
-    height, width = lookup_vector.shape
+    _checked(lookup_value)
+    height, width = unless_error(lookup_vector).shape
+    if result_vector is not None:
+        unless_error(result_vector)
     across = width > height
-    found = _search(context, _checked(lookup_value), _first_line(lookup_vector, across), 1)
+    found = _search(context, lookup_value, _first_line(lookup_vector, across), 1)
     if result_vector is None:
         return lookup_vector[height - 1, found] if across else lookup_vector[found, width - 1]
     height, width = result_vector.shape

@@ -116,20 +116,21 @@ def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
 
     A lone blank cell is left out, but a blank in a larger range is 0.
     """
-    found = False
+    found = out_of_range = False
     for cells in arguments:
         is_lone = cell_count(cells) == 1
         for value in _used_cells(cells):
             if isinstance(value, bool):
                 raise CellError.VALUE
             if value is not None or not is_lone:
-                number = 0.0 if value is None else whole_count(_number(value))
-                if number >= _EXACT_INTEGERS:
-                    raise CellError.NUM
+                number = 0.0 if value is None else _number(value)
                 found = True
-                yield number
-    if not found:
-        raise CellError.VALUE
+                if 0 <= number < _EXACT_INTEGERS:
+                    yield float(math.floor(number))
+                else:
+                    out_of_range = True
+    if not found or out_of_range:
+        raise CellError.NUM if found else CellError.VALUE
 
 
 def _common_divisor(first: float, second: float) -> float:

@@ -17,6 +17,7 @@ from formulacl.functions.maths.totals import (
     pair_count,
     pair_total,
     paired,
+    raise_lone_error,
     total_in_blocks,
 )
 from formulacl.sheet.values import BLANK, CellError, raise_first_error
@@ -51,11 +52,20 @@ def _products(arrays: tuple[Range, ...]) -> Iterator[float]:
             yield term
 
 
+def _scan_for_error(array: Range) -> None:
+    for value in array:
+        if isinstance(value, CellError):
+            raise value
+
+
+@compiled_as(_scan_for_error)
+def _raise_error_in(array: Range) -> None:
+    raise_first_error(array.dense_boxes().ravel())
+
+
 def _products_by_cell(arrays: tuple[Range, ...]) -> float:
     for array in arrays:
-        for value in array:
-            if isinstance(value, CellError):
-                raise value
+        _scan_for_error(array)
     return total_in_blocks(_products(arrays))
 
 
@@ -79,8 +89,12 @@ def _sum_of_products(arrays: tuple[Range, ...]) -> float:
 def sumproduct(array: Matrix, *others: Matrix) -> float:
     """The sum of the products of corresponding cells."""
     height, width = array.shape
-    for other in others:
+    for place, other in enumerate(others):
         if other.shape[0] != height or other.shape[1] != width:
+            # Excel reads the arrays in turn, and so has met the errors in the earlier ones.
+            for earlier in (array, *others[:place]):
+                _raise_error_in(earlier)
+            raise_lone_error(other)
             raise CellError.VALUE
     return _sum_of_products((array, *others))
 

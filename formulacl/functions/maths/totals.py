@@ -13,7 +13,7 @@ import numpy as np
 from formulacl.functions.core.pooled import BLOCK, Numbers, blocked_total
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
-from formulacl.sheet.values import BLANK, Boxes, CellError, Floats, Value, raise_first_error
+from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Floats, Value, raise_first_error
 
 T = TypeVar("T")
 
@@ -85,24 +85,42 @@ def _flat_boxes(cells: Range) -> Boxes:
     return cells.boxes(shape=(cells.used_shape[0] if cells.fill is None else height, width)).ravel()
 
 
-def _checked_ranges(first: Range, second: Range) -> tuple[Range, Range]:
+def _first_error(boxes: Boxes) -> Boxes:
+    """Its position, if there is one."""
+    return np.flatnonzero(boxes >= ERROR)[:1]
+
+
+def raise_lone_error(cells: Range) -> None:
+    """An error in place of a range, as a deleted reference leaves, comes before any complaint of its size."""
+    if cell_count(cells) == 1:
+        cell_at(cells, 0)
+
+
+def _check_sizes(first: Range, second: Range) -> None:
+    raise_lone_error(first)
+    raise_lone_error(second)
     if cell_count(first) != cell_count(second):
         raise CellError.NA
-    for cells in (first, second):
-        for value in cells:
-            if isinstance(value, CellError):
-                raise value
+
+
+def _checked_ranges(first: Range, second: Range) -> tuple[Range, Range]:
+    _check_sizes(first, second)
+    for index in range(cell_count(first)):
+        cell_at(first, index)
+        cell_at(second, index)
     return first, second
 
 
 @compiled_as(_checked_ranges)
 def paired(first: Range, second: Range) -> Pairs:
     """The positions at which both ranges hold a number, for `pair_count` and `pair_total`."""
-    if cell_count(first) != cell_count(second):
-        raise CellError.NA
+    _check_sizes(first, second)
     left, right = _flat_boxes(first), _flat_boxes(second)
-    raise_first_error(left)
-    raise_first_error(right)
+    # Errors are met pair by pair.
+    faults = [(int(at), side) for side, boxes in enumerate((left, right)) for at in _first_error(boxes)]
+    if faults:
+        at, side = min(faults)
+        raise_first_error((left, right)[side][at:])
     left, right = left[: len(right)], right[: len(left)]
     both = (left < BLANK) & (right < BLANK)
     return left[both].view(np.float64), right[both].view(np.float64)

@@ -10,16 +10,25 @@ import numpy as np
 
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.ranges import Range, check_size
-from formulacl.functions.maths.totals import kept
+from formulacl.functions.maths.totals import kept, raise_lone_error
 from formulacl.functions.regression.fitting import Fit, least_squares
 from formulacl.functions.regression.matrices import numeric_matrix
 from formulacl.sheet.values import CellError, Floats, Value
 
 
+def _observations(cells: Range) -> Floats:
+    """An error among them is #VALUE!, as text is."""
+    raise_lone_error(cells)
+    try:
+        return numeric_matrix(cells)
+    except CellError:
+        raise CellError.VALUE from None
+
+
 def _known_xs(known_ys: Range, known_xs: Range | None) -> Floats:
     """Without any, they count from 1."""
     if known_xs is not None:
-        return numeric_matrix(known_xs)
+        return _observations(known_xs)
     return np.arange(1.0, math.prod(known_ys.shape) + 1).reshape(known_ys.shape)
 
 
@@ -28,7 +37,7 @@ def _fitter(const: bool, exponential: bool) -> Callable[..., Fit]:
     """One function for each kind of fit, so that it can key the fits that are kept."""
 
     def fit(known_ys: Range, known_xs: Range | None = None) -> Fit:
-        ys = numeric_matrix(known_ys)
+        ys = _observations(known_ys)
         xs = _known_xs(known_ys, known_xs)
         if xs.shape == ys.shape:
             xs = xs.reshape(1, -1)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
 
-from formulacl.functions.core.declaration import Matrix, function
+from formulacl.functions.core.declaration import Matrix, WhenEmpty, function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
@@ -76,7 +77,12 @@ def frequency(data_array: Matrix, bins_array: Matrix) -> Floats:
 
 
 @function
-def prob(x_range: Matrix, prob_range: Matrix, lower_limit: float, upper_limit: float | None = None) -> float:
+def prob(
+    x_range: Matrix,
+    prob_range: Matrix,
+    lower_limit: float,
+    upper_limit: Annotated[float | None, WhenEmpty(0.0)] = None,
+) -> float:
     """The total probability of the values between two limits, both included."""
     pairs = paired(x_range, prob_range)
     if pair_count(pairs) == 0:

@@ -39,6 +39,8 @@ def z_test(array: Range, x: float, sigma: float | None = None) -> float:
     if sample.size == 0:
         raise CellError.NA
     require(sigma is None or sigma > 0)
+    if sample.size == 1:
+        raise CellError.DIV0
     deviation = math.sqrt(_variance(sample)) if sigma is None else sigma
     return normsdist((x - sample.mean) / (deviation / math.sqrt(sample.size)))
 
@@ -64,6 +66,8 @@ def _paired_statistic(array1: Range, array2: Range) -> tuple[float, float]:
 
 def _unpaired_statistic(array1: Range, array2: Range, equal_variances: bool) -> tuple[float, float]:
     first, second = _summary(array1), _summary(array2)
+    if min(first.size, second.size) < 2:
+        raise CellError.DIV0
     if equal_variances:
         degrees = float(first.size + second.size - 2)
         variance = (first.squares + second.squares) / degrees * (1 / first.size + 1 / second.size)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from typing import Annotated
 
-from formulacl.functions.core.declaration import function
+from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.maths.rounding import int_, rounddown
@@ -104,13 +105,13 @@ def _percent_rank(array: Range, x: float, significance: int, margin: int) -> flo
 
 
 @function(name="PERCENTRANK.INC", aliases=["PERCENTRANK"])
-def percentrank_inc(array: Range, x: float, significance: int = 3) -> float:
+def percentrank_inc(array: Range, x: float, significance: Annotated[int, WhenEmpty(0)] = 3) -> float:
     """The inverse of PERCENTILE.INC, cut off at a number of decimals."""
     return _percent_rank(array, x, significance, 0)
 
 
 @function(name="PERCENTRANK.EXC")
-def percentrank_exc(array: Range, x: float, significance: int = 3) -> float:
+def percentrank_exc(array: Range, x: float, significance: Annotated[int, WhenEmpty(0)] = 3) -> float:
     """The inverse of PERCENTILE.EXC, cut off at a number of decimals."""
     return _percent_rank(array, x, significance, 1)
 

@@ -1,11 +1,13 @@
-"""Characters and their codes. CHAR and CODE use Windows-1252."""
+"""Characters and their codes. CHAR and CODE use Windows-1252, or Mac Roman in a file from a Mac."""
 
 from __future__ import annotations
 
 import sys
 import unicodedata
 
+from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import function
+from formulacl.functions.core.ranges import Range, Reference
 from formulacl.functions.text.units import check_length
 from formulacl.sheet.values import CellError
 
@@ -16,17 +18,21 @@ _HALF_WIDTH_KANA = range(0xFF61, 0xFFA0)
 
 
 @function
-def char(number: int) -> str:
+def char(context: Context, number: int) -> str:
     """The character with a code from 1 to 255."""
     if not 1 <= number <= 255:
         raise CellError.VALUE
+    if context.book.settings.macintosh:
+        return bytes([number]).decode("mac_roman")
     return chr(number) if number in _UNDEFINED else bytes([number]).decode("cp1252")
 
 
 @function
-def code(text: str) -> float:
-    """The code of the first character, or that of `?` if it has none."""
+def code(context: Context, text: str) -> float:
+    """The code of the first character, or that of `?` (on a Mac, `_`) if it has none."""
     point = unicode(text)
+    if context.book.settings.macintosh:
+        return (text[0].encode("mac_roman", "ignore") or b"_")[0]
     return point if point in _UNDEFINED else text[0].encode("cp1252", "replace")[0]
 
 
@@ -70,6 +76,23 @@ def dbcs(text: str) -> str:
     for kana, full in () if text.isascii() else _kana_widths().items():
         text = text.replace(kana, full)
     return text.translate({point: point + _FULL_WIDTH for point in range(0x21, 0x7F)} | {0x20: 0x3000})
+
+
+@function
+def phonetic(reference: Range) -> str:
+    """The texts of cells joined, each as its phonetic guide reads it. Formulas and numbers are left out."""
+    pieces = []
+    for area in reference.areas:
+        if not isinstance(area, Reference):
+            raise CellError.NA
+        readings = area.book.annex.readings(area.sheet.index)
+        for row, values in enumerate(area.used_rows(), area.rect.top):
+            for column, value in enumerate(values, area.rect.left):
+                if isinstance(value, str) and not area.sheet.group_index.at(row, column):
+                    text, reading = readings.get((row, column), (value, value))
+                    pieces.append(reading if text == value else value)
+    check_length(sum(map(len, pieces)))
+    return "".join(pieces)
 
 
 @function

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from formulacl.functions.core.coercion import to_number, to_text
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import function
+from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.core.formats import format_value
 from formulacl.functions.core.numerals import Digits, parse_amount, parse_number
 from formulacl.functions.core.ranges import Range
@@ -45,14 +46,14 @@ def _amount(number: float, decimals: int, grouped: bool) -> str:
 
 
 @function
-def fixed(number: float, decimals: int = 2, no_commas: bool = False) -> str:
+def fixed(number: float, decimals: Annotated[int, WhenEmpty(0)] = 2, no_commas: bool = False) -> str:
     """A number rounded and written with a fixed number of decimals."""
     written = _amount(number, decimals, not no_commas)
     return "-" + written if number < 0 and written.strip("0.") else written
 
 
 @function(aliases=["USDOLLAR"])
-def dollar(number: float, decimals: int = 2) -> str:
+def dollar(number: float, decimals: Annotated[int, WhenEmpty(0)] = 2) -> str:
     """A number rounded and written as currency."""
     written = _amount(number, decimals, True)
     return f"(${written})" if number < 0 else f"${written}"

@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Callable
+from typing import Annotated
 
 from formulacl.functions.core.coercion import to_number
-from formulacl.functions.core.declaration import function
+from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.text.units import check_length
 from formulacl.sheet.values import CellError, Value
 
@@ -54,7 +55,9 @@ def clean(text: str) -> str:
 
 
 @function
-def substitute(text: str, old_text: str, new_text: str, instance: Value = _EVERY) -> str:
+def substitute(
+    text: str, old_text: str, new_text: str, instance: Annotated[Value, WhenEmpty(0.0)] = _EVERY
+) -> str:
     """The text with every occurrence of a part replaced, or only the one counted."""
     if isinstance(instance, bool) or to_number(instance) < 1:
         raise CellError.VALUE

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Annotated
+
 from formulacl.functions.core import wildcards
-from formulacl.functions.core.declaration import function
+from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.text.units import check_length, from_units, to_units
 from formulacl.sheet.values import CellError
 
@@ -25,13 +27,13 @@ def len_(text: str) -> float:
 
 
 @function(aliases=["LEFTB"])
-def left(text: str, count: float = 1) -> str:
+def left(text: str, count: Annotated[float, WhenEmpty(0.0)] = 1) -> str:
     """The first characters of a text."""
     return text[: _count(count)]
 
 
 @function(aliases=["RIGHTB"])
-def right(text: str, count: float = 1) -> str:
+def right(text: str, count: Annotated[float, WhenEmpty(0.0)] = 1) -> str:
     """The last characters of a text."""
     return text[max(len(text) - _count(count), 0) :]
 
@@ -59,12 +61,12 @@ def _position(offset: int) -> int:
 
 
 @function(aliases=["FINDB"])
-def find(sought: str, text: str, start: int = 1) -> float:
+def find(sought: str, text: str, start: Annotated[int, WhenEmpty(0)] = 1) -> float:
     """Where one text first occurs in another, in the same case."""
     return _position(to_units(text).find(to_units(sought), _offset(start)))
 
 
 @function(aliases=["SEARCHB"])
-def search(sought: str, text: str, start: int = 1) -> float:
+def search(sought: str, text: str, start: Annotated[int, WhenEmpty(0)] = 1) -> float:
     """Where one text first occurs in another, in any case and with wildcards."""
     return _position(wildcards.search(to_units(sought), to_units(text), _offset(start)))

@@ -1,0 +1,44 @@
+"""Pivot tables and phonetic guides, read from the file when a formula first asks for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from formulacl.sheet.annex import Annex, Pivot
+from formulacl.xlsx.markup import parse_part, reading
+from formulacl.xlsx.package import Package
+from formulacl.xlsx.relationships import find_part, read_relationships
+
+
+class FileAnnex(Annex):
+    def __init__(self, package: Package, date1904: bool) -> None:
+        self._package, self._date1904 = package, date1904
+        self._pivots: dict[int, Sequence[Pivot]] = {}
+        self._readings: dict[int, Mapping[tuple[int, int], tuple[str, str]]] = {}
+
+    def pivots(self, sheet: int) -> Sequence[Pivot]:
+        if sheet not in self._pivots and (source := self._package.sheets.get(sheet)):
+            self._pivots[sheet] = list(self._read_pivots(source.part))
+        return self._pivots.get(sheet, ())
+
+    def readings(self, sheet: int) -> Mapping[tuple[int, int], tuple[str, str]]:
+        if sheet not in self._readings and (source := self._package.sheets.get(sheet)):
+            from formulacl.xlsx.phonetics import read_phonetics
+
+            archive = self._package.archive
+            strings = find_part(archive, self._package.relationships, "sharedStrings")
+            self._readings[sheet] = read_phonetics(archive, source.part, strings)
+        return self._readings.get(sheet, {})
+
+    def _read_pivots(self, sheet_part: str) -> Iterator[Pivot]:
+        from formulacl.xlsx.pivots import read_pivot
+
+        archive = self._package.archive
+        for kind, part in dict.fromkeys(read_relationships(archive, sheet_part).values()):
+            if kind == "pivotTable":
+                cache = find_part(archive, read_relationships(archive, part), "pivotCacheDefinition")
+                if cache is None:
+                    raise archive.damaged(part, "the pivot table has no cache")
+                roots = parse_part(archive, part), parse_part(archive, cache)
+                with reading(archive, part):
+                    yield read_pivot(*roots, self._date1904)
