@@ -196,7 +196,7 @@ def _sweep(arguments: argparse.Namespace, model: Model, source: Rows | Grid | Dr
             outputs, table = layout.arrange(batch, results)
             summary.add(batch.inputs, outputs, table.columns[-1].combine_chunks())
             if write:
-                write(table)
+                write(table, batch.untyped)
             if advance:
                 advance(summary.scenarios, source.total or 0)
     return summary

@@ -40,7 +40,9 @@ def locate_source(book: Book, source: str, default: Sheet | None) -> Place | Com
             try:
                 return locate(book, source, default)
             except UnknownReferenceError:
-                known = [each.name for each in (*book.tables.values(), *own_sheets(book))]
+                known = [table.name for table in book.tables.values()] + [
+                    sheet.name for sheet in own_sheets(book)
+                ]
                 raise UnknownReferenceError(
                     f"{source!r} is no sheet, table or defined name{choices(source, known)}"
                 ) from None

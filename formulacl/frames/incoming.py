@@ -164,7 +164,7 @@ def _arrow_boxes(column: Any, book: Book, name_at: Callable[[int], str]) -> Boxe
         raise InputError(f"{name_at(0)}: a cell cannot hold a value of type {kind}")
     column = column if types.is_dictionary(kind) else column.dictionary_encode()
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
-    codes = column.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+    codes: Boxes = column.indices.cast(pa.int64()).fill_null(-1).to_numpy()
     distinct = [*column.dictionary.to_pylist(), None]
     return _each_box(distinct, book, lambda code: name_at(int((codes == code).argmax())))[codes]
 

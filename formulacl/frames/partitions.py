@@ -54,7 +54,9 @@ def evaluate_partitions(
                 f"the formula for {name!r} looks beyond its own row, and would see only one partition: "
                 "use frame.repartition(npartitions=1), or add what it needs as a column"
             )
-    run = functools.partial(evaluate, formulas=dict(formulas), now=now or datetime.datetime.now(), **options)
+    run: Any = functools.partial(
+        evaluate, formulas=dict(formulas), now=now or datetime.datetime.now(), **options
+    )
     task, seed = require("dask").delayed(run), _settled(seed)
     tasks = [task(part, seed=seed + (number << 32)) for number, part in enumerate(frame.to_delayed())]
     made_up = require("dask.dataframe.utils").meta_nonempty(frame._meta)

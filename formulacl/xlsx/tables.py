@@ -28,14 +28,14 @@ def update_table(revision: Revision, book: Book, part: str, source: Table) -> No
         _set_columns(editor, listing, table.columns)
 
 
-def follow_tables(chunks: Iterable[bytes], book: Book, sources: Iterable[Table]) -> Iterable[bytes]:
+def follow_tables(chunks: Iterator[memoryview], book: Book, sources: Iterable[Table]) -> Iterator[memoryview]:
     """A sheet's part, in which conditional formats and validations over a table's rows are resized too."""
     pairs = [(old.body, book.tables.get(old.name.casefold(), old).body) for old in sources]
     resized = [(old, new) for old, new in pairs if old.bottom != new.bottom]
-    return _with_ranges_followed(iter(chunks), resized) if resized else chunks
+    return map(memoryview, _with_ranges_followed(chunks, resized)) if resized else chunks
 
 
-def _with_ranges_followed(chunks: Iterator[bytes], resized: list[tuple[Rect, Rect]]) -> Iterator[bytes]:
+def _with_ranges_followed(chunks: Iterator[memoryview], resized: list[tuple[Rect, Rect]]) -> Iterator[bytes]:
     def followed(reference: re.Match[bytes]) -> bytes:
         with suppress(ValueError):  # whole columns need no change
             top, left, bottom, right = rect = Rect.parse(reference[0].decode())
@@ -49,7 +49,7 @@ def _with_ranges_followed(chunks: Iterator[bytes], resized: list[tuple[Rect, Rec
         rest += chunk
         if end := re.search(rb"</(\w+:)?sheetData\s*>", rest):
             yield rest[: end.end()]
-            rest = rest[end.end() :] + b"".join(chunks)
+            rest = rest[end.end() :] + b"".join(map(bytes, chunks))
             rest = re.sub(_APPLIES_TO, lambda found: found[1] + re.sub(rb"\S+", followed, found[2]), rest)
             break
         cut = max(rest.rfind(b"<"), 0)

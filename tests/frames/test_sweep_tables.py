@@ -38,6 +38,13 @@ def test_other_columns_pass_through_and_text_and_logicals_are_inputs(sweep):
     ]
 
 
+def test_text_is_guarded_in_a_csv_and_numbers_that_pass_through_are_not(sweep):
+    Path("in.csv").write_text("where,other\n-5,-5\nx,@SUM(1)\n")
+    sweep("--input where=A3 --output label=B3 --from in.csv -o out.csv")
+    table = pd.read_csv("out.csv")
+    assert (table["label"].tolist(), table["other"].tolist()) == (["'-5", "x"], ["-5", "'@SUM(1)"])
+
+
 def test_one_column_with_decimal_commas(sweep):
     Path("in.csv").write_text("a\n0,5\n1,250\n")
     assert sweep("--input a=A1 --output y=B1 --from in.csv")["outputs"]["y"]["max"] == 13.5

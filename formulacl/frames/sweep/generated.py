@@ -27,6 +27,7 @@ class Batch(NamedTuple):
     rows: int
     shown: dict[str, Any]
     inputs: dict[str, Any]
+    untyped: frozenset[str] = frozenset()  # columns that only pass through from a CSV, as text
 
     @staticmethod
     def of(rows: int, numbers: Mapping[str, Any]) -> Batch:

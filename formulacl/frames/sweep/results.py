@@ -3,23 +3,25 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
+from formulacl.access.reading import to_dates
+from formulacl.errors import FileError
 from formulacl.frames.export import unique
 from formulacl.frames.extras import require
 from formulacl.frames.files import FORMULA_STARTS, error_column, guarded
 from formulacl.frames.models import Results
-from formulacl.frames.outgoing import Values, from_boxes, to_arrow
+from formulacl.frames.outgoing import from_boxes, to_arrow
 from formulacl.frames.sweep.generated import Batch
 from formulacl.functions.core import serials
 from formulacl.scenarios.model import Model
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, ERROR, Boxes, is_logical, is_text
+from formulacl.sheet.values import BLANK, ERROR, Boxes, Floats, is_logical, is_text
 from formulacl.xlsx.atomic import replacing
 
 _STARTS = f"^([{re.escape(''.join(FORMULA_STARTS))}])"
@@ -33,7 +35,7 @@ class Layout:
     """
 
     def __init__(self, model: Model) -> None:
-        self._dated = {name for name, cells in model._outputs.items() if cells.shows_dates}
+        self._dated = {name for name, cells in (model._inputs | model._outputs).items() if cells.shows_dates}
         self._date1904 = model._extract.book.settings.date1904
         self._kinds: dict[str, str] = {}
 
@@ -53,7 +55,12 @@ class Layout:
             if not fits.all():
                 faults[name], boxes = np.where(fits, BLANK, boxes), np.where(fits, boxes, BLANK)
             outputs[name] = self._column(self._kinds[name], boxes, results.strings)
-        columns = batch.shown | outputs
+        dated = {
+            name: self._dates(column.to_numpy())
+            for name, column in batch.inputs.items()
+            if name in self._dated and column.type == "double"
+        }
+        columns = batch.shown | dated | outputs
         notes = error_column(faults, results.strings) if faults else pa.nulls(batch.rows, pa.string())
         return outputs, pa.table([*columns.values(), notes], unique([*columns, "error"]))
 
@@ -67,10 +74,13 @@ class Layout:
             return is_logical(boxes) | (boxes == BLANK)
         return boxes <= BLANK if kind == "number" else boxes < ERROR
 
+    def _dates(self, days: Floats) -> Any:
+        return require("pyarrow").array(to_dates(days, self._date1904), from_pandas=True)
+
     def _column(self, kind: str, boxes: Boxes, strings: StringPool) -> Any:
         pa = require("pyarrow")
         if kind == "date":
-            return pa.array(Values(boxes.view(np.float64)).as_dates(self._date1904).array, from_pandas=True)
+            return self._dates(boxes.view(np.float64))
         wanted = {"number": pa.float64(), "logical": pa.bool_(), "text": pa.string()}[kind]
         return to_arrow(from_boxes(boxes, strings, "keep", str)).cast(wanted)
 
@@ -82,52 +92,55 @@ def _kind(boxes: Boxes, dated: bool) -> str:
 
 
 @contextmanager
-def writing(path: str) -> Iterator[Callable[[Any], None]]:
+def writing(path: str) -> Iterator[Callable[[Any, Set[str]], None]]:
     """Gives a call that adds a table to the file, on a thread. The file appears whole or not at all."""
-    is_csv = path.lower().endswith(".csv")
+    pa, is_csv = require("pyarrow"), path.lower().endswith(".csv")
     with replacing(path) as file, ExitStack() as stack, ThreadPoolExecutor(1) as thread:
         writer, pending = None, list[Future[None]]()
 
-        def write(table: Any) -> None:
+        def write(table: Any, untyped: Set[str]) -> None:
             nonlocal writer
-            table = _for_spreadsheets(table) if is_csv else table
-            if writer is None and is_csv:
-                writer = stack.enter_context(require("pyarrow.csv").CSVWriter(file, table.schema))
-            elif writer is None:
-                repeating = [field.name for field in table.schema if field.type != "double"]
-                opened = require("pyarrow.parquet").ParquetWriter(
-                    file, table.schema, use_dictionary=repeating
-                )
-                writer = stack.enter_context(opened)
-            writer.write_table(table)
+            try:
+                if is_csv:
+                    names = table.column_names
+                    columns = [_for_spreadsheets(table[name], name in untyped) for name in names]
+                    table = pa.table(columns, list(map(guarded, names)))
+                writer = writer or stack.enter_context(_writer(file, table.schema, is_csv))
+                writer.write_table(table)
+            except pa.ArrowException as error:
+                raise FileError(f"cannot write {path}: {error}") from None
 
-        def add(table: Any) -> None:
+        def add(table: Any, untyped: Set[str]) -> None:
             while pending:
                 pending.pop().result()
-            pending.append(thread.submit(write, table))
+            pending.append(thread.submit(write, table, untyped))
 
         yield add
         while pending:
             pending.pop().result()
 
 
-def _for_spreadsheets(table: Any) -> Any:
+def _writer(file: BinaryIO, schema: Any, is_csv: bool) -> Any:
+    if is_csv:
+        return require("pyarrow.csv").CSVWriter(file, schema)
+    repeating = [field.name for field in schema if field.type != "double"]
+    return require("pyarrow.parquet").ParquetWriter(file, schema, use_dictionary=repeating)
+
+
+def _for_spreadsheets(column: Any, untyped: bool) -> Any:
+    """In an `untyped` column, text such as -5 was a number all along."""
     pa, compute = require("pyarrow"), require("pyarrow.compute")
-    columns = []
-    for column in table.columns:
-        if pa.types.is_nested(column.type):
-            column = pa.array(
-                [None if value is None else str(value) for value in column.to_pylist()], pa.string()
-            )
-        elif pa.types.is_timestamp(column.type):
-            column = compute.replace_substring_regex(column.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
-        elif not pa.types.is_primitive(column.type) and not pa.types.is_decimal(column.type):
-            column = column.cast(pa.string())
-            if column.null_count < len(column):
-                # A column that only passes through a CSV is text, whatever it holds.
-                is_number = compute.match_substring_regex(column, _SIGNED_NUMBER)
-                column = compute.if_else(
-                    is_number, column, compute.replace_substring_regex(column, _STARTS, r"'\1")
-                )
-        columns.append(column)
-    return pa.table(columns, list(map(guarded, table.column_names)))
+    kind = column.type
+    if pa.types.is_nested(kind):
+        return pa.array([None if value is None else str(value) for value in column.to_pylist()], pa.string())
+    if pa.types.is_timestamp(kind):
+        return compute.replace_substring_regex(column.cast(pa.string()), r"( 00:00:00)?(\.0+)?$", "")
+    if pa.types.is_primitive(kind) or pa.types.is_decimal(kind):
+        return column
+    column = column.cast(pa.string())
+    safe = compute.replace_substring_regex(column, _STARTS, r"'\1")
+    return (
+        compute.if_else(compute.match_substring_regex(column, _SIGNED_NUMBER), column, safe)
+        if untyped
+        else safe
+    )

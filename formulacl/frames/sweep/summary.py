@@ -20,6 +20,7 @@ _RANKED_ROWS = 1 << 17
 _COUNTED_TEXTS = 1_000
 _MOST_BINS = 50
 _ROWS_IN_A_BIN = 20
+_ORDERED = ("double", "float", "int", "uint", "decimal", "bool", "date", "timestamp", "duration")
 
 
 class Influence(NamedTuple):
@@ -146,7 +147,7 @@ def _influence(name: str, column: Any, deviations: Floats) -> Influence:
     """The variance between bins of the input, less what chance alone would put there."""
     rows, correlation = len(deviations), None
     bins = column.dictionary_encode(null_encoding="encode").indices.to_numpy()
-    if "string" not in str(column.type) and not column.null_count and bins.any():
+    if str(column.type).startswith(_ORDERED) and not column.null_count and bins.any():
         numbers = _floats(column)
         correlation = float(np.corrcoef(numbers / np.abs(numbers).max(), deviations)[0, 1])
         most = min(_MOST_BINS, max(rows // _ROWS_IN_A_BIN, 2))

@@ -41,6 +41,7 @@ class Rows:
     def __init__(self, path: str, usual: Mapping[str, Value], mark: str | None, date1904: bool) -> None:
         self._path, self._usual, self._mark, self._date1904 = path, usual, mark, date1904
         self._likely_mark: str | None = "."
+        self._is_csv = False
         self.total: int | None = None
 
     def batches(self, size: int) -> Iterator[Batch]:
@@ -79,7 +80,8 @@ class Rows:
             self._mark = self._likely_mark
         renamed = {heading: name for name, heading in headings.items()}
         shown = {renamed.get(heading, heading): column for heading, column in shown.items()}
-        return Batch(len(rows.numbers), shown, {name: shown[name] for name in headings})
+        untyped = frozenset(shown.keys() - headings.keys() if self._is_csv else ())
+        return Batch(len(rows.numbers), shown, {name: shown[name] for name in headings}, untyped)
 
     def _place(self, heading: str, numbers: Any, row: int) -> str:
         return f"{self._path}, row {numbers[row]}, column {heading!r}"
@@ -131,7 +133,7 @@ class Rows:
                 first += len(batch)
 
     def _text(self, size: int) -> Iterator[_Rows]:
-        pa = require("pyarrow")
+        pa, self._is_csv = require("pyarrow"), True
         with open(self._path, encoding="utf-8-sig", newline="") as file:
             head = list(itertools.islice(file, _HEADER_ROWS))
             if not head:
