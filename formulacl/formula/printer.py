@@ -9,6 +9,7 @@ from formulacl.formula import nodes
 from formulacl.formula.nodes import Corners, Node, Operation
 from formulacl.formula.parser import BINDING
 from formulacl.formula.structured import write_table_ref
+from formulacl.formula.tokens import tokenize
 from formulacl.formula.vocabulary import (
     FUNCTION_PREFIXES,
     FUNCTION_VALUE,
@@ -62,6 +63,12 @@ def _sheet_prefix(first: str | None, last: str | None = None) -> str:
     return "'" + text.replace("'", "''") + "'!"
 
 
+def _kept_apart(before: str, piece: str) -> str:
+    """The span between the names `Tax` and `Vat` needs its space: `Tax:Vat` is a range of columns."""
+    fuses = piece[0] == ":" and len(tokenize(before + piece)) < len(tokenize(f"{before} {piece}"))
+    return f" {piece}" if fuses else piece
+
+
 class _Printer:
     def __init__(self, row: int, column: int, book: Book | None, sheet: int | None, stored: bool) -> None:
         self.row, self.column, self.book, self.sheet, self.stored = row, column, book, sheet, stored
@@ -109,7 +116,8 @@ class _Printer:
             least = self.binding(left)
             pieces.append(left.operator + self.text(left.operands[1], least + 1))
             left = left.operands[0]
-        return self.text(left, least) + "".join(reversed(pieces))
+        pieces = [self.text(left, least), *reversed(pieces)]
+        return pieces[0] + "".join(map(_kept_apart, pieces, pieces[1:]))
 
     def atom(self, node: Node) -> str:
         match node:

@@ -157,6 +157,11 @@ def test_faults_have_their_place(text, message):
         tree(text)
 
 
+@pytest.mark.parametrize("text", ["Tax :Vat", "Start :Sheet1!B9", "A1:B2:C3", "first:last"])
+def test_a_span_does_not_print_as_one_reference(text):
+    assert print_tree(tree(text)) == text
+
+
 def test_the_longest_chain():
     text = "+".join(["A1"] * limits.FORMULA_DEPTH)
     assert print_tree(tree(text)) == text
