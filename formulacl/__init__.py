@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from formulacl.functions.core.declaration import function
     from formulacl.functions.core.ranges import Range
     from formulacl.plugin.hookspecs import hookimpl
+    from formulacl.scenarios.model import Model
     from formulacl.sheet.values import CellError, Value
     from formulacl.workbook import Workbook, load
 
@@ -36,6 +37,7 @@ __all__ = [
     "FormulaclError",
     "InputError",
     "LimitError",
+    "Model",
     "PluginError",
     "PluginWarning",
     "Range",
@@ -55,6 +57,7 @@ __all__ = [
 # Imported on first use, so that `formulacl --help` and child processes start without NumPy.
 _HOMES = {
     "CellError": "sheet.values",
+    "Model": "scenarios.model",
     "Range": "functions.core.ranges",
     "Report": "engine.report",
     "Value": "sheet.values",

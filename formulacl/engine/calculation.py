@@ -118,6 +118,6 @@ class Calculation:
         engine = self._engine
         if part.unit.group.data_table and not part.unit.analysis.problem:
             inner = Calculation(engine, self._cells, Report())
-            fill_table(engine.book, engine.plan, engine.staleness, part.unit, inner.run)
+            fill_table(engine, part.unit, inner.run)
         else:
             self._cells.fill(part)

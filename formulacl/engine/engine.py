@@ -83,6 +83,11 @@ class Engine:
     def stale(self) -> bool:
         return self._all_stale or bool(self._changed or self._redone)
 
+    @property
+    def circular(self) -> list[Place]:
+        """The cells that were found to lie on cycles without iteration."""
+        return [place for cycle in self._cycles for place in cycle]
+
     @functools.cached_property
     def plan(self) -> Plan:
         with collector_paused():
@@ -216,7 +221,7 @@ class Engine:
         self.placement.open(gains_from_a_device(self.plan))
         environment = self.placement.environment
         built, cached = (environment.kernels_built, environment.kernels_cached) if environment else (0, 0)
-        rounds = cells.evaluator.context.lost_calls = cells.evaluator.context.timeouts = 0
+        rounds = cells.evaluator.context.overflows = cells.evaluator.context.timeouts = 0
         while self.stale:
             cells.arrays.may_grow = rounds < _SPILL_ROUNDS
             self._run_round(report, progress)

@@ -81,7 +81,7 @@ class Jobs:
         tree = unit.analysis.tree
         if tree is None or unit.analysis.problem:
             raise NotCompilable(unit.analysis.problem or "it is a what-if data table")
-        if _depth(tree) > _DEEPEST:
+        if depth(tree) > _DEEPEST:
             raise NotCompilable("it is too long a chain of operations")
         tree = without_let(tree, self._functions)
         if not unit.filled and rect.size > 1:
@@ -212,8 +212,8 @@ def _reads_any(part: Part, others: Sequence[Part]) -> bool:
     )
 
 
-def _depth(tree: Node) -> int:
-    depth, level = 0, [tree]
+def depth(tree: Node) -> int:
+    levels, level = 0, [tree]
     while level:
-        depth, level = depth + 1, [child for node in level for child in node.children]
-    return depth
+        levels, level = levels + 1, [child for node in level for child in node.children]
+    return levels

@@ -20,7 +20,7 @@ def load(sheets, stored=(), **options):
 
 def test_the_public_surface():
     assert set(formulacl.__all__) == {
-        *("load", "Workbook", "Report", "CellError", "Value", "Range", "function", "hookimpl", "evaluate"),
+        *("load", "Workbook", "Model", "Report", "CellError", "Value", "Range", "function", "hookimpl", "evaluate"),
         *("FormulaclError", "DeviceError", "FileError", "FormulaSyntaxError", "InputError", "LimitError"),
         *("PluginError", "ResultError", "UnknownReferenceError", "UnsupportedError"),
         *("PluginWarning", "UnsupportedWarning"),
@@ -28,6 +28,7 @@ def test_the_public_surface():
     assert all(hasattr(formulacl, name) for name in formulacl.__all__)
     assert {name for name in dir(formulacl.Workbook) if not name.startswith("_")} == {
         "device",
+        "compile",
         *("sheet_names", "names", "set", "formula", "calculate", "to_numpy", "explain", "copy", "save"),
         *("tables", "to_pandas", "to_polars", "to_arrow"),
     }

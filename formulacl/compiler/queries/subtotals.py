@@ -14,7 +14,7 @@ from formulacl.sheet.values import CellError
 if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
 
-_NAMES = ("AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "PRODUCT", "STDEV", "STDEVP", "SUM", "VAR", "VARP")
+AGGREGATES = ("AVERAGE", "COUNT", "COUNTA", "MAX", "MIN", "PRODUCT", "STDEV", "STDEVP", "SUM", "VAR", "VARP")
 
 
 def _subtotal(lowering: Lowering, call: Call) -> Node:
@@ -33,7 +33,7 @@ def _subtotal(lowering: Lowering, call: Call) -> Node:
 
     lowering.frame.feeds.word(call, check)
     result, known = b.const(0.0), b.false
-    for number, name in enumerate(_NAMES, 1):
+    for number, name in enumerate(AGGREGATES, 1):
         chosen = b.either(
             *(b.both(b.le(first, asked), b.lt(asked, first + 1)) for first in (number, number + 100))
         )

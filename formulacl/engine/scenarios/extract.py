@@ -30,6 +30,7 @@ class Extract(NamedTuple):
     now: float
     inputs: Sequence[Place]
     outputs: Sequence[Place]
+    circular: Sequence[Place]
 
     def engine(self) -> Engine:
         """On the host, over a copy of the book."""
@@ -59,7 +60,9 @@ def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -
                 )
         clear_formulas(sheet, rect)
         sheet.write(rect, source.read(rect))
-    return Extract(book, engine.registry, engine.cells.evaluator.context.now, inputs, outputs)
+    return Extract(
+        book, engine.registry, engine.cells.evaluator.context.now, inputs, outputs, engine.circular
+    )
 
 
 def draws(tree: Node | None, sheet: int, book: Book, functions: Mapping[str, Function]) -> bool:

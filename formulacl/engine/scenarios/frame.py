@@ -40,9 +40,10 @@ _LIVE, _MOVES = 1, 2
 
 
 class Member(NamedTuple):
-    """Cells of one formula, in the order of calculation. A coordinate in `tree` is relative only if it moves."""
+    """Cells of one formula, in the order of calculation. In `tree`, only what moves is relative."""
 
-    part: Part
+    part: Part  # the first, if they are single cells that lie apart
+    origin: Rect  # round the cells that references count from
     tree: syntax.Node
     rows: Numbers
     columns: Numbers
@@ -99,7 +100,7 @@ class ScenarioFrame(Frame):
             if draws(Call(node.name, ()), 0, self.book, self.functions):
                 return _LIVE
             of_own_cell = node.name in _OF_OWN_CELL and len(node.arguments) < 1 + (node.name == "CELL")
-            return _MOVES * (of_own_cell and self.member.part.origin.size > 1)
+            return _MOVES * (of_own_cell and self.member.origin.size > 1)
         return _LIVE * (type(node) in (syntax.Variable, syntax.Named, syntax.FunctionName))
 
     def is_live(self, node: syntax.Node) -> bool:
@@ -113,7 +114,7 @@ class ScenarioFrame(Frame):
             raise NotCompilable("it needs a table of cells that change")
 
     def operands(self, node: syntax.Node, array: bool = False) -> list[Any]:
-        """What the host makes of something that is not live: in each cell, or once if that is all the same."""
+        """What the host makes of something that is not live: in each cell, or once for all."""
         context, sheet = self._evaluator.context, self.book.sheets[self.member.part.unit.sheet]
         closure, before = self._evaluator.operand(node, array or self.arrays), context.intersections
         cells = list(zip(self.member.rows.tolist(), self.member.columns.tolist(), strict=True))
@@ -131,6 +132,9 @@ class ScenarioFrame(Frame):
         return found
 
     def hosted(self, node: syntax.Node) -> Node:
+        return self.memory.read(self.boxes(node))
+
+    def boxes(self, node: syntax.Node) -> Boxes:
         if self.is_live(node):
             raise NotCompilable("it changes with the inputs")
         values = []
@@ -139,10 +143,10 @@ class ScenarioFrame(Frame):
             if callable(found) or (is_range and (type(found) is Union or found.shape != (1, 1))):
                 raise NotCompilable("it gives an array")
             values.append(found[0, 0] if is_range else found)
-        return self.memory.read(self.book.strings.box_all(values))
+        return self.book.strings.box_all(values)
 
     def hull(self, area: Area) -> Rect:
-        return covered(area.corners, self.member.part.origin)
+        return covered(area.corners, self.member.origin)
 
     def _ends(self, area: Area) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         """As a `Rect`, for each round."""
@@ -159,6 +163,9 @@ class ScenarioFrame(Frame):
             np.maximum(top, bottom) + 1,
             np.maximum(left, right) + 1,
         )
+
+    def rects(self, area: Area) -> list[Rect]:
+        return list(map(Rect._make, np.transpose(self._ends(area)).tolist()))
 
     def cell_words(self, area: Area) -> Boxes:
         hull = self.hull(area)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,6 +12,7 @@ from formulacl.engine.engine import Engine
 from formulacl.engine.scenarios.extract import Extract, draws
 from formulacl.engine.scenarios.layout import LIVE, Layout
 from formulacl.engine.scenarios.stages import Hosted
+from formulacl.errors import UnsupportedWarning
 from formulacl.functions.core.ranges import Range
 from formulacl.host.distinct import distinct
 from formulacl.plan.staleness import Place
@@ -29,7 +31,7 @@ class StepHost:
         self._book, self._cells = self.engine.book, self.engine.cells
 
     def run(self, stage: Hosted, layout: Layout, state: Boxes, seeds: Sequence[int], deferred: Boxes) -> None:
-        """`state` has a row for each place and a column for each lane. Equal scenarios are calculated once."""
+        """`state` has a row for each place and a column for each lane. Equal lanes are calculated once."""
         parts, lanes = stage.step.parts, np.flatnonzero(deferred == 0)
         if not len(lanes):
             return
@@ -125,6 +127,9 @@ class Recalculation:
                 sheets[sheet].write(rect, extract.book.sheets[sheet].read(rect))
             engine.redraw(seeds[lane], self._drawing + self._cycles)
             engine.calculate()
+            for sheet, rect in engine.circular[:1]:
+                message = f"cannot compute {sheets[sheet].label(rect)} in some scenarios (circular reference)"
+                warnings.warn(message, UnsupportedWarning, stacklevel=2)
             for (sheet, rect), boxes in zip(extract.outputs, outputs, strict=True):
                 boxes[row] = strings.box_all(own.unbox_all(sheets[sheet].read(rect).ravel()))
         return [boxes[numbers] for boxes in outputs]

@@ -10,14 +10,15 @@ from formulacl.compiler.lowering.pools import Looped, Run
 from formulacl.compiler.lowering.rewriting import has_positions, is_volatile, lifted_operands
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.compiler.translate import inline_helper
+from formulacl.engine.scenarios.forms import known_form
 from formulacl.engine.scenarios.frame import ScenarioFrame
-from formulacl.engine.scenarios.shortcuts import short_form, simplified
+from formulacl.engine.scenarios.shortcuts import simplified
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Operation
 from formulacl.functions.core.operators import snap
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range, Reference, Union
-from formulacl.sheet.values import LARGEST, Boxes
+from formulacl.sheet.values import LARGEST, Boxes, Value
 
 Shape = tuple[int, int]
 
@@ -34,14 +35,17 @@ class ScenarioLowering(Lowering):
 
     def whole(self, tree: syntax.Node) -> Node:
         """The value of the member's cell in this round."""
-        frame, rect = self.frame, self.frame.member.part.rect
+        frame, rect, tree = self.frame, self.frame.member.part.rect, simplified(self.frame, tree)
         arrays = self._arrays_in(tree) if frame.arrays else []
         if not arrays and (rect.size == 1 or not frame.arrays):
             return self.formula(tree)
         if not arrays or self._shape_of(tree, arrays) != (rect.height, rect.width):
             raise NotCompilable("the size of its array is known only as it runs")
-        row = frame.memory.sequence(frame.member.rows - rect.top)
-        self.element = row, frame.memory.sequence(frame.member.columns - rect.left), set(map(id, arrays))
+        row, column = (
+            frame.memory.sequence(each[: rect.size] - each[0])
+            for each in (frame.member.rows, frame.member.columns)
+        )
+        self.element = row, column, set(map(id, arrays))
         return self.formula(tree)
 
     def value(self, node: syntax.Node) -> Node:
@@ -49,10 +53,10 @@ class ScenarioLowering(Lowering):
             return self._lowered(node)
         return self.frame.hosted(node)
 
-    def _literal(self, value: object) -> Node:
+    def _literal(self, value: Value) -> Node:
         if isinstance(value, str):
             return self.b.word(self.frame.book.strings.box(value))
-        return super()._literal(value)  # type: ignore[arg-type]
+        return super()._literal(value)
 
     def _lowered(self, node: syntax.Node) -> Node:
         b, frame = self.b, self.frame
@@ -67,10 +71,12 @@ class ScenarioLowering(Lowering):
             return super()._lowered(node)
         if _is_matrix_call(node) and self._known_shape(node) == (1, 1):
             return _unboxed(self._array(node).at(b.const(0.0), b.const(0.0)))
-        simpler = simplified(frame, node)
-        if simpler is not node:
-            return self.value(simpler)
-        return short_form(self, node) or super()._lowered(node)
+        try:
+            return known_form(self, node) or super()._lowered(node)
+        except NotCompilable as reason:
+            if str(reason).startswith("line "):  # of a helper, which a workbook's author has never heard of
+                raise NotCompilable(f"{node.name} runs on the host alone") from None
+            raise
 
     def _arithmetic(self, node: Operation, last: bool = False) -> Node:
         b = self.frame.b
@@ -80,7 +86,7 @@ class ScenarioLowering(Lowering):
         return b.storable(inline_helper(b, snap, result, left) if last else result)
 
     def _unchecked(self, node: Operation) -> tuple[Node, Node]:
-        """The result and the left operand. An infinity or a NaN reaches the last result, and is seen there."""
+        """The result and the left operand. An infinity or a NaN will show in the last result."""
         b, numbers = self.frame.b, []
         for position, operand in enumerate(node.operands):
             while type(operand) is Operation and operand.operator == "()":
@@ -105,12 +111,11 @@ class ScenarioLowering(Lowering):
             boxes, calls = None, {each.name for each in syntax.walk(node) if type(each) is Call}
             if not frame.varies(node) and (frame.arrays or not calls & BRANCHING):
                 found = frame.operands(node, True)[0]
-                is_array = isinstance(found, Range) and type(found) is not Union
+                is_array = isinstance(found, Range) and not isinstance(found, Union | Reference)
                 if is_array and 1 < found.shape[0] * found.shape[1] <= _LARGEST_ARRAY:
-                    if type(found) is not Reference or not len(
-                        frame.layout.numbers(found.sheet.index, found.rect)
-                    ):
-                        boxes = found.boxes(frame.book.strings, found.shape)
+                    boxes = found.boxes(frame.book.strings, found.shape)
+                elif type(found) is Reference and 1 < found.rect.size <= _LARGEST_ARRAY:
+                    boxes = frame.layout.words(found.sheet.index, found.rect)
             self._folded[id(node)] = boxes, node
         return self._folded[id(node)][0]
 
@@ -141,7 +146,7 @@ class ScenarioLowering(Lowering):
         if _is_matrix_call(node):
             first, *rest = map(self._known_shape, node.children)
             if rest and first[1] != rest[0][0]:
-                raise NotCompilable("its matrices do not fit each other")
+                raise NotCompilable("the shape of a matrix is known only as it runs")
             return (first[0], rest[0][1]) if rest else (first[1], first[0])
         return (1, 1) if type(node) is ArrayLiteral else self._shape_of(node, self._arrays_in(node))
 

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from formulacl.collector import collector_paused
 from formulacl.compiler.executor import Executor
 from formulacl.engine.scenarios.extract import Extract
 from formulacl.engine.scenarios.layout import Numbers
@@ -31,9 +32,12 @@ _QUICK_BUILD = 4_000  # operations
 class Runner:
     """Any number of threads may share one. `counts` says how many scenarios were finished in each way."""
 
-    def __init__(self, extract: Extract) -> None:
-        self.slice = Slice(extract)
-        self.hopeful = None if self.slice.obstacles else Stages(extract, self.slice, hopeful=True)
+    def __init__(self, extract: Extract, builds_early: bool = True) -> None:
+        """`builds_early` gives a small model a kernel of its own at the first call, however few its lanes."""
+        self._builds_early = builds_early
+        with collector_paused():
+            self.slice = Slice(extract)
+            self.hopeful = None if self.slice.obstacles else Stages(extract, self.slice, hopeful=True)
         # Programs hold the boxes of texts that lowering has added, so workspaces start from its pool.
         book = extract.book.copy()
         for text in self.slice.engine.book.strings.texts[len(book.strings) :]:
@@ -55,7 +59,7 @@ class Runner:
             self._idle.append(space)
 
     def run(self, space: Workspace, whole: Chunk, executor: Executor, resident: Sequence[Span] = ()) -> bool:
-        """Fill the outputs. Gives whether the hopeful programs did it all. `resident` spans stay on the device."""
+        """Fill the outputs, and say whether all went as hoped. `resident` spans stay on the device."""
         count, on_device = len(whole.numbers), {span.buffer for span in resident}
         size, hopes, all_hoped = self._chunk_size(whole, executor), True, True
         for start in range(0, count, size):
@@ -98,7 +102,10 @@ class Runner:
         programs = [stage.program for stage in stages.stages if isinstance(stage, Kernel)]
         is_quick = stages.operations <= _QUICK_BUILD and len(programs) <= 2 and stages is self.hopeful
         spent = (self.counts[name] + coming) * stages.work
-        once = not is_quick and spent < (stages.operations + _QUICK_BUILD) * _RUNS_PER_BUILD
+        once = (
+            not (is_quick and self._builds_early)
+            and spent < (stages.operations + _QUICK_BUILD) * _RUNS_PER_BUILD
+        )
         if not once and len(programs) > 1 and hasattr(executor, "prepare"):
             executor.prepare((program, lanes) for program in programs)
         deferred = space.run(stages, chunk, executor, once)
@@ -127,7 +134,7 @@ class Runner:
             self.counts["host"] += len(left)
 
     def _exact_stages(self) -> Stages:
-        with self._lock:
+        with self._lock, collector_paused():
             if self._exact is None:
                 self._exact = Stages(self._extract, self.slice, hopeful=False)
             return self._exact

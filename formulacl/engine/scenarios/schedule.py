@@ -3,14 +3,45 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+import numpy as np
+
+from formulacl.engine.scenarios.layout import Layout
 from formulacl.plan.reads import covered, wraps
 from formulacl.plan.steps import Order, Step, extent, runs_down, with_extent
 from formulacl.plan.units import Part
 
 _MOST_FUSED = 24  # strips
-_SHORTEST = 4  # lines of a strip that is worth fusing
+_SHORTEST = 4  # cells that are worth a loop
+
+
+def batched(steps: Iterable[Step], layout: Layout) -> Iterator[Step]:
+    """Gathers single cells that have equal formulas, and do not wait for each other, into CELLS steps."""
+    for is_single, run in itertools.groupby(steps, _is_single):
+        if not is_single:
+            yield from run
+            continue
+        levels, singles = np.zeros(len(layout.numeric), np.int64), [step.parts[0] for step in run]
+        batches: dict[tuple[int, Hashable], list[Part]] = {}
+        for part in singles:
+            unit, rect = part
+            read = [layout.numbers(area.sheet, covered(area.corners, rect)) for area in unit.analysis.reads]
+            level = 1 + max((int(levels[numbers].max(initial=0)) for numbers in read), default=0)
+            levels[layout.numbers(unit.sheet, rect)] = level
+            batches.setdefault((level, (unit.sheet, unit.group.kind, unit.analysis.tree)), []).append(part)
+        if max(map(len, batches.values())) < _SHORTEST:  # the plan's order keeps fewer values waiting
+            yield from (Step([part]) for part in singles)
+            continue
+        for key in sorted(batches, key=lambda key: key[0]):
+            parts = batches[key]
+            yield from (
+                [Step(parts, Order.CELLS)] if len(parts) >= _SHORTEST else (Step([part]) for part in parts)
+            )
+
+
+def _is_single(step: Step) -> bool:
+    return step.order is Order.PARALLEL and step.parts[0].rect.size == 1
 
 
 def fused(steps: Iterable[Step]) -> Iterator[list[Step]]:
@@ -37,7 +68,7 @@ def as_sweep(run: Sequence[Step]) -> Step:
 
 
 def segments(step: Step) -> Iterator[Step]:
-    """A step in pieces, each of whose parts has the same number of cells. A single line comes cell by cell."""
+    """A sweep in pieces whose parts are equally long. A single line comes cell by cell."""
     if step.order is not Order.SWEEP:
         yield step
         return
@@ -59,7 +90,7 @@ def _runs_down(step: Step) -> bool:
 
 def _lies_along(step: Step, down: bool) -> bool:
     """Whether it is made of plain strips, which a sweep in this direction can calculate."""
-    if step.order is Order.CYCLE or step.backward:
+    if step.order in (Order.CYCLE, Order.CELLS) or step.backward:
         return False
     if step.order is Order.SWEEP and step.down != down:
         return False

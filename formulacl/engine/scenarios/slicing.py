@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import NoReturn
 
 import numpy as np
 
+from formulacl.engine.labels import step_label
 from formulacl.engine.scenarios.extract import Extract, draws
 from formulacl.engine.scenarios.pinning import Pinned
 from formulacl.errors import UnsupportedError
@@ -39,7 +41,7 @@ class Slice:
         self.steps = self._backward(reached, extract.outputs)
         parts = [part for step in self.steps for part in step.parts]
         self.drawing = [(unit.sheet, rect) for unit, rect in parts if unit in self._drawing]
-        self.obstacles = list(self._obstacles())
+        self.obstacles = list(self._obstacles(extract.circular))
         if self.obstacles:
             self.drawing = [(unit.sheet, unit.rect) for unit in self._drawing]
 
@@ -151,16 +153,23 @@ class Slice:
                     self._need_precedents(part)
         return [part for part in parts if part in kept]
 
-    def _obstacles(self) -> Iterator[tuple[Sequence[Part], str]]:
+    def _obstacles(self, circular: Sequence[Place]) -> Iterator[tuple[Sequence[Part], str]]:
         book = self.engine.book
+        on_cycles = {(sheet, cell) for sheet, rect in circular for cell in rect.cells()}
+
+        def refuse(parts: Sequence[Part], reason: str) -> NoReturn:
+            raise UnsupportedError(f"an input reaches an output through {step_label(book, parts)}: {reason}")
+
         for step in self.steps:
             if step.order is Order.CYCLE and not book.settings.iterate:
-                yield step.parts, "its cells refer to each other, and the workbook does not iterate"
+                if all((unit.sheet, rect[:2]) not in on_cycles for unit, rect in step.parts):
+                    yield step.parts, "its cells may refer to each other, and the workbook does not iterate"
+                else:
+                    refuse(step.parts, "a circular reference")
             for part in step.parts:
                 analysis = part.unit.analysis
                 if analysis.problem:
-                    label = book.sheets[part.unit.sheet].label(part.rect)
-                    raise UnsupportedError(f"an input reaches an output through {label}: {analysis.problem}")
+                    refuse([part], analysis.problem)
                 if part.unit.group.data_table:
                     yield [part], "it is a what-if data table"
                 elif analysis.dynamic or self._readers(part, self._pinned.guards.get(analysis, ())):

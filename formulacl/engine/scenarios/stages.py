@@ -13,13 +13,13 @@ from formulacl.engine.scenarios.extract import Extract
 from formulacl.engine.scenarios.frame import ScenarioFrame
 from formulacl.engine.scenarios.layout import Constants, Layout, Numbers
 from formulacl.engine.scenarios.memory import Port
-from formulacl.engine.scenarios.schedule import as_sweep, fused, segments
+from formulacl.engine.scenarios.schedule import as_sweep, batched, fused, segments
 from formulacl.engine.scenarios.slicing import Slice
 from formulacl.engine.scenarios.writer import Task, Transfer, Writer
 from formulacl.engine.sites import StripSite, Supplier
 from formulacl.host.columns import NumpyExecutor
 from formulacl.plan.reads import covered
-from formulacl.plan.steps import Step
+from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
@@ -27,6 +27,7 @@ from formulacl.sheet.column import Span
 _STAGE_NODES = 20_000  # as built, before dead code drops out; a driver's build time grows faster than that
 _STAGE_BUFFERS = MAX_BUFFERS - 24
 _REWRITTEN_NODES = 60_000  # a larger model keeps a place for every cell, and is written only once
+_MOST_NODES = 1_000_000  # these take about 20 seconds to write
 _PRIVATE_CELLS = 2_048
 
 
@@ -68,11 +69,10 @@ class Stages:
         self._open()
         for number, place in enumerate(extract.inputs):
             self._require(Transfer(Port("input", number), place))
-        for run in fused(live.steps):
-            if len(run) == 1 or self._add(list(segments(as_sweep(run)))):
+        for run in fused(batched(live.steps, self.layout)):
+            if len(run) == 1 or self._nodes > _MOST_NODES or self._add(list(segments(as_sweep(run)))):
                 for step in itertools.chain.from_iterable(map(segments, run)):
-                    if reason := self._add([step]):
-                        self._leave_to_host(step, reason)
+                    self._place(step)
         for number, place in enumerate(extract.outputs):
             self._require(Transfer(Port("output", number), place))
         self._close()
@@ -97,6 +97,14 @@ class Stages:
             self._nodes += frame.b.size
             self._written += self._writer.written
             self._open()
+
+    def _place(self, step: Step) -> None:
+        reason = "the model is too large to compile whole" if self._nodes > _MOST_NODES else self._add([step])
+        if reason and step.order is Order.CELLS:
+            for part in step.parts:
+                self._place(Step([part]))
+        elif reason:
+            self._leave_to_host(step, reason)
 
     def _require(self, transfer: Transfer) -> None:
         if reason := self._add([transfer]):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from formulacl import limits
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type, Variable
 from formulacl.compiler.lowering.rewriting import pinned, with_areas, without_let
+from formulacl.engine.jobs import depth
 from formulacl.engine.scenarios.frame import Member, ScenarioFrame
 from formulacl.engine.scenarios.layout import LIVE, Numbers
 from formulacl.engine.scenarios.lowering import ScenarioLowering
@@ -21,7 +23,8 @@ from formulacl.plan.intersection import intersected
 from formulacl.plan.reads import wraps
 from formulacl.plan.staleness import Place
 from formulacl.plan.steps import Order, Step
-from formulacl.plan.units import Part
+from formulacl.plan.units import Part, Unit
+from formulacl.sheet.address import Rect
 from formulacl.sheet.values import BLANK, LARGEST, SMALLEST_NORMAL, Boxes, CellError, error_box
 
 _DEEPEST = 100
@@ -50,8 +53,10 @@ class Writer:
             (self._fetch if task.port.name == "input" else self._hand_back)(task.port, words)
         elif task.order is Order.CYCLE:
             self._iterate(task)
+        elif task.order is Order.CELLS:
+            self._loop([self._member(task.parts)])
         else:
-            self._loop([self._member(part, task.backward) for part in task.parts])
+            self._loop([self._member([part], task.backward) for part in task.parts])
 
     def finish(self) -> Program:
         b, feeds = self._b, self.frame.feeds
@@ -109,34 +114,40 @@ class Writer:
                 index = b.add(b.mul(b.value("lane", Type.REAL), len(words)), memory.round)
                 b.statement("scatter", b.true, index, box, attribute=slot)
 
-    def _member(self, part: Part, backward: bool = False) -> Member:
-        (unit, rect), functions, layout = part, self.frame.functions, self._layout
-        tree = unit.analysis.tree
-        assert tree is not None
-        if self.frame.book.settings.precision_as_displayed:
-            raise NotCompilable("the workbook rounds each result as it is displayed")
-        if _depth(tree) > _DEEPEST:
-            raise NotCompilable("it is too long a chain of operations")
-        if any(wraps(area.corners, part.origin) for area in unit.analysis.reads):
-            raise NotCompilable("a reference crosses the edge of the sheet")
-        tree = without_let(intersected(tree, rect, functions) if unit.filled else tree, functions)
-        if part.origin.size == 1:
-            tree = with_areas(tree, lambda area: Area(area.sheet, Corners.fixed(area.corners.at(*rect[:2]))))
-        elif 1 in (rect.height, rect.width):
-            tree = pinned(tree, rect, rect.width == 1)
-        rows, columns = np.divmod(np.arange(rect.size), rect.width)
-        kept = (
-            np.flatnonzero(~np.isin(rows + rect.top, list(unit.holes)))
-            if unit.holes
-            else np.arange(rect.size)
-        )
-        kept = kept[::-1] if backward else kept
-        words = layout.words(unit.sheet, rect).ravel()[kept]
+    def _member(self, parts: Sequence[Part], backward: bool = False) -> Member:
+        """Of one part, or of single cells with equal formulas."""
+        layout, (unit, rect) = self._layout, parts[0]
+        origin = functools.reduce(Rect.hull, (part.origin for part in parts))
+        if len(parts) > 1:
+            rows, columns = np.transpose([part.rect[:2] for part in parts])
+            words = np.concatenate([layout.words(unit.sheet, part.rect)[0] for part in parts])
+        else:
+            rows, columns = np.indices((rect.height, rect.width)).reshape(2, -1) + np.array(rect[:2])[:, None]
+            kept = np.flatnonzero(~np.isin(rows, list(unit.holes))) if unit.holes else np.arange(rect.size)
+            kept = kept[::-1] if backward else kept
+            rows, columns, words = rows[kept], columns[kept], layout.words(unit.sheet, rect).ravel()[kept]
+        tree = self._prepared(unit, origin)
         may_be_text = any(type(node) is Literal and node.value == "" for node in syntax.walk(tree))
         layout.numeric[words - LIVE] = (
             self._hopeful and not may_be_text and layout.was_number[words - LIVE].all()
         )
-        return Member(part, tree, rows[kept] + rect.top, columns[kept] + rect.left, words)
+        return Member(parts[0], origin, tree, rows, columns, words)
+
+    def _prepared(self, unit: Unit, origin: Rect) -> syntax.Node:
+        tree, functions = unit.analysis.tree, self.frame.functions
+        assert tree is not None
+        if self.frame.book.settings.precision_as_displayed:
+            raise NotCompilable("the workbook rounds each result as it is displayed")
+        if depth(tree) > _DEEPEST:
+            raise NotCompilable("it is too long a chain of operations")
+        if any(wraps(area.corners, origin) for area in unit.analysis.reads):
+            raise NotCompilable("a reference crosses the edge of the sheet")
+        tree = without_let(intersected(tree, origin, functions) if unit.filled else tree, functions)
+        if origin.size == 1:
+            return with_areas(
+                tree, lambda area: Area(area.sheet, Corners.fixed(area.corners.at(*origin[:2])))
+            )
+        return pinned(tree, origin, origin.width == 1) if 1 in (origin.height, origin.width) else tree
 
     def _calculate(self, member: Member) -> Node:
         b, frame = self._b, self.frame
@@ -163,7 +174,7 @@ class Writer:
                     b.write(variable, value if variable.type is value.type else self.frame.coerce.box(value))
 
     def _carried(self, members: Sequence[Member]) -> dict[int, tuple[Boxes, Variable]]:
-        """For each member whose cell of the round before is read: those cells, and a variable to hold them."""
+        """For each member whose cell of the round before is read: those cells, and their variable."""
         frame, carried = self.frame, {}
         earlier = {member.words[:-1].tobytes(): number for number, member in enumerate(members)}
         for member in members:
@@ -187,7 +198,7 @@ class Writer:
         parts = sorted(cycle.parts, key=lambda part: (part.unit.sheet, part.rect))
         if any(part.rect.size > 1 for part in parts):
             raise NotCompilable("an array formula lies on the cycle")
-        members = [self._member(part) for part in parts]
+        members = [self._member([part]) for part in parts]
         for (unit, rect), member in zip(parts, members, strict=True):
             memory.era += 1
             start = memory.read(frame.book.sheets[unit.sheet].read(rect)[0])
@@ -214,10 +225,3 @@ class Writer:
         boxes = coerce.box(before), coerce.box(after)
         apart = b.le(delta, b.op("fabs", b.sub(*(b.op("as_real", box) for box in boxes))))
         return b.select(b.both(*map(coerce.is_number, boxes)), apart, b.ne(*boxes))
-
-
-def _depth(tree: syntax.Node) -> int:
-    depth, level = 0, [tree]
-    while level:
-        depth, level = depth + 1, [child for node in level for child in node.children]
-    return depth
