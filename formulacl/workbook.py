@@ -12,6 +12,7 @@ import numpy as np
 from formulacl import limits
 from formulacl.access.references import Computed, Place, locate, own_sheets
 from formulacl.access.sources import clock_serial, read_source
+from formulacl.collector import note_arrays
 from formulacl.engine.engine import Engine
 from formulacl.errors import (
     FileError,
@@ -103,6 +104,7 @@ class Workbook:
         self._sheet = sheet  # of addresses that name none
         self._book = engine.book
         self._strict = strict
+        note_arrays(sum(cells.array.nbytes for each in self._book.sheets for cells in each.columns.values()))
         self._unsupported = ""  # what the latest calculation could not do
 
     def __repr__(self) -> str:

@@ -44,5 +44,8 @@ def reference_tree(text: str, context: Context) -> Node | None:
     tree = _parsed(text)
     if tree is None:
         return None
-    tree = resolve(tree, context.book, context.sheet.index, Rect.cell(context.row, context.column))
+    try:
+        tree = resolve(tree, context.book, context.sheet.index, Rect.cell(context.row, context.column))
+    except FormulaclError:  # such as another workbook, which Excel too finds only while it is open
+        return None
     return tree if all(map(_only_names_cells, walk(tree))) else None

@@ -64,7 +64,7 @@ class Scopes:
                 # Only the outermost call gives up, or a branching recursion would retry for ever.
                 if depth:
                     raise
-                self._context.lost_calls += self._deep_calls
+                self._count_overflow()
                 return CellError.NUM
             finally:
                 self.variables, self._depth = outer, depth
@@ -72,11 +72,17 @@ class Scopes:
         vars(call)["counts"] = range(fewest, len(names) + 1)  # of arguments that it accepts
         return call
 
+    def _count_overflow(self) -> None:
+        self._context.overflows += 1
+        if self._context.overflows > limits.LAMBDA_OVERFLOWS:
+            fault = f"LAMBDAs recursed too deep more than {limits.LAMBDA_OVERFLOWS:,} times"
+            raise limits.passed("LAMBDA_OVERFLOWS", f"{self._context.label}: {fault}") from None
+
     def _descend(self, depth: int) -> None:
         if depth >= limits.LAMBDA_DEPTH:
             raise RecursionError
         self._deep_calls += 1
-        if self._deep_calls + self._context.lost_calls > limits.RECURSIVE_CALLS:
+        if self._deep_calls > limits.RECURSIVE_CALLS:
             fault = f"a LAMBDA is still recursing after {limits.RECURSIVE_CALLS:,} calls"
             raise limits.passed("RECURSIVE_CALLS", f"{self._context.label}: {fault}")
         frames = limits.LAMBDA_DEPTH * _FRAMES_PER_CALL

@@ -85,6 +85,10 @@ class CellReader:
                 for edges, form in scan.groups(0)
             }
         blocks = [self._block(Rect._make(rect), text, table, cm) for rect, text, table, cm in scan.blocks(0)]
+        for block in blocks:
+            if block.rect.size > limits.ARRAY_CELLS:
+                fault = f"the array at {sheet.label(block.rect)} has more than {limits.ARRAY_CELLS:,} cells"
+                raise limits.passed("ARRAY_CELLS", fault)
         sheet.add_groups(blocks)
         return frozenset(blocks)
 

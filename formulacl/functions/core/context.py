@@ -45,8 +45,8 @@ class Context:
         "draws",
         "evaluate",
         "intersections",
-        "lost_calls",
         "now",
+        "overflows",
         "row",
         "seed",
         "shape",
@@ -63,8 +63,8 @@ class Context:
         # A group's formula to a call that calculates it for the current cell. The evaluator sets it.
         self.compile: Callable[[Sheet, Group], Callable[[], Value]]
         self.intersections = 0  # results that depended on where the cell is
-        # What this calculation has spent on recursions that went too deep, and on patterns that were too slow.
-        self.lost_calls = self.timeouts = 0
+        # How often, in this calculation, a recursion went too deep and a pattern was too slow.
+        self.overflows = self.timeouts = 0
         self.move(book.sheets[0], 0, 0)
 
     @property
