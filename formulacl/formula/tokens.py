@@ -82,7 +82,7 @@ def read_sheets(prefix: str) -> tuple[str | None, str | None]:
     """The first and last sheet of a prefix such as `'Jan 1:Dec 31'!`. No sheet has a colon in its name."""
     prefix = prefix.rstrip()[:-1]
     if "'" in prefix:
-        prefix = re.sub("'('?)", r"\1", prefix)
+        prefix = re.sub(_QUOTED, lambda quoted: quoted[0][1:-1].replace("''", "'"), prefix)
     book, bracket, sheets = prefix.rpartition("]")
     first, _, last = sheets.partition(":")
     book += bracket

@@ -162,6 +162,10 @@ def test_a_span_does_not_print_as_one_reference(text):
     assert print_tree(tree(text)) == text
 
 
+def test_quotes_around_a_sheet_are_not_part_of_its_name():
+    assert (tree("''!total"), tree("'''a'!total")) == (Name("total"), Name("total", "'a"))
+
+
 def test_the_longest_chain():
     text = "+".join(["A1"] * limits.FORMULA_DEPTH)
     assert print_tree(tree(text)) == text
