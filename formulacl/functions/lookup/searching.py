@@ -52,7 +52,7 @@ def find_like(cells: Window, value: Value, last: bool = False) -> int:
 def find_nearest(cells: Window, value: Value, larger: bool, last: bool) -> int:
     """The value, or else the next smaller or larger one, in cells of any order."""
     index, start, stop = cells
-    ranks, rank = index.ranks, index.rank(value)
+    ranks, rank = index.ranks, min(index.rank(value), ERROR - 1)  # a blank is above all other values
     if ranks.worth_sorting():
         place = bisect_left(ranks.ascending.data, rank + (not larger)) - (not larger)
         if place < 0 or place > index.size or ranks.ascending[place] >= ERROR:
@@ -60,7 +60,7 @@ def find_nearest(cells: Window, value: Value, larger: bool, last: bool) -> int:
         if (found := ranks.find(int(ranks.ascending[place]), start, stop, last)) >= 0:
             return found
     words = ranks.words[start:stop]
-    words = words[(words >= rank) & (words < ERROR) if larger else words <= min(rank, ERROR - 1)]
+    words = words[(words >= rank) & (words < ERROR) if larger else words <= rank]
     return ranks.find(int(words.min() if larger else words.max()), start, stop, last) if len(words) else -1
 
 
