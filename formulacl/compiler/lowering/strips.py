@@ -215,7 +215,9 @@ class StripFrame(Frame):
         return breadth == 1 and any(self._moving(area)) and not self._must_loop(area)
 
     def afford(self, cells: int) -> None:
-        if cells > _LOOPED_CELLS * 16 and cells * self.member.rect.size > _LOOP_BUDGET:
+        lanes = self.member.rect.size
+        repeats_itself = lanes > 1 and not self.varies(self.member.tree)
+        if cells > _LOOPED_CELLS * 16 and (cells * lanes > _LOOP_BUDGET or repeats_itself):
             raise NotCompilable("a loop over so long a range in every row would be slower than the host")
 
     def range(self, area: Area) -> SymbolicRange:
