@@ -85,5 +85,7 @@ def read_sheets(prefix: str) -> tuple[str | None, str | None]:
         prefix = re.sub(_QUOTED, lambda quoted: quoted[0][1:-1].replace("''", "'"), prefix)
     book, bracket, sheets = prefix.rpartition("]")
     first, _, last = sheets.partition(":")
+    if not first:  # no span, and no sheet that exists either
+        first, last = sheets, ""
     book += bracket
     return book + first or None, book + last if last else None

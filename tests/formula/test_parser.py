@@ -157,7 +157,7 @@ def test_faults_have_their_place(text, message):
         tree(text)
 
 
-@pytest.mark.parametrize("text", ["Tax :Vat", "Start :Sheet1!B9", "A1:B2:C3", "first:last"])
+@pytest.mark.parametrize("text", ["Tax :Vat", "Start :Sheet1!B9", "':a'!B9", "A1:B2:C3", "first:last"])
 def test_a_span_does_not_print_as_one_reference(text):
     assert print_tree(tree(text)) == text
 
