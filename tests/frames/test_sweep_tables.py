@@ -4,6 +4,8 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from formulacl.cli import run_command
+
 LINE = "--input a=A1 b=A2 --output y=B1 -o out.parquet --from "
 
 
@@ -43,6 +45,12 @@ def test_text_is_guarded_in_a_csv_and_numbers_that_pass_through_are_not(sweep):
     sweep("--input where=A3 --output label=B3 --from in.csv -o out.csv")
     table = pd.read_csv("out.csv")
     assert (table["label"].tolist(), table["other"].tolist()) == (["'-5", "x"], ["-5", "'@SUM(1)"])
+
+
+def test_a_last_row_of_totals_is_pointed_out(sweep, capsys):
+    Path("in.csv").write_text("name,a,\nx,1,\nTotal,1,\n")
+    assert run_command(["sweep", "book.xlsx", "--input", "a=A1", "--output", "B1", "--from", "in.csv"]) == 0
+    assert "row 3 looks like a total" in capsys.readouterr().err
 
 
 def test_one_column_with_decimal_commas(sweep):

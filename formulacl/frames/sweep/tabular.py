@@ -6,6 +6,7 @@ import csv
 import functools
 import itertools
 import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -27,6 +28,7 @@ _DELIMITERS = ",;\t|"
 _HEADER_ROWS = 100  # in which the header must be
 _SAMPLED_ROWS = 1_000  # of each batch, until they show the decimal mark
 _TEXT_FIELDS = 1 << 18  # in a batch, since each is a Python object
+_TOTALS = ("total", "totals", "grand total", "sum")
 _LOGICALS = {"true": True, "false": False, "1": True, "0": False}
 
 
@@ -47,11 +49,11 @@ class Rows:
     def batches(self, size: int) -> Iterator[Batch]:
         readers = {".parquet": self._parquet, ".pq": self._parquet}
         readers |= dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), self._workbook)
-        read, found = readers.get(os.path.splitext(self._path)[1].lower(), self._text), False
+        read, last = readers.get(os.path.splitext(self._path)[1].lower(), self._text), None
         try:
             for rows in read(size):
                 if len(rows.numbers):
-                    found = True
+                    last = rows
                     yield self._batch(rows)
         except UnicodeError:
             raise FileError(f"{self._path} is not UTF-8 text: save it as 'CSV UTF-8'") from None
@@ -59,8 +61,11 @@ class Rows:
             raise FileError(
                 f"cannot read {self._path}: {getattr(error, 'strerror', None) or error}"
             ) from None
-        if not found:
+        if last is None:
             raise InputError(f"{self._path} has no rows under its header")
+        if any(str(column[-1]).strip(" :").casefold() in _TOTALS for column in last.columns.values()):
+            message = f"{self._path}, row {last.numbers[-1]} looks like a total, and was run as a scenario"
+            warnings.warn(message, stacklevel=2)
 
     def _batch(self, rows: _Rows) -> Batch:
         names, shown = list(rows.columns), dict(rows.columns)
@@ -133,7 +138,8 @@ class Rows:
                 first += len(batch)
 
     def _text(self, size: int) -> Iterator[_Rows]:
-        pa, self._is_csv = require("pyarrow"), True
+        pa, trim = require("pyarrow"), require("pyarrow.compute").utf8_trim_whitespace
+        self._is_csv = True
         with open(self._path, encoding="utf-8-sig", newline="") as file:
             head = list(itertools.islice(file, _HEADER_ROWS))
             if not head:
@@ -150,6 +156,12 @@ class Rows:
                 itertools.chain(head[start:], file), delimiter=delimiter, skipinitialspace=True, strict=True
             )
             headings = next(reader)
+            while (
+                headings
+                and not headings[-1].strip()
+                and self._is_unused(head[start:], delimiter, len(headings))
+            ):
+                headings.pop()
             names = self._named(headings)
             filled = ((start + reader.line_num, row) for row in reader if "".join(row).strip())
             while block := list(itertools.islice(filled, min(size, _TEXT_FIELDS // len(names) + 1))):
@@ -157,7 +169,11 @@ class Rows:
                 if set(map(len, rows)) != {len(names)}:
                     rows = tuple(self._evened(number, row, len(names)) for number, row in block)
                 columns = zip(names, zip(*rows, strict=True), strict=True)
-                yield _Rows({name: pa.array(fields, pa.string()) for name, fields in columns}, numbers)
+                yield _Rows({name: trim(pa.array(fields, pa.string())) for name, fields in columns}, numbers)
+
+    @staticmethod
+    def _is_unused(lines: list[str], delimiter: str, column: int) -> bool:
+        return not any("".join(row[column - 1 :]).strip() for row in csv.reader(lines, delimiter=delimiter))
 
     def _evened(self, number: int, row: list[str], width: int) -> list[str]:
         if "".join(row[width:]).strip():
