@@ -9,7 +9,7 @@ MANUAL = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
 
 
 def without_times(text):
-    return re.sub(r"(load|calculate|save)(\": [\d.e-]+| [\d.]+ m?s)", r"\1", text)
+    return re.sub(r"(load|calculate|save|scenarios in)(\": [\d.e-]+| [\d.]+ m?s)", r"\1", text)
 
 
 def test_the_examples_in_the_manual(run, tmp_path):
@@ -21,7 +21,7 @@ def test_the_examples_in_the_manual(run, tmp_path):
         assert (status, without_times(out), err) == (0, without_times(expected), ""), line
 
 
-@pytest.mark.parametrize("command", ["eval", "check", "explain", "functions"])
+@pytest.mark.parametrize("command", ["eval", "check", "sweep", "explain", "functions"])
 def test_every_option_is_in_the_manual(run, command):
     options = set(re.findall(r"--\w[\w-]*", run(f"{command} --help").out)) - {"--help"}
     section = MANUAL.split(f"\n## {command}\n")[1].split("\n## ")[0]
