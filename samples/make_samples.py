@@ -101,8 +101,44 @@ def sales(book):
     add_rows(book, "Prices", {"Product": "General", "Price": MONEY}, prices.items())
 
 
+def bakery(book):
+    """Five years of a shop by month. Demand takes a random step each month."""
+    add_inputs(
+        book,
+        "Inputs",
+        [
+            ("Loaves a month", "loaves", 9_000, "#,##0"),
+            ("Monthly growth", "growth", 0.004, PERCENT),
+            ("Monthly volatility", "volatility", 0.03, PERCENT),
+            ("Capacity", "capacity", 13_000, "#,##0"),
+            ("Price", "price", 3.2, MONEY),
+            ("Cost of a loaf", "unit_cost", 1.3, MONEY),
+            ("Monthly overhead", "overhead", 14_000, MONEY),
+            ("Outlay", "outlay", 150_000, MONEY),
+            ("Net present value", "value", "=NPV(0.08/12,Months!D2:D61)-outlay", MONEY),
+            ("Months at a loss", "losses", '=COUNTIF(Months!D2:D61,"<0")', "0"),
+        ],
+    )
+    step = "(1+growth+volatility*NORMSINV(RAND()))"
+    add_rows(
+        book,
+        "Months",
+        {"Month": "0", "Demand": "#,##0", "Sold": "#,##0", "Profit": MONEY, "Cash": MONEY},
+        (
+            [
+                row - 1,
+                "=loaves" if row == 2 else f"=B{row - 1}*{step}",
+                f"=MIN(B{row},capacity)",
+                f"=C{row}*(price-unit_cost)-overhead",
+                f"=SUM(D$2:D{row})-outlay",
+            ]
+            for row in range(2, 62)
+        ),
+    )
+
+
 def write_samples(folder):
-    for fill in (loan, sales):
+    for fill in (loan, sales, bakery):
         book = openpyxl.Workbook()
         book.remove(book.active)
         fill(book)

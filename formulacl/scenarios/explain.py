@@ -69,4 +69,4 @@ def explain(runner: Runner, executors: Executors, source: bool) -> ModelExplanat
         if source:
             sources.append(render(stage.program, environment.width if environment else 4))
     kernel, host = (sum(step.cells for step in steps if step.where == where) for where in ("kernel", "host"))
-    return ModelExplanation(kernel, host, environment and environment.name, steps, sources)
+    return ModelExplanation(kernel, host, environment.name if environment else None, steps, sources)

@@ -51,7 +51,7 @@ def solve(
 
         given, counts = columns_of(model, inputs), {"the frame": len(inputs)}
     else:
-        given, counts = inputs or {}, {}
+        given, counts = dict(inputs or {}), {}
     given = {
         name: value.get() if is_on_device(value) else value for name, value in given.items() if name != vary
     }

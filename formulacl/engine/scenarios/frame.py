@@ -171,7 +171,7 @@ class ScenarioFrame(Frame):
         hull = self.hull(area)
         words = self.layout.words(area.sheet, hull)
         if hull.size == 1:
-            return words[0]
+            return words.ravel()
         top, left, _, _ = self._ends(area)
         found: Boxes = words[top - hull.top, left - hull.left]
         return found
@@ -284,6 +284,8 @@ class ScenarioFrame(Frame):
             return looped()
 
         def fed(measure: str) -> Node:
-            return self.feeds.word((area, pool, measure), lambda site: site.summary(area, pool, measure))
+            return self.feeds.word(
+                (area, pool.__name__, measure), lambda site: site.summary(area, pool, measure)
+            )
 
         return Fed(b, fed, looped)

@@ -79,7 +79,7 @@ def _without_blank_rows(frame: ScenarioFrame, call: Call) -> Call | None:
         top = frame.hull(area).top
         return Area(area.sheet, area.corners._replace(top=top, bottom=top + rows))
 
-    return Call(call.name, tuple(cut(cast(Area, node)) if node in areas else node for node in call.arguments))
+    return Call(call.name, tuple(cut(node) if node in areas else node for node in call.arguments))
 
 
 def _by_lines(frame: ScenarioFrame, call: Call) -> Call | None:

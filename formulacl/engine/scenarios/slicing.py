@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
@@ -29,16 +30,18 @@ class Slice:
         self.engine = extract.engine()
         self._pinned = Pinned(self.engine)
         self._marks = extract.book.copy().sheets  # the values, or a mark in their place
-        self._with_blanks: set[Place] = set()  # needed ranges that a spill could grow into
         plan, functions = self._pinned.plan, extract.registry.functions
         self._drawing = {
             unit for unit in plan.units if draws(unit.analysis.tree, unit.sheet, extract.book, functions)
         }
-        self._has_spills = any(unit.spills for unit in plan.units)
+        self._outputs = extract.outputs
         for sheet, rect in extract.inputs:
             self._marks[sheet].write(rect, _REACHED)
         reached = [step for whole in plan.steps for step in self._forward(whole)]
-        self.steps = self._backward(reached, extract.outputs)
+        for place in extract.outputs:
+            self._need(*place)
+        kept = [step._replace(parts=parts) for step in reversed(reached) if (parts := self._needed(step))]
+        self.steps = kept[::-1]
         parts = [part for step in self.steps for part in step.parts]
         self.drawing = [(unit.sheet, rect) for unit, rect in parts if unit in self._drawing]
         self.obstacles = list(self._obstacles(extract.circular))
@@ -100,31 +103,32 @@ class Slice:
             yield step._replace(parts=[part for part in step.parts if part in found])
 
     def _need(self, sheet: int, rect: Rect) -> None:
-        cells = self._marks[sheet]
-        for _, column in cells.columns_in(rect):
+        for _, column in self._marks[sheet].columns_in(rect):
             marks = column.array[max(rect.top - column.top, 0) : max(rect.bottom - column.top, 0)]
             marks[marks == _REACHED] = _NEEDED
-        if self._has_spills and (cells.used_part(rect) != rect or (cells.read(rect) == BLANK).any()):
-            self._with_blanks.add((sheet, rect))
 
     def _need_precedents(self, part: Part) -> None:
         for area in part.unit.analysis.reads:
             self._need(area.sheet, covered(area.corners, part.origin))
 
+    @functools.cached_property
+    def _with_blanks(self) -> list[Place]:
+        """The outputs, and the ranges that any formula reads, which a spill has room to grow into."""
+        places = set(self._outputs)
+        for unit, rect in self._pinned.plan.graph.parts:
+            origin = Part(unit, rect).origin
+            places.update((area.sheet, covered(area.corners, origin)) for area in unit.analysis.reads)
+        return [
+            (sheet, rect)
+            for sheet, rect in places
+            if self._marks[sheet].used_part(rect) != rect or (self._marks[sheet].read(rect) == BLANK).any()
+        ]
+
     def _could_grow(self, unit: Unit) -> bool:
-        return unit.spills and any(
+        return (unit.spills and not unit.analysis.problem) and any(
             sheet == unit.sheet and rect.bottom > unit.rect.top and rect.right > unit.rect.left
             for sheet, rect in self._with_blanks
         )
-
-    def _backward(self, steps: list[Step], outputs: Sequence[Place]) -> list[Step]:
-        for place in outputs:
-            self._need(*place)
-        while True:  # a spill that is found late may need steps that were passed over
-            known = len(self._with_blanks)
-            kept = [step._replace(parts=parts) for step in steps[::-1] if (parts := self._needed(step))]
-            if len(self._with_blanks) == known:
-                return kept[::-1]
 
     def _needed(self, step: Step) -> list[Part]:
         if step.order is Order.PARALLEL:

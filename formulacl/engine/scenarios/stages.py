@@ -150,7 +150,7 @@ class Stages:
 
     def _leave_to_host(self, step: Step, reason: str) -> None:
         self._close()
-        layout, reads = self.layout, {}
+        layout, reads = self.layout, dict[tuple[int, Rect], None]()
         for part in step.parts:
             layout.numeric[layout.numbers(part.unit.sheet, part.rect)] = False
             for area in part.unit.analysis.reads:
