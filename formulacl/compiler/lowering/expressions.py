@@ -11,7 +11,13 @@ from formulacl.compiler.lowering.forms import form_of
 from formulacl.compiler.lowering.frame import Frame
 from formulacl.compiler.lowering.grids import Grid
 from formulacl.compiler.lowering.pools import Listed, Looped, Pool, Run, counted_as
-from formulacl.compiler.lowering.rewriting import ON_REFERENCES, array_operands, has_positions, is_volatile
+from formulacl.compiler.lowering.rewriting import (
+    ON_REFERENCES,
+    array_operands,
+    has_positions,
+    is_volatile,
+    require_array,
+)
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.compiler.translate import inline, inline_helper
 from formulacl.formula import nodes as syntax
@@ -207,6 +213,7 @@ class Lowering:
         if matrix and has_positions(node):
             raise NotCompilable("ROW or COLUMN gives an array here")
         if (matrix or frame.arrays) and (arrays := array_operands(node, frame.functions, frame.arrays)):
+            require_array(node, frame.functions, frame.arrays)
             return self._elementwise(node, arrays)
         box = self.boxed(node) if matrix else self.coerce.box(self.coerce.checked(self.value(node)))
         return Grid(b, b.const(1.0), b.const(1.0), lambda row, column: box)

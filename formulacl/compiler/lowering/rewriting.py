@@ -100,6 +100,23 @@ def array_operands(tree: Node, functions: Mapping[str, Function], branches: bool
     ]
 
 
+def require_array(tree: Node, functions: Mapping[str, Function], branches: bool) -> None:
+    """`IF(A1,B1:B9,0)` is an array or one value, as A1 says, and a program has one shape."""
+
+    def is_always_array(node: Node) -> bool:
+        if type(node) is ArrayLiteral or (type(node) is Area and not node.corners.is_cell):
+            return True
+        operands = lifted_operands(node, functions, branches)
+        return any(map(is_always_array, operands[:1] if _is_branching(node) else operands))
+
+    if not is_always_array(tree):
+        raise NotCompilable("whether it is an array is known only as it runs")
+
+
+def _is_branching(node: Node) -> bool:
+    return type(node) is Call and node.name in BRANCHING
+
+
 def lifted_operands(tree: Node, functions: Mapping[str, Function], branches: bool) -> list[Node]:
     if type(tree) is Operation:
         return [] if tree.operator in ON_REFERENCES else list(tree.operands)
@@ -145,6 +162,7 @@ def as_filled(
     filled = rewrite(tree)
     if len(lengths) != 1 or 0 in lengths or is_volatile(tree, functions) or has_positions(tree):
         raise NotCompilable("it is an array of another shape than a column")
+    require_array(tree, functions, branches)
     return filled, lengths.pop()
 
 
