@@ -1,0 +1,58 @@
+"""Random models stay right through edits and saves, whichever way they are calculated."""
+
+import io
+import random
+
+import pytest
+from random_models import Model, contents, differing, unsettled
+from structure import check_structure
+from support import engine_of, values
+
+import formulacl
+from formulacl.engine import kernels, placement
+
+pytestmark = pytest.mark.filterwarnings("ignore::formulacl.UnsupportedWarning")
+
+
+def test_the_checks_see_a_wrong_cell():
+    book = formulacl.load(Model(random.Random(1)).file(), device="host")
+    book.calculate()
+    spoilt = book.copy()
+    spoilt._book.find_sheet("My rates").put(6, 1, 1234.0)
+    assert "'My rates'!B7" in [found[0] for found in unsettled(spoilt)]
+    assert differing(book, spoilt) == [("'My rates'!B7", 3.5, 1234.0)]
+
+
+def test_a_nearest_match_for_a_blank_is_the_same_once_the_range_is_sorted():
+    cells = {"A1": [3, 9, 4], "C1:C99": "=_xlfn.XMATCH(B1,$A$1:$A$3,-1)"}
+    engine = engine_of(cells)
+    engine.calculate()
+    assert len(set(values(engine, "C1:C99"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("way", "seed"), [(way, seed) for seed, way in enumerate(["closures", "columns", "opencl"] * 6)]
+)
+def test_edits_and_saves(way, seed, monkeypatch):
+    monkeypatch.setattr(kernels, "_LARGEST_STEPS", 0)
+    if way == "columns":
+        monkeypatch.setattr(placement, "_COMPILED_CELLS", 2)
+        monkeypatch.setattr(placement, "_COMPILED_LINES", 1)
+    model = Model(random.Random(seed))
+    book = formulacl.load(model.file(), device=way if way == "opencl" else "host")
+    edits = model.spills()
+    for _ in range(4):
+        for reference, content in edits:
+            book[reference] = content
+        report = book.calculate()
+        assert report.unsupported or not unsettled(book)
+        assert way != "opencl" or report.device
+        edits = [model.edit() for _ in range(model.rng.randint(1, 3))]
+    book.save(saved := io.BytesIO())
+    check_structure(saved.getvalue())
+    monkeypatch.undo()
+    again = formulacl.load(saved, device="host")
+    for sheet in book.sheet_names:
+        assert again.formula(f"'{sheet}'!A1:N75") == book.formula(f"'{sheet}'!A1:N75")
+    again.calculate()
+    assert contents(again) and not differing(book, again)
