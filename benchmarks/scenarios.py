@@ -115,6 +115,9 @@ def main():
     growth = np.linspace(0.0, 0.1, arguments.scenarios)
     with tempfile.TemporaryDirectory() as folder:
         path = workbooks.build("model", folder)
+        formulacl.load(path, device="host").save(
+            path
+        )  # IronCalc prints a line for each cell without a result
         book = formulacl.load(path, device=arguments.device)
         peers = {
             peer.__name__: peer(path)

@@ -171,3 +171,13 @@ def test_a_cycle_that_closes_in_some_scenarios_warns():
     model = book_of({"A1": 1, "B1": "=IF(A1>5,B2,A1)", "B2": "=B1+1"}).compile(["A1"], ["B2"])
     with pytest.warns(UnsupportedWarning, match="circular"):
         assert model(A1=[9, 2])["B2"].tolist() == [0, 3]
+
+
+def test_a_device_with_memory_of_its_own(monkeypatch):
+    monkeypatch.setattr("formulacl.device.quirks.works_in_host_memory", lambda device: False)
+    monkeypatch.setattr(runner, "_QUICK_BUILD", 0)
+    monkeypatch.setattr(runner, "_MOST_LANES", 5)
+    cells = {"H1:H6": "=C1&ROUND(D1,0)", "I1:I6": '=IF(H1="a2",D1,1/D1)', "J1": "#=SEQUENCE(1+(A1=3))"}
+    model = checked_model(book_of(DATA | cells), {"A1": NUMBERS + ODD}, ["H1:J6", "I2"], "opencl")
+    assert not model._executors.placement.environment.memory.in_place
+    assert 0 < recalculated(model) < len(NUMBERS)

@@ -50,6 +50,11 @@ class Member(NamedTuple):
     words: Boxes
 
 
+class _Faultless(Looped):
+    def measure(self, name: str) -> Node:
+        return self._b.word(0) if name == "error" else super().measure(name)
+
+
 class ScenarioFrame(Frame):
     b: HopefulBuilder
 
@@ -274,7 +279,8 @@ class ScenarioFrame(Frame):
 
         def looped() -> Run:
             self.afford(used.size)
-            return Looped(b, self.coerce, self.block(words), pool, (area, self.memory.era))
+            kind = _Faultless if self.layout.all_numeric(words[words != BLANK]) else Looped
+            return kind(b, self.coerce, self.block(words), pool, (area, self.memory.era))
 
         filled = np.argwhere(words != BLANK)
         if len(filled) <= _LISTED_CELLS and used.size <= pooled.BLOCK:

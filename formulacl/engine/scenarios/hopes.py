@@ -5,20 +5,30 @@ Such code keeps no error boxes, and only notes the lanes in which the hope fails
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Node, Type, Variable
 from formulacl.compiler.lowering.coercions import Coercions
-from formulacl.sheet.values import BLANK, LARGEST, SMALLEST_NORMAL
+from formulacl.sheet.values import BLANK, LARGEST
 
-_SAFE_FACTORS = 1e-15, 1e15  # these take no normal number to zero
+# Every larger number is a multiple of the least normal one, so no sum of such numbers is subnormal.
+_TINY = 2.0**-970
+_EXPONENT = 0x7FF << 52
+_SAFE_FACTORS = 1e-15, 1e15  # these take no number above _TINY to zero
+_DEPTH = 6  # of the search for what is known of a value
 
 
 class HopefulBuilder(Builder):
+    """A *plain* number is finite, not tiny, and not -0. A cell that is hoped to be a number is plain."""
+
     def __init__(self) -> None:
         super().__init__()
         self._uncaught: Variable | None = None
+        # Each with the lanes in which that was checked.
+        self._plain: dict[Node, Node] = {}
+        self._not_tiny: dict[Node, Node] = {}
 
     @property
     def hoping(self) -> bool:
@@ -30,45 +40,75 @@ class HopefulBuilder(Builder):
         if (mask := self.both(self.active, mask)) is not self.false:
             self.write(self.deferred, self.either(self.read(self.deferred), mask))
 
+    def trust(self, number: Node) -> Node:
+        """Take note that it is plain."""
+        self._plain[number] = self.active
+        return number
+
     def number(self, build: Callable[[], Node]) -> Node:
-        """The REAL of a cell. Lanes in which it is anything else are deferred."""
+        """The REAL of a cell. Lanes in which it is anything but a plain number are deferred."""
         error, active = self.error, self.active
         self.error = self._uncaught = self.variable(self.word(0))
         value = build()
-        finished, self.error, self.active = self.active, error, active
-        self.doubt(self.negate(finished))
         if value.type is Type.WORD:
             self.doubt(self.lt(BLANK, value))
-            return self.op("as_real", self.select(self.eq(value, BLANK), self.word(0), value))
-        if value.type is Type.MASK:
+            value = self.op("as_real", self.select(self.eq(value, BLANK), self.word(0), value))
+        elif value.type is Type.MASK:
             self.doubt(self.true)
-            return self.const(0.0)
-        return value
+            value = self.const(0.0)
+        self.doubt_tiny(value)
+        finished, self.error, self.active = self.active, error, active
+        self.doubt(self.negate(finished))
+        return self.trust(value)
 
-    def doubt_subnormal(self, number: Node) -> None:
-        self.doubt(self.both(self.lt(self.op("fabs", number), SMALLEST_NORMAL), self.ne(number, 0.0)))
+    def doubt_tiny(self, number: Node) -> None:
+        if not self._is_coarse(number):
+            self.doubt(self.both(self.lt(self.op("fabs", number), _TINY), self.ne(number, 0.0)))
+            self._not_tiny[number] = self.active
+
+    def snapped(self, result: Node, left: Node) -> Node:
+        """As `operators.snap`, where `left` is not subnormal."""
+        power = self.op("as_real", self.op("and", self.op("as_word", left), _EXPONENT))
+        return self.select(self.lt(self.op("fabs", result), self.mul(power, 8 * math.ulp(1.0))), 0.0, result)
 
     def storable(self, number: Node) -> Node:
         if not self.hoping:
             return super().storable(number)
+        if self._is_plain(number):
+            return number
         self.doubt(self.negate(self.le(self.op("fabs", number), LARGEST)))
-        self.doubt_subnormal(number)
-        return self.add(number, 0.0) if _may_be_minus_zero(number) else number
+        self.doubt_tiny(number)
+        return self.trust(self.add(number, 0.0) if self._may_be_minus_zero(number) else number)
 
+    def _noted(self, checks: dict[Node, Node], number: Node) -> bool:
+        return checks.get(number) in (self.true, self.active)
 
-def _may_be_minus_zero(number: Node, depth: int = 4) -> bool:
-    """A cell never holds it, and it shows in ATAN2 and in what is returned."""
-    if number.op == "const":
-        return repr(number.attribute) == "-0.0"
-    if not depth or number.op not in ("add", "sub", "mul", "div", "select"):
-        return number.op not in ("fabs", "exp")
-    first, last = number.args[-2:]
-    if number.op == "add":
-        return _may_be_minus_zero(first, depth - 1) and _may_be_minus_zero(last, depth - 1)
-    if number.op == "select":
-        return _may_be_minus_zero(first, depth - 1) or _may_be_minus_zero(last, depth - 1)
-    keeps_sign = number.op == "sub" or _SAFE_FACTORS[0] < (last.constant or 0) < _SAFE_FACTORS[1]
-    return not keeps_sign or _may_be_minus_zero(first, depth - 1)
+    def _is_plain(self, number: Node, depth: int = _DEPTH) -> bool:
+        if number.op == "const":
+            return repr(number.attribute) == "0.0" or _TINY <= abs(number.attribute) <= LARGEST
+        if number.op == "select" and depth and not self._noted(self._plain, number):
+            return all(self._is_plain(choice, depth - 1) for choice in number.args[1:])
+        return self._noted(self._plain, number)
+
+    def _is_coarse(self, number: Node, depth: int = _DEPTH) -> bool:
+        """Whether it is a multiple of the least normal number."""
+        if self._is_plain(number, 0) or self._noted(self._not_tiny, number):
+            return True
+        is_sum = number.op in ("add", "sub", "select") and depth > 0
+        return is_sum and all(self._is_coarse(operand, depth - 1) for operand in number.args[-2:])
+
+    def _may_be_minus_zero(self, number: Node, depth: int = _DEPTH) -> bool:
+        """It would show in ATAN2, and in what is returned."""
+        if self._is_plain(number, 0):
+            return False
+        if not depth or number.op not in ("add", "sub", "mul", "div", "select"):
+            return True
+        first, last = (self._may_be_minus_zero(operand, depth - 1) for operand in number.args[-2:])
+        if number.op in ("add", "select"):
+            return (first and last) if number.op == "add" else (first or last)
+        factors = number.args[number.op == "div" :]
+        is_scaled = any(_SAFE_FACTORS[0] < (each.constant or 0) < _SAFE_FACTORS[1] for each in factors)
+        return first if number.op == "sub" else first or last or not is_scaled
 
 
 class KnownNumbers(Coercions):

@@ -9,13 +9,11 @@ from formulacl.compiler.lowering.grids import Grid
 from formulacl.compiler.lowering.pools import Looped, Run
 from formulacl.compiler.lowering.rewriting import has_positions, is_volatile, lifted_operands
 from formulacl.compiler.symbolic import SymbolicRange
-from formulacl.compiler.translate import inline_helper
 from formulacl.engine.scenarios.forms import known_form
 from formulacl.engine.scenarios.frame import ScenarioFrame
 from formulacl.engine.scenarios.shortcuts import simplified
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Operation
-from formulacl.functions.core.operators import snap
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range, Reference, Union
 from formulacl.sheet.values import LARGEST, Boxes, Value
@@ -83,7 +81,7 @@ class ScenarioLowering(Lowering):
         if not b.hoping or node.operator == "^":
             return super()._arithmetic(node, last)
         result, left = self._unchecked(node)
-        return b.storable(inline_helper(b, snap, result, left) if last else result)
+        return b.storable(b.snapped(result, left) if last else result)
 
     def _unchecked(self, node: Operation) -> tuple[Node, Node]:
         """The result and the left operand. An infinity or a NaN will show in the last result."""
@@ -99,7 +97,7 @@ class ScenarioLowering(Lowering):
                 continue
             assert type(operand) is Operation
             numbers.append(self._unchecked(operand)[0])
-            b.doubt_subnormal(numbers[-1])
+            b.doubt_tiny(numbers[-1])
             if position and node.operator == "/":
                 b.doubt(b.lt(LARGEST, b.op("fabs", numbers[-1])))
         return b.op(_PLAIN[node.operator], *numbers), numbers[0]

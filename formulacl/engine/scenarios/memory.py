@@ -65,7 +65,7 @@ class Memory:
             return b.const(numbers[0])
         return b.add(b.mul(index, step), int(numbers[0])) if numbers[0] else b.mul(index, step)
 
-    def key(self, words: Boxes) -> Hashable:
+    def _key(self, words: Boxes) -> Hashable:
         return Memory, self.era, words.tobytes()
 
     def read(self, words: Boxes) -> Node:
@@ -74,7 +74,7 @@ class Memory:
             words = words[:1]
         if len(words) == 1 and (word := int(words[0])) < LIVE:
             return self._b.const(box_number(word)) if word < BLANK else self._b.word(word)
-        return self._b.once(self.key(words), lambda: self.inside(words, self.round))
+        return self._b.once(self._key(words), lambda: self.inside(words, self.round))
 
     def inside(self, words: Boxes, index: Node) -> Node:
         """The cell at an index that is in bounds, and the same in all lanes."""
@@ -82,7 +82,8 @@ class Memory:
             return self.anywhere(words, index)
         self._layout.loaded[words - LIVE] = True
         place = self.sequence(self._layout.places[words - LIVE], index)
-        return self._typed(self._load(place), self._layout.all_numeric(words))
+        value = self._typed(self._load(place), self._layout.all_numeric(words))
+        return self._b.trust(value) if value.type is Type.REAL else value
 
     def anywhere(self, words: Boxes, index: Node) -> Node:
         b, layout, live = self._b, self._layout, words >= LIVE
@@ -112,10 +113,13 @@ class Memory:
             return b.fresh("load", Type.WORD, offset, attribute=slot)
         return b.fresh("gather", Type.WORD, b.add(offset, b.value("lane", Type.REAL)), attribute=slot)
 
+    def hold(self, words: Boxes, value: Node) -> None:
+        """Keep the REAL or the box of live cells in a register."""
+        self._b.once(self._key(words), lambda: self._b.trust(value) if value.type is Type.REAL else value)
+
     def write(self, words: Boxes, value: Node) -> None:
-        """Give live cells their REAL or their box."""
         b, places = self._b, self._layout.places[words - LIVE]
-        b.once(self.key(words), lambda: value)
+        self.hold(words, value)
         if places[0] < 0:
             return
         place = self.sequence(places)

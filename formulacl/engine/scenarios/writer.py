@@ -99,6 +99,7 @@ class Writer:
                 value = b.select(b.lt(size, SMALLEST_NORMAL), 0.0, number)
                 if numeric:
                     b.doubt(b.negate(b.le(size, LARGEST)))
+                    b.doubt_tiny(value)
                 else:
                     odd = b.select(b.lt(LARGEST, size), b.word(error_box(CellError.NUM)), b.word(BLANK))
                     value = b.select(b.le(size, LARGEST), b.op("as_word", value), b.select(is_raw, odd, box))
@@ -165,7 +166,7 @@ class Writer:
         carried = self._carried(members) if len(members[0].words) > 1 else {}
         with self._rounds(len(members[0].words)):
             for words, variable in carried.values():
-                b.once(memory.key(words), lambda variable=variable: b.read(variable))  # type: ignore[misc]
+                memory.hold(words, b.read(variable))
             for number, member in enumerate(members):
                 value = self._calculate(member)
                 self._write(member.words, value)
@@ -185,10 +186,9 @@ class Writer:
                     number = earlier.get(words[1:].tobytes())
                     if number is not None and number not in carried:
                         before = self._memory.read(words[:1])
-                        is_real = self._layout.all_numeric(words) and before.type is Type.REAL
                         carried[number] = (
                             words,
-                            self._b.variable(before if is_real else frame.coerce.box(before)),
+                            self._b.variable(self._as_cell(before, self._layout.all_numeric(words))),
                         )
         return carried
 
@@ -202,8 +202,7 @@ class Writer:
         for (unit, rect), member in zip(parts, members, strict=True):
             memory.era += 1
             start = memory.read(frame.book.sheets[unit.sheet].read(rect)[0])
-            is_numeric = self._layout.all_numeric(member.words)
-            self._write(member.words, start if is_numeric else frame.coerce.box(start))
+            self._write(member.words, self._as_cell(start, self._layout.all_numeric(member.words)))
         memory.era += 1
         going, count = b.variable(b.true), min(max(settings.iterate_count, 1), limits.ITERATIONS)
         with frame.repeating(min(count, 16)), b.counted(b.const(count)):
@@ -219,6 +218,9 @@ class Writer:
                 self._write(member.words, b.select(running, after, before))
             b.write(going, b.both(running, moved))
         memory.era += 1
+
+    def _as_cell(self, value: Node, numeric: bool) -> Node:
+        return self._b.number(lambda: value) if numeric else self.frame.coerce.box(value)
 
     def _differ(self, before: Node, after: Node, delta: float) -> Node:
         b, coerce = self._b, self.frame.coerce
