@@ -34,6 +34,7 @@ SCALARS = """
     LET(x,{r},SUM(x*{v})) | LET(x,{g},MAX(x+1)) | LET(x,{v},IF(ISERROR(x),0,x)) | SUMPRODUCT({g}*{v})
     SUMPRODUCT(IFERROR({v},{r})*{r}) | SUMPRODUCT(({r}>{v})*{r}/{r}) | MAX(INDEX({r}*{v},0)) | SUMPRODUCT({g},{g})
     MATCH(1,INDEX(({r}={v})*1,0),0) | LOOKUP(2,1/({r}>{v}),{r}) | SUM(COUNTIF({r},{r})) | SUMPRODUCT(LEN({r}))
+    LOOKUP({v},{r},{f}) | LOOKUP({v},{g},{g}) | COUNTIF({w},{q}) | MATCH({v},{w},0) | SUMIFS({w},{w},{q}) | SUM({w})
     ISBLANK(INDEX({r},{i})) | VLOOKUP({v},{t},{i},0)&"" | COUNTA({v},IF({v}>2,{c})) | SUM({v},IF({v}>2,{c},{r}))
 """
 DYNAMIC = """
@@ -94,9 +95,10 @@ class Model:
                 "q": ["{v}", "{c}", "{c}", '">"&{v}', '"<>"&{c}', '"<=3"', '"a*"', '""'],
                 "r": [whole] * 6
                 + ["Orders[qty]", "Orders[kind]", "prices"]
-                + ([] if array else [f"{sheet}!${letter}:${letter}"])
+                + [f"{sheet}!${letter}$1:${letter}$1100"] * (not array)
                 + ([f"{spill}$2#", f"{spill}$2:{spill[7:]}${last}"] * 4 if spill else []),
                 "g": [f"{sheet}!{letter}$2:{letter}{row}", f"{sheet}!{letter}{row}:{letter}{row + 3}"],
+                "w": [f"{sheet}!${letter}:${letter}"],
                 "t": ["Orders", "'My rates'!$A$1:$C$7", "Data!$A:$D", f"Data!$B$2:$D${last}"],
             }
             return expand(rng.choice(options[kind]), depth)

@@ -129,7 +129,28 @@ def _evaluated_arguments(found: Analysis, call: Call) -> tuple[Node, ...]:
         if type(tested) is Area and type(values) is Area:
             return (*arguments, Area(values.sheet, _resized(values.corners, tested.corners)))
         found.dynamic |= type(values) is not Literal
+    if name == "LOOKUP" and len(arguments) == 3 and type(arguments[2]) is Area:
+        found.dynamic |= _may_be_longer(arguments[1], arguments[2].corners)
     return arguments
+
+
+def _may_be_longer(searched: Node, results: Corners) -> bool:
+    """LOOKUP then reads on past the end of its results."""
+    nodes = [searched]
+    for node in nodes:
+        if type(node) is Operation:
+            nodes += node.operands
+        elif type(node) is Area:
+            grow_alike = node.corners[::2] == results[::2] or node.corners[1::2] == results[1::2]
+            if _length(node.corners, ROWS) > _length(results, ROWS if grow_alike else 1):
+                return True
+    return False
+
+
+def _length(corners: Corners, if_growing: int) -> int:
+    """Of the longer side."""
+    top, left, bottom, right = corners[:4]
+    return max(abs(bottom - top), abs(right - left)) + 1 if corners[4:6] == corners[6:] else if_growing
 
 
 def _resized(values: Corners, tested: Corners) -> Corners:

@@ -62,6 +62,10 @@ def misread(workbook, sheets):
     return found
 
 
+def groups(workbook):
+    return [group for sheet in workbook._book.sheets for group in sheet.groups]
+
+
 def passes(check, given):
     """Some files were written to trouble readers."""
     with suppress(AssertionError, ValueError, LookupError, TypeError, SyntaxError, OSError, CalamineError):
@@ -77,13 +81,16 @@ def test_eval_keeps_the_file_and_is_settled(path, tmp_path, capsys):
     assert run_command(["eval", str(first), "-o", str(second), *REPEATABLE]) == 0
     report, _ = json.JSONDecoder().raw_decode(capsys.readouterr().out)
     saved = formulacl.load(first)
-    assert report["formula_cells"] == sum(g.rect.size for sheet in saved._book.sheets for g in sheet.groups)
+    assert report["formula_cells"] == sum(group.rect.size for group in groups(saved))
     if not saved._book.settings.iterate:  # as in Excel, iteration goes on from the stored values
         assert contents(formulacl.load(second)) == contents(saved)
 
     before, after = unzipped(path.read_bytes()), unzipped(first.read_bytes())
     changed = [name for name in before if not name.endswith("/") and before[name] != after.get(name)]
-    assert [name for name in changed if b"sheetData" not in before[name]] == []
+    others = {name for name in changed if b"sheetData" not in before[name]}
+    if others:  # a spill that takes another size drops the calculation chain
+        assert groups(saved) != groups(formulacl.load(path))
+        assert others == {"xl/calcChain.xml", "xl/_rels/workbook.xml.rels", "[Content_Types].xml"}
     if passes(check_structure, path.read_bytes()):
         check_structure(first.read_bytes())
     for reader in (in_openpyxl, in_calamine):
@@ -92,7 +99,8 @@ def test_eval_keeps_the_file_and_is_settled(path, tmp_path, capsys):
         except Exception:
             assert not passes(reader, path)
         else:
-            assert misread(saved, sheets) == [], reader.__name__
+            if sheets or reader(path):  # openpyxl finds no sheet in a strict file
+                assert misread(saved, sheets) == [], reader.__name__
 
 
 @pytest.mark.skipif(not (FILES and shutil.which("soffice")), reason="needs LibreOffice and the corpus")

@@ -10,6 +10,7 @@ from support import engine_of, values
 
 import formulacl
 from formulacl.engine import kernels, placement
+from formulacl.sheet.address import Rect
 
 pytestmark = pytest.mark.filterwarnings("ignore::formulacl.UnsupportedWarning")
 
@@ -28,6 +29,14 @@ def test_a_nearest_match_for_a_blank_is_the_same_once_the_range_is_sorted():
     engine = engine_of(cells)
     engine.calculate()
     assert len(set(values(engine, "C1:C99"))) == 1
+
+
+def test_lookup_depends_on_the_cells_past_its_short_results():
+    engine = engine_of({"A1": [1, 2, 3], "C1": [10, 20, 30], "B1": "=LOOKUP(3,A1:A3,C1:C2)"})
+    engine.calculate()
+    engine.set_formula(0, Rect.parse("C3"), "A3*2")
+    engine.calculate()
+    assert values(engine, "B1") == 6
 
 
 @pytest.mark.parametrize(
