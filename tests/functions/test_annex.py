@@ -37,7 +37,8 @@ TOTALS = [
 ]
 PIVOT = f"""<pivotTableDefinition xmlns="{MAIN}">
 <location ref="A3:G12" firstHeaderRow="1" firstDataRow="3" firstDataCol="1" rowPageCount="1"/><pivotFields>
-<pivotField><items><item x="1"/><item x="0" n="Occident"/><item x="2"/><item t="default"/></items></pivotField>
+<pivotField><items><item x="1"/><item x="0" n="Occident"/><item x="2"/><item t="default"/></items>
+</pivotField>
 <pivotField><items><item x="0"/><item x="1"/></items></pivotField>
 <pivotField><items><item x="0"/><item x="1"/></items></pivotField>
 <pivotField/><pivotField><items><item x="0"/><item x="1"/><item x="2"/><item x="3"/></items></pivotField>

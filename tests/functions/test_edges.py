@@ -21,6 +21,13 @@ XML = "\"<t><s k='x'>a</s><s>3</s><s> 7 </s><s>a</s></t>\""
         ("=DDB(9,1,5,1,)", CellError.NUM),
         ("=PERCENTRANK(A1:A3,2,)", CellError.NUM),
         ("=CEILING.MATH(-5.5,,1)", -6),
+        # (0.1+0.7)*10 is a little under 8.
+        ("=DATE(2000,(0.1+0.7)*10,1)-DATE(2000,8,1)", 0),
+        ("=MINUTE(TIME(0,(0.1+0.7)*10,0))", 8),
+        ("=INDEX(SEQUENCE((0.1+0.7)*10),(0.1+0.7)*10)", 8),
+        ("=HLOOKUP(1,A1:A3,(0.1+0.7)*10-6)", 2),
+        ('=LEN(LEFT("abcdefghi",(0.1+0.7)*10))', 8),
+        ("=INDEX(A1:A3,1.999999)", 1),
         # What is left of a deleted range.
         ("=SUMPRODUCT(#REF!,A1:A3)", CellError.REF),
         ("=SUMPRODUCT(A1:A3,--(#REF!=1))", CellError.REF),
@@ -44,6 +51,8 @@ XML = "\"<t><s k='x'>a</s><s>3</s><s> 7 </s><s>a</s></t>\""
         ("=Z.TEST(D1:D3,0,2)", CellError.DIV0),
         ("=T.TEST(A1:A3,D1:D3,1,2)", CellError.DIV0),
         ("=T.DIST(0,0,FALSE)", CellError.DIV0),
+        # PCRE2's replacements.
+        (r'=REGEXREPLACE("ab CD","(\w+) (\w+)","\U$1\E-\u\L\2\\U")', r"AB-Cd\u"),
         # XPath 1.0.
         (f'=FILTERXML({XML},"//s")', [["a"], [3], [7], ["a"]]),
         (f'=FILTERXML({XML},"t/s[.>4]")', 7),
@@ -61,3 +70,16 @@ def test_edges(formula, expected):
         assert found == [pytest.approx(row) for row in expected]
     else:
         assert found == expected
+
+
+def test_vdb_gives_the_macrs_table_for_seven_year_property():
+    """IRS Publication 946, table A-1, which moves 0.01 between years so that its rounded rates add up."""
+    found = calc("=VDB(100,0,7,{0,0.5,1.5,2.5,3.5,4.5,5.5,6.5},{0.5,1.5,2.5,3.5,4.5,5.5,6.5,7})")
+    assert found == [pytest.approx([14.29, 24.49, 17.49, 12.49, 8.93, 8.92, 8.93, 4.46], abs=0.006)]
+
+
+def test_yield_in_the_last_period_follows_the_documented_formula():
+    paid = 97 + 2.5 * 92 / 182
+    expected = (102.5 - paid) / paid * 2 * 182 / 90
+    found = calc("=YIELD(DATE(2004,1,31),DATE(2004,4,30),0.05,97,100,2,{1,2,3})")
+    assert found == [pytest.approx([expected] * 3)]

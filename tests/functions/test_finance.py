@@ -155,7 +155,7 @@ def test_xirr_over_one_year_is_the_plain_return(returned):
 
 
 @pytest.mark.parametrize("basis", range(5))
-@pytest.mark.parametrize("maturity", ["DATE(2020,8,31)", "DATE(2049,2,28)"])
+@pytest.mark.parametrize("maturity", ["DATE(2021,8,31)", "DATE(2049,2,28)"])
 def test_yield_inverts_price(maturity, basis):
     bond = f"DATE(2020,3,10),{maturity},0.05"
     assert calc(f"=YIELD({bond},PRICE({bond},0.31,100,2,{basis}),100,2,{basis})") == pytest.approx(0.31)

@@ -11,6 +11,7 @@ from formulacl.compiler.queries.arguments import Cells, known_shape, padded, wri
 from formulacl.compiler.queries.matches import position
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import OMITTED, Call, Literal
+from formulacl.functions.core.coercion import NUDGE, nudged
 from formulacl.functions.core.wildcards import has_wildcards
 from formulacl.sheet.values import BLANK, CellError
 
@@ -43,13 +44,20 @@ def _match(lowering: Lowering, call: Call) -> Node:
     return lowering.b.add(_found(lowering, place), 1.0)
 
 
+def _count(lowering: Lowering, node: syntax.Node) -> Node:
+    b, number = lowering.b, lowering.number(node)
+    if number.constant is not None:
+        return b.const(int(nudged(number.constant)))
+    return b.op("trunc", b.add(number, b.select(b.lt(number, 0.0), -NUDGE, NUDGE)))
+
+
 def _table_lookup(lowering: Lowering, call: Call) -> Node:
     b, across = lowering.b, call.name == "HLOOKUP"
     key, table, number, approximate = padded(call, 4)
     search = _by_type(abs(written_number(approximate, float(len(call.arguments) < 4))))
     sought = _key(lowering, key, search)
-    counted = lowering.number(number)
-    line = b.sub(b.op("trunc", counted), 1.0)
+    counted = _count(lowering, number)
+    line = b.sub(counted, 1.0)
     found = _found(lowering, position(lowering, sought, table, search, across))
     cells = Cells(
         lowering, table, False, None if counted.constant is None else (across, int(counted.constant) - 1)
@@ -126,7 +134,7 @@ def _index(lowering: Lowering, call: Call) -> Node:
     if len(call.arguments) > 3:
         raise NotCompilable("it picks one of several areas")
     cells = Cells(lowering, padded(call, 3)[0], True)
-    numbers = [b.op("trunc", lowering.number(node)) for node in call.arguments[1:]]
+    numbers = [_count(lowering, node) for node in call.arguments[1:]]
     b.fail(b.either(*(b.lt(number, 0.0) for number in numbers)), CellError.VALUE)
     if len(numbers) == 1:
         in_row = b.eq(cells.height, 1.0)

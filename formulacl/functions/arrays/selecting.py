@@ -9,7 +9,7 @@ from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Lazy, Matrix, Operand, function
 from formulacl.functions.core.indexes import Index
-from formulacl.functions.core.ranges import Array, Range, check_size
+from formulacl.functions.core.ranges import Array, Range, Reference, check_size
 from formulacl.sheet.values import Boxes, CellError
 
 _ASCENDING = _FIRST = Array([[1.0]])
@@ -84,7 +84,8 @@ def sortby(context: Context, array: Matrix, by_array: Matrix, *orders_and_arrays
     for line, order in zip(lines, orders, strict=False):
         if line.shape != by_array.shape or order.shape != (1, 1):
             raise CellError.VALUE
-        direction = 1 if order[0, 0] is None else int(to_number(order[0, 0]))
+        is_left_out = order[0, 0] is None and not isinstance(order, Reference)
+        direction = 1 if is_left_out else int(to_number(order[0, 0]))
         keys.append(sort_words(context, grid(context, line), _descends(direction)))
     return _sorted(context, grid(context, array), keys, by_array.shape != (height, 1))
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from formulacl.functions.arrays.grids import array_of, grid, integers, unless_error
+from formulacl.functions.core.coercion import nudged
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.ranges import BoxArray, Range, check_size
@@ -17,8 +18,9 @@ _MISSING = CellError.NA
 
 
 @function
-def sequence(rows: int = 1, columns: int = 1, start: float = 1.0, step: float = 1.0) -> Floats:
+def sequence(rows: float = 1.0, columns: float = 1.0, start: float = 1.0, step: float = 1.0) -> Floats:
     """Numbers in even steps, row by row."""
+    rows, columns = int(nudged(rows)), int(nudged(columns))
     if not (0 <= rows <= ROWS and 0 <= columns <= ROWS):
         raise CellError.VALUE
     if rows * columns == 0:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from formulacl.functions.core.numerals import number_to_text, parse_number
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError, Value
 
+NUDGE = 2.0**-22
+
 
 def to_number(value: Value, date1904: bool = False) -> float:
     if isinstance(value, float):
@@ -37,6 +39,11 @@ def to_text(value: Value) -> str:
     if isinstance(value, CellError):
         raise CellError(value.code)
     return "" if value is None else number_to_text(value)
+
+
+def nudged(number: float) -> float:
+    """Some functions take a count that falls just short of a whole number, as (0.1+0.7)*10 does, for it."""
+    return number + NUDGE if number >= 0 else number - NUDGE
 
 
 def storable(number: float) -> float:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Annotated
 
+from formulacl.functions.core.coercion import NUDGE
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import StrictFloat, StrictInt, WhenEmpty, function
 from formulacl.functions.core.serials import (
@@ -25,6 +26,7 @@ _SHORT_INTEGER = 32_767
 @function
 def date(context: Context, year: float, month: float, day: float) -> float:
     """The serial of a date. Months and days beyond their range carry over."""
+    year, month, day = year + NUDGE, month + NUDGE, day + NUDGE
     if not 0 <= year < 10_000 or abs(month) >= _SHORT_INTEGER:
         raise CellError.NUM
     month_start = join_day(math.floor(year) + (1900 if year < 1900 else 0), math.floor(month), 1)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from formulacl.functions.core.coercion import nudged
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import function
 from formulacl.functions.core.serials import SECONDS_PER_DAY, day_of
@@ -23,8 +24,9 @@ def today(context: Context) -> float:
 
 
 @function
-def time(hour: int, minute: int, second: int) -> float:
+def time(hour: float, minute: float, second: float) -> float:
     """A time as a fraction of a day. Whole days are dropped."""
+    hour, minute, second = int(nudged(hour)), int(nudged(minute)), int(nudged(second))
     seconds = 3600 * hour + 60 * minute + second
     if seconds < 0 or max(hour, minute, second) > 32_767:
         raise CellError.NUM

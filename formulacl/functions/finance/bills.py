@@ -109,7 +109,7 @@ def _with_interest(
     """The final payment, the interest accrued, and the years to wait."""
     issued, _ = term(issue, maturity, basis, date1904)
     settled, last = term(settlement, maturity, basis, date1904)
-    if rate < 0 or issued > settled:
+    if rate < 0 or issued >= settled:
         raise CellError.NUM
     year = year_length(issued, settled, basis)
     whole, gone = days_between(issued, last, basis) / year, days_between(issued, settled, basis) / year

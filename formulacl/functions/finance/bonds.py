@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
+from formulacl.functions.core.serials import day_of
+from formulacl.functions.daycount import ACTUAL_ACTUAL, days_between, has_30_day_months
 from formulacl.functions.finance.schedule import settlement_period
 from formulacl.functions.finance.solving import secant
 from formulacl.sheet.values import CellError
@@ -64,7 +66,7 @@ def simple_price(payments: Payments, yld: float, frequency: int) -> float:
 
 
 def simple_yield(payments: Payments, price: float, frequency: int) -> float:
-    if price <= 0:
+    if price <= 0 or payments.wait == 0:
         raise CellError.NUM
     paid = price + payments.accrued
     return (payments.first + payments.redemption - paid) / paid * frequency / payments.wait
@@ -117,6 +119,12 @@ def yield_(
     payments = _regular(settlement, maturity, rate, redemption, frequency, basis, context.date1904)
     if payments.later:
         return compound_yield(payments, price, frequency)
+    # In the last period Excel counts the days to go directly, and by the calendar unless months have 30.
+    basis = basis if has_30_day_months(basis) else ACTUAL_ACTUAL
+    period = settlement_period(settlement, maturity, frequency, basis, context.date1904)
+    wait = days_between(day_of(settlement, context.date1904), period.end, basis) / period.length
+    coupon = payments.coupon
+    payments = Payments(wait, coupon, coupon, 0, redemption, coupon * period.elapsed / period.length)
     return simple_yield(payments, price, frequency)
 
 

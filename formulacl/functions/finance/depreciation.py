@@ -77,13 +77,15 @@ def vdb(
     if min(cost, salvage, factor) < 0 or life <= 0 or not 0 <= start <= end <= min(life, _MOST_PERIODS):
         raise CellError.NUM
     rate, balance, total = factor / life, cost, 0.0
-    for period in range(math.ceil(end)):
-        charge = min(balance * rate, balance - salvage)
-        straight = (balance - salvage) / (life - period)
-        if not no_switch and straight > charge >= 0:
-            return total + straight * (end - max(start, period))
-        total += charge * max(min(end, period + 1) - max(start, period), 0.0)
-        balance -= charge
+    # Where it may switch, a fraction in `start` is a short first period, as in the MACRS half-year tables.
+    begins, ends = 0.0, 1.0 if no_switch or start % 1 == 0 else start % 1
+    while begins < end:
+        charge = min(balance * rate * (ends - begins), balance - salvage)
+        straight = (balance - salvage) / (life - begins)
+        if not no_switch and straight * (ends - begins) > charge >= 0:
+            return total + straight * (end - max(start, begins))
+        total += charge * max(min(end, ends) - max(start, begins), 0.0)
+        begins, ends, balance = ends, ends + 1, balance - charge
     return total
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from formulacl.functions.arrays.grids import unless_error
-from formulacl.functions.core.coercion import to_logical, to_number
+from formulacl.functions.core.coercion import nudged, to_logical, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Lazy, Matrix, Operand, WhenEmpty, function
 from formulacl.functions.core.indexes import Window, own_index, window
@@ -57,7 +57,7 @@ def _table_lookup(
 ) -> Value:
     _checked(value)
     table = _table(operand)
-    line, match_type = int(to_number(number, context.date1904)) - 1, to_logical(approximate)
+    line, match_type = int(nudged(to_number(number, context.date1904))) - 1, to_logical(approximate)
     found = _search(context, value, _first_line(table, across), match_type)
     if not 0 <= line < table.shape[not across]:
         raise CellError.VALUE if line < 0 else CellError.REF
@@ -194,20 +194,23 @@ def xlookup(
 
 @function(name="INDEX")
 def index_(
-    array: Matrix, row_num: int, column_num: Annotated[int | None, WhenEmpty(0)] = None, area_num: int = 1
+    array: Matrix,
+    row_num: float,
+    column_num: Annotated[float | None, WhenEmpty(0.0)] = None,
+    area_num: int = 1,
 ) -> Range:
     """The cell at a row and column of a range; 0 takes the whole column or row."""
-    if row_num < 0 or (column_num or 0) < 0 or area_num < 1:
+    row, column = int(nudged(row_num)), int(nudged(column_num or 0.0))
+    if row < 0 or column < 0 or area_num < 1:
         raise CellError.VALUE
     if area_num > len(array.areas):
         raise CellError.REF
     area = unless_error(array).areas[area_num - 1]
     height, width = area.shape
     if column_num is None:
-        if height > 1 and width > 1 and row_num and isinstance(area, Reference):
+        if height > 1 and width > 1 and row and isinstance(area, Reference):
             raise CellError.REF
-        row_num, column_num = (0, row_num) if height == 1 else (row_num, 0)
-    if row_num > height or column_num > width:
+        row, column = (0, row) if height == 1 else (row, 0)
+    if row > height or column > width:
         raise CellError.REF
-    top, left = max(row_num - 1, 0), max(column_num - 1, 0)
-    return area.part(top, left, 1 if row_num else height, 1 if column_num else width)
+    return area.part(max(row - 1, 0), max(column - 1, 0), 1 if row else height, 1 if column else width)

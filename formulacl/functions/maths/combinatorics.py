@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 
-from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.coercion import nudged, to_number
 from formulacl.functions.core.declaration import StrictFloat, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
@@ -34,7 +34,7 @@ def _descending_product(first: float, factors: float, step: float) -> float:
 @function
 def fact(number: float) -> float:
     """The factorial."""
-    return permut(number, number)
+    return permut(nudged(number), nudged(number))
 
 
 @function

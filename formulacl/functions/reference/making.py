@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated
 
+from formulacl.functions.core.coercion import nudged
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Operand, WhenEmpty, function
 from formulacl.functions.core.ranges import Range, Reference, as_reference
@@ -68,8 +69,9 @@ def indirect(context: Context, text: str, a1: Annotated[bool, WhenEmpty(False)] 
 
 
 @function
-def address(row: int, column: int, kind: int = 1, a1: bool = True, sheet: str | None = None) -> str:
+def address(row: float, column: float, kind: int = 1, a1: bool = True, sheet: str | None = None) -> str:
     """The address of a cell as text. Kind 1 is absolute, 2 fixes the row, 3 the column and 4 neither."""
+    row, column = int(nudged(row)), int(nudged(column))
     row_fixed, column_fixed = kind in (1, 2), kind in (1, 3)
     lowest_row = 1 if a1 or row_fixed else 1 - ROWS
     lowest_column = 1 if a1 or column_fixed else 1 - COLUMNS

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Annotated
 
+from formulacl.functions.core.coercion import NUDGE
 from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
@@ -35,7 +36,7 @@ def large(array: Range, k: float) -> float:
     sample = in_order(array)
     if not 1 <= k <= len(sample):
         raise CellError.NUM
-    return nth(sample, len(sample) - math.ceil(k))
+    return nth(sample, len(sample) - math.ceil(k - NUDGE))
 
 
 @function

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
 from formulacl import limits
 from formulacl.functions.core.declaration import function
+from formulacl.functions.text.editing import lower, upper
 from formulacl.functions.text.joining import joined
 from formulacl.sheet.values import CellError, Value
 
@@ -18,6 +19,7 @@ _LARGEST_PATTERN = 200_000
 _STRUCTURE = r"(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\{ *(\d{1,9}) *(?:, *\d* *)?\}|."
 _REFERENCE = r"(?s)\$(?:(\d+|[A-Za-z_]\w*|&)|\{(\w+)\}|(\$))?|\\(.)"
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
+_CASES: dict[str, Callable[[str], str]] = {"U": upper, "L": lower, "E": str}
 
 
 def _unrolled_size(pattern: str) -> int:
@@ -105,16 +107,39 @@ def regexextract(
 
 
 def _expansion(replacement: str, found: Any) -> Iterator[str]:
-    """The replacement, in pieces, with `$1`, `${name}` and `$$` filled in."""
+    r"""The replacement, in pieces. `\U` and `\L` force the case until `\E`, and `\u` and `\l` once."""
+    lasting = once = "E"
+    for place, part in enumerate(_split_at_cases(replacement)):
+        if place % 2:
+            lasting, once = (part, once) if part.isupper() else (lasting, part.upper())
+            continue
+        for piece in filter(None, map(_CASES[lasting], _filled_in(part, found))):
+            yield _CASES[once](piece[0]) + piece[1:]
+            once = "E"
+
+
+@lru_cache(maxsize=256)
+def _split_at_cases(replacement: str) -> list[str]:
+    """Texts, with the letter of an escape for case between each two."""
+    parts, end = [], 0
+    for escape in re.finditer(r"(?s)\\(.)", replacement):
+        if escape[1] in "ULEul":
+            parts += [replacement[end : escape.start()], escape[1]]
+            end = escape.end()
+    return [*parts, replacement[end:]]
+
+
+def _filled_in(replacement: str, found: Any) -> Iterator[str]:
+    r"""In pieces, with `$1`, `\1`, `${name}` and `$$` filled in."""
     end = 0
     for reference in re.finditer(_REFERENCE, replacement):
         yield replacement[end : reference.start()]
         end = reference.end()
         bare, braced, dollar, escaped = reference.groups()
-        if dollar or escaped:
+        if dollar or (escaped and not escaped.isdecimal()):
             yield dollar or _ESCAPES.get(escaped, escaped)
             continue
-        group = "0" if bare == "&" else bare or braced or ""
+        group = "0" if bare == "&" else bare or braced or escaped or ""
         try:
             yield found[int(group) if group.isdecimal() else group] or ""
         except (IndexError, ValueError, OverflowError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Annotated
 
 from formulacl.functions.core import wildcards
+from formulacl.functions.core.coercion import nudged
 from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.text.units import check_length, from_units, to_units
 from formulacl.sheet.values import CellError
@@ -29,13 +30,13 @@ def len_(text: str) -> float:
 @function(aliases=["LEFTB"])
 def left(text: str, count: Annotated[float, WhenEmpty(0.0)] = 1) -> str:
     """The first characters of a text."""
-    return text[: _count(count)]
+    return text[: _count(nudged(count))]
 
 
 @function(aliases=["RIGHTB"])
 def right(text: str, count: Annotated[float, WhenEmpty(0.0)] = 1) -> str:
     """The last characters of a text."""
-    return text[max(len(text) - _count(count), 0) :]
+    return text[max(len(text) - _count(nudged(count)), 0) :]
 
 
 @function(aliases=["MIDB"])
