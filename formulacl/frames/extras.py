@@ -29,5 +29,5 @@ def require(module: str) -> Any:
         return importlib.import_module(module)
     except ImportError as error:
         raise MissingLibraryError(
-            f"this needs {library}: pip install 'formulacl[{_EXTRAS[library]}]' ({error})"
+            f"this needs {library}: pip install {library}, or the extra [{_EXTRAS[library]}] ({error})"
         ) from error
