@@ -21,21 +21,23 @@ COLUMNS = "ABCDEFG"  # of the sheet Calc
 SPILLS = "ADGJ"  # the columns of the sheet Arrays in which one begins
 SCALARS = """
     {v}+{v} | {v}*{v} | {v}-{v} | {v}/{v} | {v}>{v} | {v}={v} | {v}&{v} | IF({v}>2,{v},{v}) | IFERROR({v},{v})
-    ROUND({v},1) | MOD({v},3) | LEN({v}) | N({c}) | ISTEXT({v}) | LEFT({v},1) | MIN({r},{v}) | SUM({r}) | SUM({g})
-    COUNT({g}) | MAX({g}) | AVERAGE({r}) | MEDIAN({r}) | LARGE({r},{i}) | COUNTA({g}) | COUNTBLANK({g})
-    VLOOKUP({v},{t},{i},FALSE) | VLOOKUP({v},{t},2) | MATCH({v},{r},0) | MATCH({v},{r}) | MATCH({v},{g},0)
-    INDEX({r},{i}) | INDEX({t},{i},{i}) | INDEX({r},MATCH({v},{r},0)) | XLOOKUP({v},{r},{r},{v})
-    XLOOKUP({v},{r},{r},,-1) | XLOOKUP({v},{r},{r},0,0,-1) | XMATCH({v},{r},1) | LOOKUP({v},{r},{r})
-    RANK({v},{r}) | COUNTIF({r},{q}) | COUNTIF({g},{q}) | SUMIF({r},{q},{r}) | SUMIF({r},{q},{f}) | SUMIF({g},{q})
-    SUMIFS({r},{r},{q},{r},{q}) | COUNTIFS({r},{q},{r},{q}) | AVERAGEIFS({r},{r},{q}) | MAXIFS({r},{r},{q})
-    SUMPRODUCT({r},{r}) | SUMPRODUCT(({r}={v})*1,{r}) | SUMPRODUCT(--({r}>{v})) | SUBTOTAL(9,{r})
-    AGGREGATE(9,6,{r}) | SUM(CHOOSE({i},{r},{r},{g})) | SUM(IF({v}>2,{r},{g})) | {r}*2 | ROWS({g})
-    LET(x,{v},y,{r},x+SUM(y)) | twice({v}) | SUM(INDEX({t},0,{i})) | SUM(Data:Inputs!A2) | COUNTIF({r},{c})
-    LET(x,{r},SUM(x*{v})) | LET(x,{g},MAX(x+1)) | LET(x,{v},IF(ISERROR(x),0,x)) | SUMPRODUCT({g}*{v})
-    SUMPRODUCT(IFERROR({v},{r})*{r}) | SUMPRODUCT(({r}>{v})*{r}/{r}) | MAX(INDEX({r}*{v},0)) | SUMPRODUCT({g},{g})
-    MATCH(1,INDEX(({r}={v})*1,0),0) | LOOKUP(2,1/({r}>{v}),{r}) | SUM(COUNTIF({r},{r})) | SUMPRODUCT(LEN({r}))
-    LOOKUP({v},{r},{f}) | LOOKUP({v},{g},{g}) | COUNTIF({w},{q}) | MATCH({v},{w},0) | SUMIFS({w},{w},{q}) | SUM({w})
-    ISBLANK(INDEX({r},{i})) | VLOOKUP({v},{t},{i},0)&"" | COUNTA({v},IF({v}>2,{c})) | SUM({v},IF({v}>2,{c},{r}))
+    ROUND({v},1) | MOD({v},3) | LEN({v}) | N({c}) | ISTEXT({v}) | LEFT({v},1) | MIN({r},{v}) | SUM({r})
+    SUM({g}) | COUNT({g}) | MAX({g}) | AVERAGE({r}) | MEDIAN({r}) | LARGE({r},{i}) | COUNTA({g})
+    COUNTBLANK({g}) | VLOOKUP({v},{t},{i},FALSE) | VLOOKUP({v},{t},2) | MATCH({v},{r},0) | MATCH({v},{r})
+    MATCH({v},{g},0) | INDEX({r},{i}) | INDEX({t},{i},{i}) | INDEX({r},MATCH({v},{r},0))
+    XLOOKUP({v},{r},{r},{v}) | XLOOKUP({v},{r},{r},,-1) | XLOOKUP({v},{r},{r},0,0,-1) | XMATCH({v},{r},1)
+    LOOKUP({v},{r},{r}) | RANK({v},{r}) | COUNTIF({r},{q}) | COUNTIF({g},{q}) | SUMIF({r},{q},{r})
+    SUMIF({r},{q},{f}) | SUMIF({g},{q}) | SUMIFS({r},{r},{q},{r},{q}) | COUNTIFS({r},{q},{r},{q})
+    AVERAGEIFS({r},{r},{q}) | MAXIFS({r},{r},{q}) | SUMPRODUCT({r},{r}) | SUMPRODUCT(({r}={v})*1,{r})
+    SUMPRODUCT(--({r}>{v})) | SUBTOTAL(9,{r}) | AGGREGATE(9,6,{r}) | SUM(CHOOSE({i},{r},{r},{g}))
+    SUM(IF({v}>2,{r},{g})) | {r}*2 | ROWS({g}) | LET(x,{v},y,{r},x+SUM(y)) | twice({v})
+    SUM(INDEX({t},0,{i})) | SUM(Data:Inputs!A2) | COUNTIF({r},{c}) | LET(x,{r},SUM(x*{v}))
+    LET(x,{g},MAX(x+1)) | LET(x,{v},IF(ISERROR(x),0,x)) | SUMPRODUCT({g}*{v})
+    SUMPRODUCT(IFERROR({v},{r})*{r}) | SUMPRODUCT(({r}>{v})*{r}/{r}) | MAX(INDEX({r}*{v},0))
+    SUMPRODUCT({g},{g}) | MATCH(1,INDEX(({r}={v})*1,0),0) | LOOKUP(2,1/({r}>{v}),{r}) | SUM(COUNTIF({r},{r}))
+    SUMPRODUCT(LEN({r})) | LOOKUP({v},{r},{f}) | LOOKUP({v},{g},{g}) | COUNTIF({w},{q}) | MATCH({v},{w},0)
+    SUMIFS({w},{w},{q}) | SUM({w}) | ISBLANK(INDEX({r},{i})) | VLOOKUP({v},{t},{i},0)&""
+    COUNTA({v},IF({v}>2,{c})) | SUM({v},IF({v}>2,{c},{r}))
 """
 DYNAMIC = """
     OFFSET({f},{i},0) | SUM(OFFSET({f},0,0,{i})) | INDIRECT("Calc!{a}"&ROW()) | SUM({f}:INDEX({r},{i}))
@@ -46,9 +48,10 @@ ARRAYS = """
     IF({r}>{v},{r},{v}) | TAKE({r},{i}) | COUNTIF({r},{r}) | SCAN(0,{r},LAMBDA(a,b,a+N(b))) | {r} | {r}&{v}
     XLOOKUP({r},{r},{r},0) | SUM({r}*{r}) | IFERROR({r}/{r},0) | HSTACK({r},{r}) | SUMIF({r},{r},{r})
     IF({v}>2,{r},{v}) | SUM(IF({v}>2,{r}*1,{v})) | SUM(IF({r}>{v},{r})) | MAX(IFERROR({r}*{v},{v})) | -{r}
-    CHOOSE({i},{r},{v},{r}+1) | IFS({v}>2,{r},TRUE,{v}) | SWITCH({r},1,{v},{r}) | AVERAGE({r}*{v}) | ROUND({r},{i})
-    COUNT(1/{r}) | COUNTA(IF({r}={v},{r},"")) | OR({r}={v}) | ISBLANK(IF({r}>2,{r},{c})) | INDEX({r},{r}) | N({r})
-    VLOOKUP({r},{t},{i},0) | MATCH({v},{r}*1,0) | {r}-SUM({r}*{r}) | SUMPRODUCT(IF({r}>2,{r},0)) | {r}+{g}
+    CHOOSE({i},{r},{v},{r}+1) | IFS({v}>2,{r},TRUE,{v}) | SWITCH({r},1,{v},{r}) | AVERAGE({r}*{v})
+    ROUND({r},{i}) | COUNT(1/{r}) | COUNTA(IF({r}={v},{r},"")) | OR({r}={v}) | ISBLANK(IF({r}>2,{r},{c}))
+    INDEX({r},{r}) | N({r}) | VLOOKUP({r},{t},{i},0) | MATCH({v},{r}*1,0) | {r}-SUM({r}*{r})
+    SUMPRODUCT(IF({r}>2,{r},0)) | {r}+{g}
 """
 
 
@@ -57,7 +60,7 @@ def _templates(text):
 
 
 class Model:
-    """Each column of Calc, and then each spill, reads what comes before it. A `tangled` model reads anything."""
+    """Each column of Calc, and then each spill, reads those before it. A `tangled` model reads any."""
 
     def __init__(self, rng):
         self.rng, self.last = rng, rng.choice([6, 30, 70])

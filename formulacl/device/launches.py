@@ -44,7 +44,7 @@ class Launcher(NamedTuple):
     loaded: Loaded
 
     def run(self, program: Prepared, spans: Sequence[Span], scalars: Sequence[int], lanes: range) -> Flag:
-        """Nothing can interrupt a launch, so a kernel with loops gets only as many lanes as it runs quickly."""
+        """Nothing can interrupt a launch, so a kernel with loops gets as many lanes as it runs quickly."""
         fewest = _ITEMS_PER_CORE * self.device.compute_units * self.kernel.width
         if "loop" not in program.operations or len(lanes) <= fewest:
             return self._launch(program, spans, scalars, lanes)

@@ -44,7 +44,7 @@ def in_calamine(path):
 
 
 def misread(workbook, sheets):
-    """The formula cells for which another reader shows something else. Dates and errors are its own affair."""
+    """The formula cells that another reader sees otherwise. Dates and errors are its own affair."""
     found = []
     for sheet in workbook._book.sheets:
         rows = sheets.get(sheet.name, ())

@@ -57,7 +57,7 @@ from formulacl.engine import placement
 placement._COMPILED_CELLS, placement._COMPILED_LINES = 2, 1
 events = []
 def listen(event, arguments):
-    if event in ("open", "compile") or event.startswith(("socket.", "subprocess.", "os.", "urllib.", "ctypes.")):
+    if event.split(".")[0] in ("open", "compile", "socket", "subprocess", "os", "urllib", "ctypes"):
         events.append([event, repr(arguments)])
 sys.addaudithook(listen)
 book = formulacl.load(sys.argv[1], device="host")
