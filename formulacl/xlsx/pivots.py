@@ -23,7 +23,7 @@ def read_pivot(table: Element, cache: Element, date1904: bool) -> Pivot:
     if location is None:
         raise ValueError("a pivot table has no location")
     rect = Rect.parse(location.get("ref", ""))
-    fields = {}
+    fields: dict[str, PivotField] = {}
     for number, (field, source) in enumerate(zip(table.iterfind("pivotFields/*"), sources, strict=False)):
         found = PivotField(number, _items(field, source, date1904))
         name = _folded(source, "name")
