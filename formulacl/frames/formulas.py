@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from formulacl.access.references import choices
+from formulacl.compiler.lowering.rewriting import without_let
 from formulacl.errors import InputError, UnknownReferenceError
-from formulacl.formula.nodes import Call, Name, Node, Operation, Ref, TableRef, walk
+from formulacl.formula.nodes import OMITTED, Call, Literal, Name, Node, Operation, Ref, TableRef, walk
 from formulacl.formula.parser import parse
 from formulacl.formula.printer import print_tree
 from formulacl.formula.structured import DATA, THIS_ROW, write_table_ref
@@ -25,14 +26,22 @@ class Bound(NamedTuple):
     tree: Node
     text: str  # as a file would store it
 
-    def places(self, items: frozenset[str] | None = None) -> set[int]:
-        """The columns that it reads, or those that it reads in one way."""
-        return {
-            place
-            for node in walk(self.tree)
-            if isinstance(node, TableRef) and items in (None, node.items)
-            for place in places_of(node)
-        }
+    def places(self) -> set[int]:
+        """The columns that it reads."""
+        found = _places(self.tree)
+        for node in walk(self.tree):
+            if isinstance(node, Operation) and node.operator == ":" and (ends := _places(node)):
+                found.update(range(min(ends), max(ends)))
+        return found
+
+    @property
+    def leaves_its_row(self) -> bool:
+        calls = {node.name for node in walk(self.tree) if isinstance(node, Call)}
+        return _has_whole_column(self.tree) or bool(calls & {"ROW", "OFFSET"})
+
+
+def _places(tree: Node) -> set[int]:
+    return {place for node in walk(tree) if isinstance(node, TableRef) for place in places_of(node)}
 
 
 def places_of(node: TableRef) -> range:
@@ -53,6 +62,7 @@ def bind_formulas(
         binder = _Binder(columns, list(formulas), number, book, functions)
         try:
             tree = binder.placed(bind(parse(Formula(text.strip().removeprefix("="), 0, 0)), lambda _: None))
+            tree = without_let(tree, functions)  # so that its parts on whole columns are calculated once
             bound.append(Bound(tree, print_tree(binder.with_arrays(tree), stored=True)))
         except (InputError, UnknownReferenceError) as error:
             raise type(error)(f"the formula for {name!r}: {error}") from None
@@ -72,6 +82,8 @@ class _Binder(NamedTuple):
         if isinstance(node, Ref | Name):
             word = print_tree(node)
             raise UnknownReferenceError(f"a frame has no cells or names: write a column as [@{word}]")
+        if isinstance(node, Call) and _picks_columns(node):
+            raise InputError(f"{node.name} cannot choose a frame's column: use INDEX([@[first]:[last]],n)")
         if not isinstance(node, TableRef):
             return node.with_children(tuple(map(self.placed, node.children)))
         if node.table or node.items not in (DATA, THIS_ROW) or node.first_column is None:
@@ -132,3 +144,10 @@ class _Binder(NamedTuple):
 
 def _has_whole_column(tree: Node) -> bool:
     return any(isinstance(node, TableRef) and node.items == DATA for node in walk(tree))
+
+
+def _picks_columns(call: Call) -> bool:
+    """As it runs, when only the columns that are named have been converted."""
+    if call.name != "OFFSET":
+        return call.name == "INDIRECT"
+    return len(call.arguments) > 4 or call.arguments[2:3] not in ((Literal(0.0),), (OMITTED,), ())

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from formulacl import limits
 from formulacl.access.writing import to_value
 from formulacl.errors import InputError
 from formulacl.frames import outgoing
 from formulacl.frames.extras import require
 from formulacl.functions.core import serials
 from formulacl.sheet.book import Book
-from formulacl.sheet.values import BLANK, LOGICAL, SMALLEST_NORMAL, Boxes, Floats, number_box
+from formulacl.sheet.values import BLANK, LOGICAL, SMALLEST_NORMAL, TEXT, Boxes, Floats, number_box
 
 _BLOCK = 1 << 15  # numbers that stay in the processor's cache between passes
 _UNIX_DAY = 25_569
@@ -160,13 +161,17 @@ def _arrow_boxes(column: Any, book: Book, name_at: Callable[[int], str]) -> Boxe
         return _date_boxes(column.to_numpy(zero_copy_only=False), book.settings.date1904, name_at)
     if types.is_duration(kind):
         return _number_boxes(column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "D"), name_at)
-    if types.is_nested(kind):
+    if types.is_nested(kind) or isinstance(kind, pa.BaseExtensionType):
         raise InputError(f"{name_at(0)}: a cell cannot hold a value of type {kind}")
     column = column if types.is_dictionary(kind) else column.dictionary_encode()
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     codes: Boxes = column.indices.cast(pa.int64()).fill_null(-1).to_numpy()
-    distinct = [*column.dictionary.to_pylist(), None]
-    return _each_box(distinct, book, lambda code: name_at(int((codes == code).argmax())))[codes]
+    distinct = column.dictionary.to_pylist()
+    if set(map(type, distinct)) == {str} and max(map(len, distinct)) <= limits.TEXT_LENGTH:
+        boxes = np.fromiter(map(book.strings.intern, distinct), np.int64) + TEXT
+    else:
+        boxes = _each_box(distinct, book, lambda code: name_at(int((codes == code).argmax())))
+    return np.append(boxes, BLANK)[codes]
 
 
 def _each_box(values: Any, book: Book, name_at: Callable[[int], str]) -> Boxes:

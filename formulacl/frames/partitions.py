@@ -10,8 +10,6 @@ from typing import TYPE_CHECKING, Any
 
 from formulacl.engine.scenarios.extract import draws
 from formulacl.errors import InputError
-from formulacl.formula.nodes import Call, walk
-from formulacl.formula.structured import DATA
 from formulacl.frames.evaluation import evaluate
 from formulacl.frames.extras import require
 from formulacl.frames.formulas import bind_formulas
@@ -46,10 +44,7 @@ def evaluate_partitions(
     functions = Registry(options["functions"]).functions
     bound = bind_formulas(formulas, list(map(str, frame.columns)), Book(), functions)
     for name, formula in zip(formulas, bound, strict=True):
-        counts_rows = any(
-            isinstance(node, Call) and node.name in ("ROW", "OFFSET") for node in walk(formula.tree)
-        )
-        if frame.npartitions > 1 and (counts_rows or formula.places(DATA)):
+        if frame.npartitions > 1 and formula.leaves_its_row:
             raise InputError(
                 f"the formula for {name!r} looks beyond its own row, and would see only one partition: "
                 "use frame.repartition(npartitions=1), or add what it needs as a column"

@@ -7,9 +7,16 @@ from books import as_bytes, openpyxl_book
 from formulacl.cli import run_command
 
 CELLS = {
-    **{"A1": 1, "A2": 1, "A3": "north", "A4": False},
-    **{"B1": "=A1*10+A2", "B2": "=1/A1", "B3": '=IF(A4,"-",)&A3', "B4": "=RAND()", "B5": "=A1*A1"},
-    **{"B6": '=IF(A1>0,A1,"never")'},
+    "A1": 1,
+    "A2": 1,
+    "A3": "north",
+    "A4": False,
+    "B1": "=A1*10+A2",
+    "B2": "=1/A1",
+    "B3": '=IF(A4,"-",)&A3',
+    "B4": "=RAND()",
+    "B5": "=A1*A1",
+    "B6": '=IF(A1>0,A1,"never")',
 }
 
 

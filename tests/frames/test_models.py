@@ -11,9 +11,19 @@ from books import openpyxl_book
 import formulacl
 
 CELLS = {
-    **{"A1": 2, "A2": "a", "A3": datetime.date(2025, 1, 1), "B1": 1, "B2": 2, "B3": 3},
-    **{"C1": "=10/A1", "C2": '=UPPER(A2)&"!"', "C3": "=A3+A1", "C4": "=SUM(B1:B3)", "C5": "=RAND()"},
-    **{"D1": "=B1*A1", "D2": "=B2*A1"},
+    "A1": 2,
+    "A2": "a",
+    "A3": datetime.date(2025, 1, 1),
+    "B1": 1,
+    "B2": 2,
+    "B3": 3,
+    "C1": "=10/A1",
+    "C2": '=UPPER(A2)&"!"',
+    "C3": "=A3+A1",
+    "C4": "=SUM(B1:B3)",
+    "C5": "=RAND()",
+    "D1": "=B1*A1",
+    "D2": "=B2*A1",
 }
 INPUTS = {"x": "A1", "word": "A2", "day": "A3", "row": "B1:B3"}
 
@@ -37,7 +47,10 @@ def test_a_frame_comes_back_with_the_outputs(make):
     assert list(map(pd.Timestamp, columns.pop("due"))) == list(pd.to_datetime(["2024-02-29", "2025-01-03"]))
     assert columns == {
         **pa.table(frame).to_pydict(),
-        **{"y": [10, 2.5], "shout": ["=B!", "!"], "total": [3, 9], "pair": [[1, 1], [8, 12]]},
+        "y": [10, 2.5],
+        "shout": ["=B!", "!"],
+        "total": [3, 9],
+        "pair": [[1, 1], [8, 12]],
     }
 
 

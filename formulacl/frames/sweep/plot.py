@@ -76,7 +76,7 @@ def _histogram(axes: Any, summary: Summary, name: str) -> None:
         )
     axes.xaxis.set_major_formatter(lambda value, _: label(value))
     axes.locator_params("x", nbins=6)
-    axes.yaxis.set_major_formatter(require("matplotlib.ticker").PercentFormatter(1))
+    _in_percent(axes.yaxis)
     axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.1), ncols=3, frameon=False)
 
 
@@ -107,7 +107,12 @@ def _bars(axes: Any, labels: Any, shares: Any, colours: Any) -> None:
     )
     axes.bar_label(bars, [f"{share:.1%}" for share in shares], padding=3)
     axes.set(xlim=(0, max(*shares, 0.01) * 1.18), ylim=(max(len(labels), 4) - 0.5, -0.5))
-    axes.xaxis.set_major_formatter(require("matplotlib.ticker").PercentFormatter(1))
+    _in_percent(axes.xaxis)
+
+
+def _in_percent(axis: Any) -> None:
+    axis.get_major_locator().set_params(nbins=6, steps=(1, 2, 5, 10))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
 
 
 def _short(number: float) -> str:
