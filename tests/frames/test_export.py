@@ -72,7 +72,7 @@ def test_a_table_gives_its_own_headings_and_a_frame_of_its_own():
 
 def test_a_missing_library_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "polars", None)
-    with pytest.raises(formulacl.FormulaclError, match=r"formulacl\[polars\]"):
+    with pytest.raises(formulacl.FormulaclError, match="this needs polars"):
         formulacl.load(data()).to_polars("Other")
 
 
