@@ -15,6 +15,7 @@ from formulacl.compiler.lowering.rewriting import (
     ON_REFERENCES,
     array_operands,
     has_positions,
+    is_lifted,
     is_volatile,
     require_array,
 )
@@ -103,7 +104,10 @@ class Lowering:
             return self._operation(node)
         if type(node) is Call:
             form = self.frame.functions[node.name].builtin and form_of(node.name)
-            return form(self, node) if form else self.inlined(node)
+            result = form(self, node) if form else self.inlined(node)
+            if self.element and result.type is Type.WORD and is_lifted(node, self.frame.functions, True):
+                return self.b.select(self.b.eq(result, BLANK), self.b.word(0), result)
+            return result
         raise NotCompilable("it gives an array" if type(node) in (Area, ArrayLiteral) else "it uses a LAMBDA")
 
     def _literal(self, value: Value) -> Node:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from typing import TypeGuard
 
 from formulacl.compiler.ir import NotCompilable
 from formulacl.compiler.lowering.forms import BRANCHING
@@ -18,7 +19,7 @@ from formulacl.formula.nodes import (
     walk,
 )
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function
-from formulacl.functions.core.forms import TAKE_FIRST_CELL
+from formulacl.functions.core.forms import TAKE_FIRST_CELL, is_branch
 from formulacl.sheet.address import Rect
 
 _LARGEST_TREE = 3_000
@@ -113,8 +114,39 @@ def require_array(tree: Node, functions: Mapping[str, Function], branches: bool)
         raise NotCompilable("whether it is an array is known only as it runs")
 
 
-def _is_branching(node: Node) -> bool:
+def _is_branching(node: Node) -> TypeGuard[Call]:
     return type(node) is Call and node.name in BRANCHING
+
+
+def is_lifted(call: Call, functions: Mapping[str, Function], branches: bool) -> bool:
+    """Whether it is called for each element of an array. Its result then holds 0 in place of a blank."""
+    return any(
+        array_operands(operand, functions, branches)
+        for position, operand in enumerate(lifted_operands(call, functions, branches))
+        if not is_branch(call.name, position, len(call.arguments))
+    )
+
+
+def _blank_as_zero(node: Node, functions: Mapping[str, Function]) -> Node:
+    if type(node) is Literal:
+        return Literal(0.0) if node.value is None else node
+    if _is_branching(node):
+        results = tuple(
+            _blank_as_zero(argument, functions)
+            if is_branch(node.name, position, len(node.arguments)) or node.name in ("IFERROR", "IFNA")
+            else argument
+            for position, argument in enumerate(node.arguments)
+        )
+        return node.with_children(results)
+    if type(node) is Operation and len(node.operands) == 1 and node.operator in ("()", "+"):
+        return node.with_children((_blank_as_zero(node.operands[0], functions),))
+    if type(node) is Operation and node.operator not in ON_REFERENCES:
+        return node
+    if type(node) is Call:
+        returns = functions[node.name].body.__annotations__.get("return")
+        if getattr(returns, "__name__", returns) in ("float", "int", "bool", "str"):
+            return node
+    return Call("IF", (Call("ISBLANK", (node,)), Literal(0.0), node))
 
 
 def lifted_operands(tree: Node, functions: Mapping[str, Function], branches: bool) -> list[Node]:
@@ -153,11 +185,13 @@ def as_filled(
         lifted = set(map(id, lifted_operands(node, functions, branches)))
         if type(node) is Area:
             return fixed(node)
-        return node.with_children(
+        for_one = node.with_children(
             tuple(
                 rewrite(child) if id(child) in lifted else with_areas(child, fixed) for child in node.children
             )
         )
+        in_array = type(node) is Call and is_lifted(node, functions, branches)
+        return _blank_as_zero(for_one, functions) if in_array else for_one
 
     filled = rewrite(tree)
     if len(lengths) != 1 or 0 in lengths or is_volatile(tree, functions) or has_positions(tree):

@@ -26,6 +26,8 @@ class TermsFrame(StripFrame):
         self.length = filled[0][1]
         if any(length != self.length for _, length in filled):
             raise NotCompilable("its arrays differ in length")
+        if not self.product and _is_bare_range(node):
+            raise NotCompilable("its blanks would be stored as 0")
         self.tree = syntax.Operation(",", tuple(tree for tree, _ in filled))
         self.add(Member(-1, Rect(0, 0, self.length, 1), self.tree), set())
 
@@ -42,3 +44,9 @@ class TermsFrame(StripFrame):
         slot = self.feeds.buffer("terms", lambda site: site.scratch())
         self.b.statement("store", self.offset, box, attribute=slot)
         return slot
+
+
+def _is_bare_range(node: syntax.Node) -> bool:
+    if type(node) is syntax.Operation and len(node.operands) == 1 and node.operator in ("()", "+"):
+        return _is_bare_range(node.operands[0])
+    return type(node) is syntax.Area

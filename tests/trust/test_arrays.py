@@ -1,4 +1,4 @@
-"""An array that stands only in a branch decides the shape only when that branch is taken."""
+"""Array formulas keep their shapes and their blanks, however they are calculated."""
 
 import pytest
 from packages import parts_of, zipped
@@ -33,3 +33,21 @@ def test_one_value_is_added_once(book, rows):
     assert book["Data!D1:D3"] == [[2 * rows], [1], [4 * rows]]
     book["Data!A1"] = 2
     assert book["Data!D1:D3"] == [[5], [2], [10 * rows]]
+
+
+@pytest.mark.parametrize("rows", [5, 200])
+def test_a_function_over_an_array_gives_zero_for_a_blank(book, rows):
+    cells, book["Data!B2"] = f"B1:B{rows}", None
+    expected = {
+        f"AVERAGE(IF({cells}<9,{cells}))": 2 * (rows - 1) / rows,
+        f"MIN(IFERROR({cells},7))": 0,
+        f"COUNT(IF({cells}<9,Z1))": rows,
+        f"COUNT(INDEX({cells},{cells}*0+2))": rows,
+        f"SUM(LEN(IF({cells}<9,{cells})))": rows,
+        f'SUM(--(IF({cells}<9,{cells})=""))': 0,
+        f"COUNT(+{cells})": rows - 1,
+        f"SUM(({cells}<9)*ISBLANK(IF(A1=1,{cells})))": 1,
+    }
+    for row, formula in enumerate(expected, 1):
+        book[f"Data!D{row}"] = f"={formula}"
+    assert dict(zip(expected, book.to_numpy(f"Data!D1:D{len(expected)}"), strict=True)) == expected
