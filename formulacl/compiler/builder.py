@@ -10,7 +10,15 @@ from typing import Any, TypeAlias, TypeVar
 from formulacl.compiler import ir
 from formulacl.compiler.cleanup import find_exports, remove_dead
 from formulacl.compiler.ir import Flag, Local, Node, NotCompilable, Program, Type, Variable
-from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError, box_number, error_box, number_box
+from formulacl.sheet.values import (
+    BLANK,
+    LARGEST,
+    SMALLEST_NORMAL,
+    CellError,
+    box_number,
+    error_box,
+    number_box,
+)
 
 T = TypeVar("T")
 Input: TypeAlias = Node | float  # a Python bool is a MASK; another number takes its neighbour's type
@@ -110,7 +118,9 @@ class Builder:
         """Arithmetic, a comparison, logic or a conversion."""
         args = self._nodes(inputs)
         type = _RESULT_TYPES.get(op, args[0].type)
-        if args[0].op == "const" and op in _FOLDS and all(arg.op == "const" for arg in args):
+        # A constant REAL is never a NaN, whose payload Python would not tell from another's.
+        is_box = op == "as_real" and args[0].op == "const" and args[0].attribute >= BLANK
+        if args[0].op == "const" and op in _FOLDS and not is_box and all(arg.op == "const" for arg in args):
             return self.const(_FOLDS[op](*(arg.attribute for arg in args)), type)
         if {op, args[0].op} == {"as_word", "as_real"} or op == args[0].op == "not":
             return args[0].args[0]

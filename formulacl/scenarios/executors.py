@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import TYPE_CHECKING, Any
 
-from formulacl.engine.placement import DEVICE_CELLS, Placement
+from formulacl.engine.placement import Placement
 
 if TYPE_CHECKING:
     from formulacl.device.environment import Environment
@@ -29,7 +29,7 @@ class Executors:
             return self.opened(self._work >= _WORTH_A_DEVICE)
 
     def opened(self, worth_it: bool = True) -> Environment | None:
-        self.placement.open(DEVICE_CELLS + 1 if worth_it else 0)
+        self.placement.open(worth_it)
         return self.placement.environment
 
     def holding(self, array: Any) -> Environment:

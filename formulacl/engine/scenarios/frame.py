@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from formulacl.engine.engine import Engine
 
 _LISTED_CELLS = 24  # a range with no more is read cell by cell, and so from registers
+_SPARE_CELLS = 4096
 _LARGEST_RANGE = 1 << 22
 _MOST_ROUNDS = 50_000_000  # of nested loops, in one scenario
 _OF_OWN_CELL = ("ROW", "COLUMN", "CELL", "SHEET")
@@ -235,7 +236,12 @@ class ScenarioFrame(Frame):
             raise NotCompilable("its range is too large")
         return used
 
-    def range(self, area: Area) -> Grid:
+    def is_mostly_blank(self, area: Area) -> bool:
+        """As a whole column is. The host skips such blanks, and a loop would not."""
+        return self.hull(area).size > 2 * self.used(area).size + _SPARE_CELLS
+
+    def range(self, area: Area, whole: bool = True) -> Grid:
+        """Unless `whole`, it ends where the sheet's cells do."""
         b, memory = self.b, self.memory
         if area.corners.is_cell:
             box = self.coerce.box(self.cell(area))
@@ -245,6 +251,8 @@ class ScenarioFrame(Frame):
         if used == hull and all(area.corners[4:]):
             return cells
         top, left, bottom, right = self._ends(area)
+        if not whole:
+            bottom, right = bottom.clip(max=used.bottom).clip(top), right.clip(max=used.right).clip(left)
         self.work += 8 * int(((bottom - top) * (right - left)).clip(max=used.size).sum())
         down, across = memory.sequence(top - hull.top), memory.sequence(left - hull.left)
 
@@ -268,10 +276,11 @@ class ScenarioFrame(Frame):
         top, left, bottom, right = self._ends(area)
         sizes = (bottom - top) * (right - left)
         is_line = 1 in (self.hull(area).height, self.hull(area).width)
-        if is_line and not np.ptp(top) and not np.ptp(left) and (np.diff(sizes) >= 0).all():
+        grows = is_line and not np.ptp(top) and not np.ptp(left) and (np.diff(sizes) >= 0).all()
+        if grows and not self.is_mostly_blank(area):
             return Resumed(b, self.coerce, self.range(area), pool)
-        self.afford(int(sizes.mean()))
-        return Looped(b, self.coerce, self.range(area), pool)
+        self.afford(min(int(sizes.mean()), self.used(area).size))
+        return Looped(b, self.coerce, self.range(area, whole=not self.is_mostly_blank(area)), pool)
 
     def _fixed_run(self, area: Area, pool: type[pooled.Numbers]) -> Run:
         b, used = self.b, self.used(area)

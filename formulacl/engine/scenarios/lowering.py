@@ -138,6 +138,8 @@ class ScenarioLowering(Lowering):
         if type(node) is Area:
             if (shape := self.frame.shape(node)) is None:
                 raise NotCompilable("its arrays differ in shape")
+            if self.frame.is_mostly_blank(node):
+                raise NotCompilable("it would loop over the blanks of a long range")
             return shape
         if (boxes := self._constant_array(node)) is not None:
             return boxes.shape[0], boxes.shape[1]
