@@ -149,10 +149,18 @@ def _blank_as_zero(node: Node, functions: Mapping[str, Function]) -> Node:
     return Call("IF", (Call("ISBLANK", (node,)), Literal(0.0), node))
 
 
+def _is_area(node: Node) -> bool:
+    return (
+        _is_area(node.operands[0])
+        if type(node) is Operation and node.operator == "()"
+        else type(node) is Area
+    )
+
+
 def lifted_operands(tree: Node, functions: Mapping[str, Function], branches: bool) -> list[Node]:
     if type(tree) is Operation:
         return [] if tree.operator in ON_REFERENCES else list(tree.operands)
-    if type(tree) is not Call or (tree.name in TAKE_FIRST_CELL and type(tree.arguments[0]) is Area):
+    if type(tree) is not Call or (tree.name in TAKE_FIRST_CELL and _is_area(tree.arguments[0])):
         return []
     if tree.name in BRANCHING:
         return list(tree.arguments) if branches else []

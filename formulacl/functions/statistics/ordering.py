@@ -12,7 +12,7 @@ from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.pooled import Numbers, blocked_total
 from formulacl.functions.core.ranges import Array, Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
-from formulacl.functions.maths.totals import LONGEST_IN_KERNEL, kept
+from formulacl.functions.maths.totals import LONGEST_IN_KERNEL, cell_count, kept
 from formulacl.sheet.values import Floats
 
 
@@ -25,7 +25,13 @@ class Neighbours(NamedTuple):
     above: float
 
 
-@compiled_as(lambda cells: cells.numbers())
+def _unless_coerced(cells: Range) -> list[float]:
+    if cell_count(cells) == 1 and isinstance(cells[0, 0], str | bool):
+        leave_to_host()
+    return cells.numbers()
+
+
+@compiled_as(_unless_coerced)
 def _sorted_range(cells: Range) -> Floats:
     if isinstance(cells, Array) and cells.shape == (1, 1) and cells[0, 0] is not None:
         return np.array([to_number(cells[0, 0])])  # as in SMALL("3", 1)
