@@ -9,6 +9,7 @@ from formulacl.compiler.opencl import render
 from formulacl.engine.labels import step_label
 from formulacl.engine.scenarios.runner import Runner
 from formulacl.engine.scenarios.stages import Hosted
+from formulacl.engine.scenarios.variants import FEWEST
 from formulacl.plan.steps import Step
 from formulacl.plan.units import Part
 from formulacl.scenarios.executors import Executors
@@ -47,7 +48,7 @@ def _cells(count: int) -> str:
     return f"{count:,} cell{'s' * (count != 1)}"
 
 
-def explain(runner: Runner, executors: Executors, source: bool) -> ModelExplanation:
+def explain(runner: Runner, executors: Executors, inputs: Sequence[str], source: bool) -> ModelExplanation:
     book, environment = runner.slice.engine.book, executors.opened()
     steps, sources = [], []
 
@@ -59,7 +60,10 @@ def explain(runner: Runner, executors: Executors, source: bool) -> ModelExplanat
         causes = [f"{step_label(book, parts)}: {reason}" for parts, reason in runner.slice.obstacles]
         rest = f"; and {len(causes) - 3:,} more" * (len(causes) > 3)
         whole = [part for step in runner.slice.steps for part in step.parts]
-        add(whole, f"each scenario is set and recalculated, because of {'; '.join(causes[:3])}{rest}")
+        reason = f"each scenario is set and recalculated, because of {'; '.join(causes[:3])}{rest}"
+        if selectors := [repr(inputs[number]) for number in runner.variants.selectors]:
+            reason += f". Any {FEWEST} or more that agree in {', '.join(selectors)} get kernels of their own"
+        add(whole, reason)
     for stage in runner.hopeful.stages if runner.hopeful else ():
         if isinstance(stage, Hosted):
             add(stage.step.parts, stage.reason)

@@ -164,7 +164,7 @@ class Model:
         """What runs in kernels, what stays on the host, and why. `source` adds the OpenCL C."""
         from formulacl.scenarios.explain import explain
 
-        return explain(self._runner, self._executors, source)
+        return explain(self._runner, self._executors, list(self._inputs), source)
 
     def _calculate(
         self, space: Workspace, inputs: list[Column], seed: int, numbers: range | Numbers
@@ -174,7 +174,7 @@ class Model:
         sizes = [cells.rect.size for cells in self._outputs.values()]
         outputs = [Column(Span.of(np.empty(len(numbers) * size, np.int64)), size) for size in sizes]
         chunk = Chunk(inputs, outputs, seed, numbers)
-        device = self._executors.for_work(runner.hopeful.work if runner.hopeful else 0, len(numbers))
+        device = self._executors.for_work(runner.work, len(numbers))
         try:
             runner.run(space, chunk, device or placement.columns)
         except DeviceError as error:

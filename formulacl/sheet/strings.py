@@ -18,6 +18,7 @@ from formulacl.sheet.values import (
     CellError,
     Value,
     box_number,
+    is_text,
     number_box,
 )
 
@@ -86,6 +87,13 @@ class StringPool:
         if box < LOGICAL:
             return self.texts[box - TEXT]
         return box > LOGICAL if box < ERROR else CellError(box - ERROR)
+
+    def adopted(self, boxes: Boxes, source: StringPool) -> Boxes:
+        """Boxes of another pool as boxes of this one."""
+        texts, own = is_text(boxes), boxes.copy()
+        distinct, places = np.unique(boxes[texts], return_inverse=True)
+        own[texts] = self.box_all(source.unbox_all(distinct))[places]
+        return own
 
     def box_all(self, values: Iterable[Value]) -> Boxes:
         return np.fromiter(map(self.box, values), np.int64)

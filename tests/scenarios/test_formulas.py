@@ -4,7 +4,7 @@ import pytest
 from model_checks import book_of, checked_model, host_reasons, recalculated
 
 from formulacl import CellError, UnsupportedError, UnsupportedWarning, function
-from formulacl.engine.scenarios import runner, stages
+from formulacl.engine.scenarios import runner, stages, variants
 
 NUMBERS = [2.0, 0.0, -1.5, 3.0, 7.25, 1.0, 250.0, 1e-3, 4.0]
 ODD = [None, "3", "x", True, CellError.NA, 1e308, -1e308, 1e-308, 1e-200]
@@ -105,6 +105,15 @@ def test_what_the_host_must_do(cells):
     model = checked_model(book_of(DATA | cells), {"A1": NUMBERS}, ["H1:I9"])
     assert all(host_reasons(model).values())
     assert host_reasons(model)
+
+
+def test_scenarios_that_share_a_selector_get_programs_of_their_own(device, monkeypatch):
+    monkeypatch.setattr(variants, "FEWEST", 3)
+    cells = {"G1": 1, "G2": "a", "G3": "=G1+0", "H1": "=OFFSET(D1,G3,0)*2", "H2": '=IF(G2="b","yes",G2)'}
+    given = {"G1": [0, 2, "x", 2, 0, 2, 0, 5, "x", "x"], "A1": [*NUMBERS, "?"], "G2": [*"abcabcabcB"]}
+    model = checked_model(book_of(DATA | cells), given, ["H1:H2"], device)
+    assert recalculated(model) == 1
+    assert "agree in 'G1' get kernels" in str(model.explain())
 
 
 def test_a_spill_that_grows_into_a_cell_which_an_output_reads():

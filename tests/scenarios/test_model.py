@@ -143,6 +143,7 @@ def test_draws_depend_on_the_seed_and_the_number_alone(each_device, monkeypatch)
     np.testing.assert_array_equal(draws(inputs={"A1": [1, "1"] * 20}), expected)
     np.testing.assert_array_equal(draws(extra={"B1:B3": '=RAND()*LEN($A$1&"")'}), expected)
     np.testing.assert_array_equal(draws(extra={"C1": "=OFFSET(A1,A1,0)"}), expected)
+    np.testing.assert_array_equal(draws(extra={"C1": "=OFFSET(A1,A1,0)"}, count=99)[:40], expected)
     monkeypatch.setattr(runner, "_MOST_LANES", 7)
     np.testing.assert_array_equal(draws(), expected)
 
@@ -171,7 +172,8 @@ def test_threads_share_a_model(each_device):
 def test_another_process_can_unpickle_it():
     model = formulacl.load(ROOT / "samples/sales.xlsx", device="host").compile(["Prices!B2"], ["Summary!B2"])
     expected = model.run({"Prices!B2": [1, 50]})["Summary!B2"].tolist()
-    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer)({'Prices!B2': [1, 50]})['Summary!B2'].tolist())"
+    script = "import pickle, sys; model = pickle.load(sys.stdin.buffer)\n"
+    script += "print(model({'Prices!B2': [1, 50]})['Summary!B2'].tolist())"
     child = subprocess.run(
         [sys.executable, "-c", script], input=pickle.dumps(model), capture_output=True, check=True
     )
@@ -221,7 +223,8 @@ def test_the_source_stays_small_however_long_the_plan(each_device):
     assert len({model.explain(source=True).sources[0].count("\n") for model in (short, long)}) == 1
     rates = np.linspace(0.001, 0.01, 21)
     assert long(A1=rates)["C1"] == pytest.approx(100 * ((1 + rates) ** 1500 - 1) / rates, rel=1e-10)
-    assert long._executors.placement.environment.kernels_built == 1
+    environment = long._executors.placement.environment
+    assert environment.kernels_built + environment.kernels_cached == 1
 
 
 def test_the_examples_in_the_manual(tmp_path, monkeypatch):

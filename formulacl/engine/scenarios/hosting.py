@@ -17,8 +17,6 @@ from formulacl.functions.core.ranges import Range
 from formulacl.host.distinct import distinct
 from formulacl.plan.staleness import Place
 from formulacl.plan.steps import Order, Step
-from formulacl.plan.units import Unit
-from formulacl.sheet.address import Rect
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import Boxes
 
@@ -35,12 +33,17 @@ class StepHost:
         parts, lanes = stage.step.parts, np.flatnonzero(deferred == 0)
         if not len(lanes):
             return
-        own = np.concatenate([layout.numbers(unit.sheet, rect) for unit, rect in _pieces(stage.step)])
+        sheets, pieces = (
+            self._book.sheets,
+            [(part.unit.sheet, rect) for part in parts for rect in part.pieces()],
+        )
+        own = np.concatenate([layout.numbers(*piece) for piece in pieces])
         reads = []
         for sheet, rect in stage.reads:
             words = layout.words(sheet, rect)
             given = (words >= LIVE) & ~np.isin(words - LIVE, own)
-            reads.append((sheet, rect, words, given, layout.places[words[given] - LIVE]))
+            boxes = np.where(words >= LIVE, self._extract.book.sheets[sheet].read(rect), words)
+            reads.append((sheet, rect, boxes, given, layout.places[words[given] - LIVE]))
         functions = self.engine.registry.functions
         if any(draws(unit.analysis.tree, unit.sheet, self._book, functions) for unit, _ in parts):
             chosen = numbers = np.arange(len(lanes))
@@ -51,17 +54,13 @@ class StepHost:
 
         def each_lane() -> None:
             for row, lane in enumerate(lanes[chosen].tolist()):
-                for sheet, rect, words, given, places in reads:
-                    boxes = np.where(words >= LIVE, self._extract.book.sheets[sheet].read(rect), words)
+                for sheet, rect, boxes, given, places in reads:
                     boxes[given] = state[places, lane]
-                    self._book.sheets[sheet].write(rect, boxes)
+                    sheets[sheet].write(rect, boxes)
                 self._book.next_epoch()
                 self._cells.evaluator.context.seed = seeds[lane]
                 resized[row] = not self._calculate(stage.step)
-                found = [
-                    self._book.sheets[unit.sheet].read(rect).ravel() for unit, rect in _pieces(stage.step)
-                ]
-                results[row] = np.concatenate(found)
+                results[row] = np.concatenate([sheets[sheet].read(rect).ravel() for sheet, rect in pieces])
 
         if stage.step.order is Order.PARALLEL:
             self._cells.evaluator.batches.run(each_lane)
@@ -89,10 +88,6 @@ class StepHost:
         return True
 
 
-def _pieces(step: Step) -> list[tuple[Unit, Rect]]:
-    return [(part.unit, rect) for part in step.parts for rect in part.pieces()]
-
-
 class Recalculation:
     """Sets the cells of a workbook and recalculates it, for one scenario after another."""
 
@@ -117,11 +112,11 @@ class Recalculation:
             chosen = numbers = np.arange(len(seeds))
         else:
             chosen, numbers = distinct([column for boxes in inputs for column in boxes.T], len(seeds))
+        inputs = [own.adopted(boxes[chosen], strings) for boxes in inputs]
         outputs = [np.empty((len(chosen), rect.size), np.int64) for _, rect in extract.outputs]
         for row, lane in enumerate(chosen.tolist()):
             for (sheet, rect), boxes in zip(extract.inputs, inputs, strict=True):
-                given = own.box_all(strings.unbox_all(boxes[lane]))
-                engine.set_values(sheet, rect, given.reshape(rect.height, rect.width))
+                engine.set_values(sheet, rect, boxes[row].reshape(rect.height, rect.width))
                 sheets[sheet].edited.clear()
             for sheet, rect in self._cycles:  # so that no scenario starts from another's result
                 sheets[sheet].write(rect, extract.book.sheets[sheet].read(rect))
@@ -131,5 +126,5 @@ class Recalculation:
                 message = f"cannot compute {sheets[sheet].label(rect)} in some scenarios (circular reference)"
                 warnings.warn(message, UnsupportedWarning, stacklevel=2)
             for (sheet, rect), boxes in zip(extract.outputs, outputs, strict=True):
-                boxes[row] = strings.box_all(own.unbox_all(sheets[sheet].read(rect).ravel()))
-        return [boxes[numbers] for boxes in outputs]
+                boxes[row] = sheets[sheet].read(rect).ravel()
+        return [strings.adopted(boxes, own)[numbers] for boxes in outputs]

@@ -15,9 +15,9 @@ from formulacl.engine.scenarios.extract import Extract
 from formulacl.engine.scenarios.layout import Numbers
 from formulacl.engine.scenarios.slicing import Slice
 from formulacl.engine.scenarios.stages import Kernel, Stages
-from formulacl.engine.scenarios.workspace import Chunk, Column, Workspace
+from formulacl.engine.scenarios.variants import Variants
+from formulacl.engine.scenarios.workspace import Chunk, Workspace
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, LARGEST, SMALLEST_NORMAL, Boxes, CellError, error_box
 
 _STATE_BYTES = {False: 64 << 20, True: 1 << 30}  # on a CPU and on a GPU
 _TRANSFER_CELLS = 1 << 24
@@ -26,6 +26,7 @@ _HOST_LANES = 1 << 16
 _SPARE_TEXTS = 100_000  # a workspace whose pool has gained more is dropped
 # A driver builds one operation in about the time that the interpreting kernel takes to run it this often.
 _RUNS_PER_BUILD = 1_000_000
+_CELL_OPERATIONS = 25
 _QUICK_BUILD = 4_000  # operations
 
 
@@ -43,6 +44,12 @@ class Runner:
         for text in self.slice.engine.book.strings.texts[len(book.strings) :]:
             book.strings.intern(text)
         self._extract = extract._replace(book=book)
+        self.variants = Variants(self._extract, self.slice)
+        cells = sum(part.size for step in self.slice.steps for part in step.parts)
+        # For one scenario, roughly.
+        self.work = (
+            self.hopeful.work if self.hopeful else cells * _CELL_OPERATIONS * bool(self.variants.selectors)
+        )
         self.counts: Counter[str] = Counter()
         self._exact: Stages | None = None
         self._idle: list[Workspace] = []
@@ -69,11 +76,11 @@ class Runner:
                 for columns in (whole.inputs, whole.outputs)
             )
             chunk = Chunk(inputs, outputs, whole.seed, whole.numbers[start:stop])
-            left = np.arange(stop - start) if not (hopes and self.hopeful) else None
-            if left is None:
-                assert self.hopeful
+            if hopes and self.hopeful:
                 left = self._through(self.hopeful, space, chunk, executor, count - start)
                 hopes = 2 * len(left) <= stop - start
+            else:
+                left = np.arange(stop - start)
             if len(left):
                 all_hoped = False
                 self._finish(space, chunk, left, executor, bool(resident))
@@ -123,14 +130,16 @@ class Runner:
             else:
                 still = []
                 for lanes in np.split(left, range(size, len(left), size)):
-                    few = _picked(chunk, lanes)
+                    few = chunk.picked(lanes)
                     still.append(lanes[self._through(stages, space, few, executor, len(left))])
-                    _put_back(chunk, lanes, [column.span.current() for column in few.outputs])
+                    chunk.put_back(lanes, [column.span.current() for column in few.outputs])
                 left = np.concatenate(still)
+        else:
+            left = self.variants.run(chunk, space.book.strings, executor)
         if len(left):
-            few = _picked(chunk, left)
-            inputs = [_boxes(column, len(left)) for column in few.inputs]
-            _put_back(chunk, left, space.recalculation.run(inputs, few.seeds, space.book.strings))
+            few = chunk.picked(left)
+            inputs = [column.boxes(len(left)) for column in few.inputs]
+            chunk.put_back(left, space.recalculation.run(inputs, few.seeds, space.book.strings))
             self.counts["host"] += len(left)
 
     def _exact_stages(self) -> Stages:
@@ -142,29 +151,3 @@ class Runner:
 
 def _state_lanes(stages: Stages, executor: Executor) -> int:
     return _STATE_BYTES[getattr(executor, "is_gpu", False)] // (8 * max(stages.layout.size, 1))
-
-
-def _picked(chunk: Chunk, lanes: Numbers) -> Chunk:
-    numbers = chunk.numbers
-    return Chunk(
-        [column.picked(lanes) for column in chunk.inputs],
-        [Column(Span.of(np.empty(len(lanes) * step, np.int64)), step) for _, step, _ in chunk.outputs],
-        chunk.seed,
-        numbers.start + lanes if isinstance(numbers, range) else numbers[lanes],
-    )
-
-
-def _put_back(chunk: Chunk, lanes: Numbers, results: Sequence[Boxes]) -> None:
-    for (span, step, _), boxes in zip(chunk.outputs, results, strict=True):
-        span.current().reshape(-1, step)[lanes] = boxes.reshape(-1, step)
-        span.buffer.version += 1
-
-
-def _boxes(column: Column, count: int) -> Boxes:
-    """A row for each scenario, read as a program would."""
-    boxes = column.span.current().reshape(count if column.step else 1, -1)
-    if column.raw:
-        size = np.abs(boxes.view(np.float64))
-        odd = [size < SMALLEST_NORMAL, size <= LARGEST, size > LARGEST]
-        boxes = np.select(odd, [0, boxes, error_box(CellError.NUM)], BLANK)
-    return np.broadcast_to(boxes, (count, boxes.shape[1]))

@@ -128,7 +128,7 @@ def _visible_cells(frame: ScenarioFrame, call: Call) -> Call | None:
 
 
 def _along_line(frame: ScenarioFrame, call: Call) -> Call | None:
-    """TREND as FORECAST. They agree where all are numbers, and the one variable is not the same throughout."""
+    """TREND as FORECAST. They agree where all are numbers, and the one variable has some spread."""
     if call.name != "TREND" or len(call.arguments) != 3:
         return None
     ys, xs, new = call.arguments

@@ -44,9 +44,13 @@ class Slice:
         self.steps = kept[::-1]
         parts = [part for step in self.steps for part in step.parts]
         self.drawing = [(unit.sheet, rect) for unit, rect in parts if unit in self._drawing]
+        self.guarded: list[Place] = []  # what decides the references that move with the inputs
         self.obstacles = list(self._obstacles(extract.circular))
         if self.obstacles:
             self.drawing = [(unit.sheet, unit.rect) for unit in self._drawing]
+
+    def needs(self, place: Place) -> bool:
+        return self._marked(*place, _NEEDED) is not None
 
     def _marked(self, sheet: int, rect: Rect, mark: int) -> Rect | None:
         """A rectangle round the cells that have come at least as far as this mark."""
@@ -177,6 +181,8 @@ class Slice:
                 if part.unit.group.data_table:
                     yield [part], "it is a what-if data table"
                 elif analysis.dynamic or self._readers(part, self._pinned.guards.get(analysis, ())):
+                    guards = self._pinned.guards.get(analysis, ())
+                    self.guarded += [(area.sheet, covered(area.corners, part.origin)) for area in guards]
                     yield [part], "it finds the cells that it reads only as it runs"
 
 

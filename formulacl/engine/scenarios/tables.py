@@ -14,7 +14,7 @@ from formulacl.plan.units import Unit
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
 from formulacl.sheet.groups import Kind
-from formulacl.sheet.values import BLANK, Boxes, is_text
+from formulacl.sheet.values import BLANK, Boxes
 
 if TYPE_CHECKING:
     from formulacl.engine.engine import Engine
@@ -54,8 +54,6 @@ def table_boxes(engine: Engine, table: Unit) -> Boxes | None:
         except DeviceError as error:
             placement.give_up(error)
             return None
-        boxes = results.current()
-        texts = is_text(boxes)
-        boxes[texts] = sheet.strings.box_all(space.book.strings.unbox_all(boxes[texts]))
+        boxes = sheet.strings.adopted(results.current(), space.book.strings)
     boxes[boxes == BLANK] = 0
     return boxes.reshape(len(along), len(across), order="C" if column_input else "F")

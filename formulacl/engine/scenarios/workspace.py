@@ -18,7 +18,7 @@ from formulacl.engine.scenarios.stages import Hosted, Kernel, Stages, sites
 from formulacl.engine.sites import Supplier
 from formulacl.plan.staleness import Place
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import number_box
+from formulacl.sheet.values import BLANK, LARGEST, SMALLEST_NORMAL, Boxes, CellError, error_box, number_box
 
 _NOTHING = Span.of(np.empty(0, np.int64))
 
@@ -42,6 +42,15 @@ class Column(NamedTuple):
             return self
         return self._replace(span=Span.of(self.span.current().reshape(-1, self.step)[lanes].ravel()))
 
+    def boxes(self, count: int) -> Boxes:
+        """A row for each scenario, read as a program would."""
+        boxes = self.span.current().reshape(count if self.step else 1, -1)
+        if self.raw:
+            size = np.abs(boxes.view(np.float64))
+            odd = [size < SMALLEST_NORMAL, size <= LARGEST, size > LARGEST]
+            boxes = np.select(odd, [0, boxes, error_box(CellError.NUM)], BLANK)
+        return np.broadcast_to(boxes, (count, boxes.shape[1]))
+
 
 class Chunk(NamedTuple):
     inputs: Sequence[Column]
@@ -52,6 +61,20 @@ class Chunk(NamedTuple):
     @property
     def seeds(self) -> list[int]:
         return [self.seed + int(number) for number in self.numbers]
+
+    def picked(self, lanes: Numbers) -> Chunk:
+        """Some of the scenarios, with room of their own for their outputs."""
+        return Chunk(
+            [column.picked(lanes) for column in self.inputs],
+            [Column(Span.of(np.empty(len(lanes) * step, np.int64)), step) for _, step, _ in self.outputs],
+            self.seed,
+            self.numbers.start + lanes if isinstance(self.numbers, range) else self.numbers[lanes],
+        )
+
+    def put_back(self, lanes: Numbers, results: Sequence[Boxes]) -> None:
+        for (span, step, _), boxes in zip(self.outputs, results, strict=True):
+            span.current().reshape(-1, step)[lanes] = boxes.reshape(-1, step)
+            span.buffer.version += 1
 
 
 class Workspace:
