@@ -11,6 +11,7 @@ from packages import SHEET, parts_of, rows_of, zipped
 
 import formulacl
 from formulacl import CellError, limits
+from formulacl.engine import kernels
 
 pytestmark = linux_only
 
@@ -161,6 +162,14 @@ def test_each_calculation_has_its_own_allowance_and_a_refused_workbook_can_be_me
         book.calculate()
     book["Data!A1:A9"] = "=LET(f,LAMBDA(f,n,IF(n,1+f(f,n-1),0)),f(f,1000+ROW()))"
     assert book["Data!A9"] == 1009
+
+
+@pytest.mark.parametrize("formula", ["FACT(1e15+ROW())", "COMBIN(1e15+ROW(),5e14)", "BESSELK(1,1e9+ROW())"])
+def test_a_kernel_does_not_start_an_endless_loop(formula, monkeypatch):
+    monkeypatch.setattr(kernels, "_LARGEST_STEPS", 0)
+    book = formulacl.load(zipped(parts_of()), device="opencl")
+    book["Data!A1:A2000"] = f"={formula}"
+    assert (book.calculate().device_cells, book["Data!A2000"]) == (2000, CellError.NUM)
 
 
 def test_running_out_of_memory_is_no_cell_error():

@@ -19,9 +19,9 @@ ELEMENTWISE = """
     LARGE({r},{}) RANK({},{r}) EDATE({},1) LET(x,{},x*{}) ROW({r}) TYPE({})
 """.split()  # noqa: SIM905
 SUMMARIES = """
-    SUM({}) SUM({},{}) COUNT({}) COUNTA({}) AVERAGE({}) MAX({}) MIN({},{}) AND({}) OR({}) PRODUCT({}) MEDIAN({})
+    SUM({}) SUM({},{}) COUNT({}) COUNTA({}) AVERAGE({}) MAX({}) MIN({},{}) AND({}) OR({}) PRODUCT({})
     SUMPRODUCT({}) SUMPRODUCT({},{}) SUMPRODUCT({},{r}) MATCH(1,{},0) INDEX({},2) ROWS({}) AVERAGEA({})
-    LOOKUP(2,{},{r}) SMALL({},2) SUMSQ({}) XLOOKUP(1,{},{}) AGGREGATE(14,6,{},1) NPV(0.1,{})
+    LOOKUP(2,{},{r}) SMALL({},2) SUMSQ({}) XLOOKUP(1,{},{}) AGGREGATE(14,6,{},1) NPV(0.1,{}) MEDIAN({})
 """.split()  # noqa: SIM905
 SCALARS = ["1", "2", "0", '""', '"x"', "TRUE", "A1", "B2", "$C$3", "$D$1"]
 
