@@ -1,5 +1,7 @@
 """Each kind of formula, in a model: the right answers, in the place where it should run."""
 
+import random
+
 import pytest
 from model_checks import book_of, checked_model, host_reasons, recalculated
 
@@ -71,6 +73,26 @@ def test_in_many_programs(name, device, monkeypatch):
     monkeypatch.setattr(runner, "_STATE_BYTES", {False: 1024, True: 1024})
     model = checked_model(book_of(DATA | IN_KERNELS[name]), {"A1": NUMBERS + ODD}, ["H1:N9"], device)
     assert len(model.explain(source=True).sources) > 2
+
+
+def test_cells_of_one_pattern_share_a_loop(device):
+    shapes = [
+        "=({}+{})*0.5+{}",
+        "=MAX({},{},$D$1:$D$6)-{}",
+        "=IF({}>{},ROW(),$B$2/{})",
+        "=IFERROR({}/{},0)+{}",
+    ]
+    rng, cells, known = random.Random(1), dict(DATA), ["D1", "D2", "B3", "A1"]
+    for column in "HIJ":
+        added = {
+            f"{column}{row}": shapes[row % 4].format(*rng.sample(known, 2), rng.randint(1, 9))
+            for row in range(1, 101)
+        }
+        cells, known = cells | added, list(added)
+    model = checked_model(book_of(cells), {"A1": [*NUMBERS, "x"]}, ["H1:J100"], device)
+    assert not host_reasons(model)
+    assert not recalculated(model)
+    assert model._runner.hopeful.operations < 10 * model.explain().kernel_cells
 
 
 def test_a_model_past_the_size_limit_ends_on_the_host(monkeypatch):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +19,7 @@ from formulacl.engine.scenarios.extract import draws
 from formulacl.engine.scenarios.hopes import HopefulBuilder, KnownNumbers
 from formulacl.engine.scenarios.layout import LIVE, Constants, Layout, Numbers
 from formulacl.engine.scenarios.memory import Memory, Port
+from formulacl.engine.scenarios.patterns import Slot
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Call, Corners
 from formulacl.functions.core import pooled
@@ -49,6 +50,7 @@ class Member(NamedTuple):
     rows: Numbers
     columns: Numbers
     words: Boxes
+    slots: Sequence[Boxes] = ()  # for each `Slot` of the tree, its word in each round
 
 
 class _Faultless(Looped):
@@ -107,7 +109,7 @@ class ScenarioFrame(Frame):
                 return _LIVE
             of_own_cell = node.name in _OF_OWN_CELL and len(node.arguments) < 1 + (node.name == "CELL")
             return _MOVES * (of_own_cell and self.member.origin.size > 1)
-        return _LIVE * (type(node) in (syntax.Variable, syntax.Named, syntax.FunctionName))
+        return _LIVE * (type(node) in (Slot, syntax.Variable, syntax.Named, syntax.FunctionName))
 
     def is_live(self, node: syntax.Node) -> bool:
         return bool(self._trait(node) & _LIVE)

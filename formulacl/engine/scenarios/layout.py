@@ -28,7 +28,7 @@ class Layout:
             values.append(sheet.read(rect).flatten())
             sheet.write(rect, LIVE + np.arange(count, count + rect.size).reshape(rect.height, rect.width))
             count += rect.size
-        self.was_number = np.concatenate(values) < BLANK  # in the workbook as it was compiled
+        self.usually_number = np.concatenate(values) < BLANK  # in the workbook as it was compiled
         self.numeric = np.zeros(count, np.bool_)  # programs take it to be a number
         self.loaded = np.zeros(count, np.bool_)  # something reads it from memory
         self.places = np.arange(count)  # negative for a cell that lives in a register alone

@@ -11,6 +11,7 @@ from formulacl.compiler.lowering.rewriting import has_positions, is_volatile, li
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.engine.scenarios.forms import known_form
 from formulacl.engine.scenarios.frame import ScenarioFrame
+from formulacl.engine.scenarios.patterns import Slot
 from formulacl.engine.scenarios.shortcuts import simplified
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Operation
@@ -65,6 +66,8 @@ class ScenarioLowering(Lowering):
                 for size, line in ((cells.height, row), (cells.width, column))
             ]
             return _unboxed(cells.at(*lines))
+        if type(node) is Slot:
+            return frame.memory.read(frame.member.slots[node.index])
         if type(node) is not Call or not frame.functions[node.name].builtin:
             return super()._lowered(node)
         if _is_matrix_call(node) and self._known_shape(node) == (1, 1):

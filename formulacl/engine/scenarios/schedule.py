@@ -3,41 +3,61 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from formulacl.engine.scenarios.layout import Layout
+from formulacl.engine.scenarios.patterns import pattern_of
+from formulacl.functions.core.declaration import Function
 from formulacl.plan.reads import covered, wraps
 from formulacl.plan.steps import Order, Step, extent, runs_down, with_extent
 from formulacl.plan.units import Part
 
 _MOST_FUSED = 24  # strips
+_MOST_WRITTEN_OUT = 200  # single cells in a row; up to here, their own code is quick to build and runs faster
 _SHORTEST = 4  # cells that are worth a loop
 
 
-def batched(steps: Iterable[Step], layout: Layout) -> Iterator[Step]:
-    """Gathers single cells that have equal formulas, and do not wait for each other, into CELLS steps."""
+def batched(steps: Iterable[Step], layout: Layout, functions: Mapping[str, Function]) -> Iterator[Step]:
+    """Gathers single cells that have like formulas, and do not wait for each other, into CELLS steps."""
+
+    def formula(cell: Part) -> Hashable:
+        return cell.unit.sheet, cell.unit.group.kind, cell.unit.analysis.tree
+
+    def pattern(cell: Part) -> Hashable:
+        found = pattern_of(cell, layout, functions)
+        return (cell.unit.sheet, found[0]) if found else cell
+
     for is_single, run in itertools.groupby(steps, _is_single):
         if not is_single:
             yield from run
             continue
-        levels, singles = np.zeros(len(layout.numeric), np.int64), [step.parts[0] for step in run]
-        batches: dict[tuple[int, Hashable], list[Part]] = {}
-        for part in singles:
-            unit, rect = part
-            read = [layout.numbers(area.sheet, covered(area.corners, rect)) for area in unit.analysis.reads]
-            level = 1 + max((int(levels[numbers].max(initial=0)) for numbers in read), default=0)
-            levels[layout.numbers(unit.sheet, rect)] = level
-            batches.setdefault((level, (unit.sheet, unit.group.kind, unit.analysis.tree)), []).append(part)
-        if max(map(len, batches.values())) < _SHORTEST:  # the plan's order keeps fewer values waiting
-            yield from (Step([part]) for part in singles)
-            continue
-        for key in sorted(batches, key=lambda key: key[0]):
-            parts = batches[key]
-            yield from (
-                [Step(parts, Order.CELLS)] if len(parts) >= _SHORTEST else (Step([part]) for part in parts)
-            )
+        cells, batches = [step.parts[0] for step in run], []
+        for level in _levels(cells, layout) if len(cells) >= _SHORTEST else ():
+            for key in (formula, pattern) if len(cells) > _MOST_WRITTEN_OUT else (formula,):
+                alike = defaultdict(list)
+                for cell in level:
+                    alike[key(cell)].append(cell)
+                batches += [Step(parts, Order.CELLS) for parts in alike.values() if len(parts) >= _SHORTEST]
+                level = [cell for parts in alike.values() if len(parts) < _SHORTEST for cell in parts]
+            batches += [Step([cell]) for cell in level]
+        # If nothing was gathered, the plan's order keeps fewer values waiting.
+        yield from batches if 0 < len(batches) < len(cells) else (Step([cell]) for cell in cells)
+
+
+def _levels(cells: Sequence[Part], layout: Layout) -> list[list[Part]]:
+    """The cells of each level read only those of earlier levels."""
+    after = np.zeros(len(layout.numeric), np.int64)  # the first level that may read each live cell
+    levels: defaultdict[int, list[Part]] = defaultdict(list)
+    for cell in cells:
+        unit, rect = cell
+        read = [layout.numbers(area.sheet, covered(area.corners, rect)) for area in unit.analysis.reads]
+        level = max((int(after[numbers].max(initial=0)) for numbers in read), default=0)
+        after[layout.numbers(unit.sheet, rect)] = level + 1
+        levels[level].append(cell)
+    return list(levels.values())
 
 
 def _is_single(step: Step) -> bool:

@@ -17,6 +17,7 @@ from formulacl.engine.scenarios.schedule import as_sweep, batched, fused, segmen
 from formulacl.engine.scenarios.slicing import Slice
 from formulacl.engine.scenarios.writer import Task, Transfer, Writer
 from formulacl.engine.sites import StripSite, Supplier
+from formulacl.formula.nodes import Literal, walk
 from formulacl.host.columns import NumpyExecutor
 from formulacl.plan.reads import covered
 from formulacl.plan.steps import Order, Step
@@ -27,7 +28,7 @@ from formulacl.sheet.column import Span
 _STAGE_NODES = 20_000  # as built, before dead code drops out; a driver's build time grows faster than that
 _STAGE_BUFFERS = MAX_BUFFERS - 24
 _REWRITTEN_NODES = 60_000  # a larger model keeps a place for every cell, and is written only once
-_MOST_NODES = 1_000_000  # these take about 20 seconds to write
+_MOST_NODES = 600_000  # which bounds the time that compiling takes
 _PRIVATE_CELLS = 2_048
 
 
@@ -62,6 +63,9 @@ class Stages:
         self._supplier = Supplier(live.engine.cells.evaluator, extract.registry.functions)
         pieces = [(p.unit.sheet, rect) for step in live.steps for p in step.parts for rect in p.pieces()]
         self.layout = Layout(extract.book, [*extract.inputs, *pieces])
+        for unit, rect in (part for step in live.steps for part in step.parts):
+            if unit.analysis.tree and Literal("") in walk(unit.analysis.tree):  # so it is often no number
+                self.layout.usually_number[self.layout.numbers(unit.sheet, rect)] = False
         self.stages: list[Kernel | Hosted] = []
         self.is_private = False
         self._constants, self._nodes = Constants(), 0
@@ -69,7 +73,7 @@ class Stages:
         self._open()
         for number, place in enumerate(extract.inputs):
             self._require(Transfer(Port("input", number), place))
-        for run in fused(batched(live.steps, self.layout)):
+        for run in fused(batched(live.steps, self.layout, extract.registry.functions)):
             if len(run) == 1 or self._nodes > _MOST_NODES or self._add(list(segments(as_sweep(run)))):
                 for step in itertools.chain.from_iterable(map(segments, run)):
                     self._place(step)

@@ -6,7 +6,7 @@ With those inputs fixed the references stand still, so the scenarios that share 
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,7 +36,7 @@ class Variants:
         if live.guarded and not whole.book.settings.iterate:
             deciding = Slice(whole._replace(outputs=live.guarded))
             self.selectors = [number for number, place in enumerate(whole.inputs) if deciding.needs(place)]
-        self._runner = functools.lru_cache(_KEPT)(self._compiled)
+        self._runner: Callable[..., Runner | None] = functools.lru_cache(_KEPT)(self._compiled)
 
     def run(self, chunk: Chunk, strings: StringPool, executor: Executor) -> Numbers:
         """Fill the outputs of the lanes that belong to large enough sets, and give the other lanes."""

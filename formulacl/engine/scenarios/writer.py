@@ -17,8 +17,9 @@ from formulacl.engine.scenarios.frame import Member, ScenarioFrame
 from formulacl.engine.scenarios.layout import LIVE, Numbers
 from formulacl.engine.scenarios.lowering import ScenarioLowering
 from formulacl.engine.scenarios.memory import Port
+from formulacl.engine.scenarios.patterns import DEEPEST, pattern_of
 from formulacl.formula import nodes as syntax
-from formulacl.formula.nodes import Area, Corners, Literal
+from formulacl.formula.nodes import Area, Corners
 from formulacl.plan.intersection import intersected
 from formulacl.plan.reads import wraps
 from formulacl.plan.staleness import Place
@@ -27,7 +28,6 @@ from formulacl.plan.units import Part, Unit
 from formulacl.sheet.address import Rect
 from formulacl.sheet.values import BLANK, LARGEST, SMALLEST_NORMAL, Boxes, CellError, error_box
 
-_DEEPEST = 100
 _UNROLLED_CELLS = 8  # of an input
 
 
@@ -85,7 +85,7 @@ class Writer:
     def _fetch(self, port: Port, words: Boxes) -> None:
         """Scenarios share an input whose step is 0. One that is raw holds doubles, with NaN for a blank."""
         b, memory, layout = self._b, self._memory, self._layout
-        numeric = self._hopeful and bool(layout.was_number[words - LIVE].all())
+        numeric = self._hopeful and bool(layout.usually_number[words - LIVE].all())
         layout.numeric[words - LIVE] = numeric
         start = b.mul(b.value("lane", Type.REAL), memory.real(port._replace(name="step")))
         is_raw = b.ne(memory.scalar(port._replace(name="raw")), 0)
@@ -116,7 +116,7 @@ class Writer:
                 b.statement("scatter", b.true, index, box, attribute=slot)
 
     def _member(self, parts: Sequence[Part], backward: bool = False) -> Member:
-        """Of one part, or of single cells with equal formulas."""
+        """Of one part, or of single cells with like formulas."""
         layout, (unit, rect) = self._layout, parts[0]
         origin = functools.reduce(Rect.hull, (part.origin for part in parts))
         if len(parts) > 1:
@@ -127,19 +127,26 @@ class Writer:
             kept = np.flatnonzero(~np.isin(rows, list(unit.holes))) if unit.holes else np.arange(rect.size)
             kept = kept[::-1] if backward else kept
             rows, columns, words = rows[kept], columns[kept], layout.words(unit.sheet, rect).ravel()[kept]
-        tree = self._prepared(unit, origin)
-        may_be_text = any(type(node) is Literal and node.value == "" for node in syntax.walk(tree))
-        layout.numeric[words - LIVE] = (
-            self._hopeful and not may_be_text and layout.was_number[words - LIVE].all()
-        )
-        return Member(parts[0], origin, tree, rows, columns, words)
+        if self.frame.book.settings.precision_as_displayed:
+            raise NotCompilable("the workbook rounds each result as it is displayed")
+        is_one_formula = all(part.unit.analysis.tree == unit.analysis.tree for part in parts[1:])
+        tree, slots = (self._prepared(unit, origin), []) if is_one_formula else self._pattern(parts)
+        layout.numeric[words - LIVE] = self._hopeful and layout.usually_number[words - LIVE].all()
+        return Member(parts[0], origin, tree, rows, columns, words, slots)
+
+    def _pattern(self, cells: Sequence[Part]) -> tuple[syntax.Node, list[Boxes]]:
+        patterns = [
+            found for cell in cells if (found := pattern_of(cell, self._layout, self.frame.functions))
+        ]
+        slots = np.array([words for _, words in patterns], np.int64).T
+        if not self._layout.all_numeric(slots):
+            raise NotCompilable("a cell that it reads may hold something other than a number")
+        return patterns[0][0], list(slots.copy())
 
     def _prepared(self, unit: Unit, origin: Rect) -> syntax.Node:
         tree, functions = unit.analysis.tree, self.frame.functions
         assert tree is not None
-        if self.frame.book.settings.precision_as_displayed:
-            raise NotCompilable("the workbook rounds each result as it is displayed")
-        if depth(tree) > _DEEPEST:
+        if depth(tree) > DEEPEST:
             raise NotCompilable("it is too long a chain of operations")
         if any(wraps(area.corners, origin) for area in unit.analysis.reads):
             raise NotCompilable("a reference crosses the edge of the sheet")
