@@ -44,9 +44,7 @@ def libreoffice(book, folder):
 
 def compare(name, arguments, folder):
     """Gives every engine's run, and a row for each table."""
-    book, script = (
-        built(name, arguments.workbooks, arguments.rows, each) for each in ("excel", "script")
-    )
+    book, script = (built(name, arguments.workbooks, arguments.rows, each) for each in ("excel", "script"))
     output, again = folder / "out.xlsx", folder / "again.xlsx"
     ours = evaluated(book, output)
     values = measured("saved", output).found["values"]

@@ -101,7 +101,8 @@ class Scan:
         )
         gap = (head_origin - tail_origin) + (head_mean - tail_mean)
         between = gap * gap * (head * tail / np.maximum(head + tail, 1.0))
-        return np.where(self._starts % length == 0, tail_squares, tail_squares + head_squares + between)
+        found: Floats = tail_squares + np.where(self._starts % length == 0, 0.0, head_squares + between)
+        return found
 
 
 def _in_blocks(numbers: Floats, length: int, padding: float) -> Floats:

@@ -20,7 +20,18 @@ def load(sheets, stored=(), **options):
 
 def test_the_public_surface():
     assert set(formulacl.__all__) == {
-        *("load", "Workbook", "Model", "Report", "CellError", "Value", "Range", "function", "hookimpl", "evaluate"),
+        *(
+            "load",
+            "Workbook",
+            "Model",
+            "Report",
+            "CellError",
+            "Value",
+            "Range",
+            "function",
+            "hookimpl",
+            "evaluate",
+        ),
         *("FormulaclError", "DeviceError", "FileError", "FormulaSyntaxError", "InputError", "LimitError"),
         *("PluginError", "ResultError", "UnknownReferenceError", "UnsupportedError"),
         *("PluginWarning", "UnsupportedWarning"),
