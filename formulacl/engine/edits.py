@@ -36,12 +36,16 @@ def clear_formulas(sheet: Sheet, rect: Rect) -> list[Group]:
 
 def gives_one_value(tree: Node, functions: Mapping[str, Function]) -> bool:
     """Whether a typed formula surely means the same as a plain one, which does not spill."""
+    while type(tree) is Operation:  # a loop, since a chain can be thousands long
+        if tree.operator in (":", " ") or not all(
+            gives_one_value(each, functions) for each in tree.operands[1:]
+        ):
+            return False
+        tree = tree.operands[0]
     if type(tree) is Literal:
         return True
     if type(tree) is Area:
         return tree.corners.is_cell
-    if type(tree) is Operation:
-        return tree.operator not in (":", " ") and all(gives_one_value(o, functions) for o in tree.operands)
     if type(tree) is not Call or tree.name not in functions:
         return False
     function = functions[tree.name]

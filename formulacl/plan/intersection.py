@@ -19,9 +19,9 @@ def intersected(tree: Node, cells: Rect, functions: Mapping[str, Function], scal
         return _own_line(tree, cells) if scalar else tree
     if type(tree) is Operation and tree.operator not in _NOT_ON_VALUES:
         passes = tree.operator == "()"
-        return tree.with_children(
-            tuple(intersected(operand, cells, functions, scalar or not passes) for operand in tree.operands)
-        )
+        # No generator: from Python 3.12 on, recursion through one stops far short of the longest chain.
+        operands = [intersected(operand, cells, functions, scalar or not passes) for operand in tree.operands]
+        return tree.with_children(tuple(operands))
     if type(tree) is not Call or tree.name not in functions:
         return tree
     function = functions[tree.name]
