@@ -6,11 +6,16 @@ import os
 import sys
 import tempfile
 import threading
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from formulacl.device import cache, quirks
 from formulacl.device.discovery import Device
 from formulacl.errors import FileError
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 SELF_TEST = ("-P", "-m", "formulacl.device.selftest")
 SELF_TEST_SECONDS = 120.0
@@ -78,34 +83,47 @@ def _verdict(device: Device) -> str:
         return verdict
 
 
+def is_untested(device: Device) -> bool:
+    """Whether `objection` would have to wait for a self-test."""
+    path = _verdict_path(device)
+    known = path in _verdicts or cache.read_record(path) or _label(device) in _disabled()
+    return not known and not quirks.obstacle(device)
+
+
+def run_child(options: Sequence[str], device: Device, given: bytes = b"") -> CompletedProcess[bytes]:
+    """Python with these options and the device's identity."""
+    import subprocess
+
+    # A child that crashes cannot remove its own temporary files.
+    with tempfile.TemporaryDirectory(prefix="formulacl-test-", ignore_cleanup_errors=True) as folder:
+        modules = os.pathsep.join(map(os.path.abspath, sys.path))
+        return subprocess.run(
+            [sys.executable, *options, device.identity],
+            env={**os.environ, "PYTHONPATH": modules, "TMPDIR": folder},
+            input=given,
+            capture_output=True,
+            timeout=SELF_TEST_SECONDS,
+        )
+
+
 def _run_self_test(device: Device) -> tuple[str, bool]:
     """The verdict, and whether it says something about the driver and so is worth remembering."""
     import signal
     import subprocess
 
     try:
-        # A child that crashes cannot remove its own temporary files.
-        with tempfile.TemporaryDirectory(prefix="formulacl-test-", ignore_cleanup_errors=True) as folder:
-            modules = os.pathsep.join(map(os.path.abspath, sys.path))
-            child = subprocess.run(
-                [sys.executable, *SELF_TEST, device.identity],
-                env={**os.environ, "PYTHONPATH": modules, "TMPDIR": folder},
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=SELF_TEST_SECONDS,
-            )
+        child = run_child(SELF_TEST, device)
     except subprocess.TimeoutExpired:
         return f"it hung for {SELF_TEST_SECONDS:g} s", True
     except OSError as error:
         return f"it could not be started: {error}", False
-    _, found, verdict = child.stdout.rpartition("\nverdict: ")
+    output, errors = child.stdout.decode(errors="replace"), child.stderr.decode(errors="replace")
+    _, found, verdict = output.rpartition("\nverdict: ")
     if found:
-        return verdict.partition("\n")[0], True
-    last_words = child.stderr.strip().rpartition("\n")[2][:200]
+        return verdict.partition("\n")[0].strip(), True
+    last_words = errors.strip().rpartition("\n")[2][:200]
     status = child.returncode
     ending = signal.strsignal(-status) if status < 0 else f"exit status {status}"
     # Being killed from outside, or a fault in Python, is not the driver's doing.
-    interrupted = -status in (signal.SIGINT, signal.SIGTERM, _SIGKILL) or "Traceback" in child.stderr
+    interrupted = -status in (signal.SIGINT, signal.SIGTERM, _SIGKILL) or "Traceback" in errors
     return f"it crashed: {ending}; {last_words}".rstrip("; "), not interrupted

@@ -18,6 +18,8 @@ from formulacl.errors import DeviceError
 _KEPT_KERNELS = 512
 _GPU_GROUP = 128
 
+built_ahead: set[Kernel] = set()  # by a child process for this one, and not yet counted as built
+
 
 class Loaded:
     """A kernel object holds its arguments, so a launch takes `lock` from setting them until it is queued."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from formulacl.errors import DeviceError
 
 if TYPE_CHECKING:
+    from formulacl.compiler.ir import Program
     from formulacl.device.environment import Environment
 
 _last_objection: str | None = None
@@ -44,6 +46,15 @@ def automatic() -> Environment | None:
         return None
     _last_objection = None
     return environment
+
+
+def build_ahead(programs: Callable[[], Iterable[tuple[Program, int]]]) -> None:
+    """Call before `automatic`, so that a first run's builds need not wait for the self-test."""
+    with suppress(DeviceError):
+        require_pyopencl()
+        from formulacl.device import ahead
+
+        ahead.build_ahead(programs)
 
 
 def why_no_device() -> str | None:

@@ -14,7 +14,7 @@ from formulacl.compiler.ir import Flag, Program
 from formulacl.compiler.opencl.bytecode import interpreter_kernel
 from formulacl.compiler.opencl.source import Kernel, summarise_kernel
 from formulacl.device import quirks
-from formulacl.device.builds import Builds, Loaded
+from formulacl.device.builds import Builds, Loaded, built_ahead
 from formulacl.device.chunks import chunk_lanes, chunks
 from formulacl.device.driver import cl, has_forked, reporting
 from formulacl.device.launches import Launcher, never_empty
@@ -30,6 +30,19 @@ if TYPE_CHECKING:
     from pyopencl.array import Array
 
 _BATCH = 12  # each kernel's cache entry holds the binary of its whole batch
+
+
+def in_batches(programs: Iterable[Program | tuple[Program, int]], width: int) -> list[list[Kernel]]:
+    """The programs' kernels, with those together that can share a build."""
+    batches: dict[object, dict[Kernel, None]] = {}
+    for item in programs:
+        program, lanes = item if isinstance(item, tuple) else (item, None)
+        operations = prepared(program).operations
+        single = lanes == 1 or (lanes is None and not operations & {"lane", "load"})
+        kernel = prepared(program).kernel(1 if single else width)
+        # Hand-written helpers of two plugins might have the same name.
+        batches.setdefault(kernel if "native" in operations else kernel.width, {})[kernel] = None
+    return [list(batch) for batch in batches.values()]
 
 
 class Environment:
@@ -61,18 +74,9 @@ class Environment:
 
     def prepare(self, programs: Iterable[Program | tuple[Program, int]]) -> None:
         """Loads or builds the kernels of programs, each alone or with its lanes. Together is quicker."""
-        batches: dict[object, dict[Kernel, None]] = {}
         with reporting(self.name):
-            for item in programs:
-                program, lanes = item if isinstance(item, tuple) else (item, None)
-                operations = prepared(program).operations
-                if lanes is None and not operations & {"lane", "load"}:
-                    lanes = 1
-                kernel = prepared(program).kernel(self._width_for(lanes))
-                # Hand-written helpers of two plugins might have the same name.
-                batches.setdefault(kernel if "native" in operations else kernel.width, {})[kernel] = None
-            for batch in batches.values():
-                self._obtain(list(batch))
+            for batch in in_batches(programs, self.width):
+                self._obtain(batch)
 
     def run(
         self,
@@ -191,7 +195,10 @@ class Environment:
         loaded = self._builds.find(kernel)
         if loaded and (kernel.name, kernel.width) not in self._counted:
             self._counted.add((kernel.name, kernel.width))
-            self.kernels_cached += 1
+            is_new = kernel in built_ahead
+            built_ahead.discard(kernel)
+            self.kernels_built += is_new
+            self.kernels_cached += not is_new
             self.profile.add("load", "cached kernels", time.perf_counter() - start)
         return loaded
 

@@ -44,10 +44,14 @@ def matching(spec: str) -> list[Device]:
     return found
 
 
+def by_kind(candidates: Sequence[Device]) -> list[Device]:
+    return sorted(candidates, key=lambda device: (_TYPES.index(device.type), -device.compute_units))
+
+
 def best(candidates: Sequence[Device]) -> Device:
     """By score if all that can be used have one, and otherwise a GPU before a CPU."""
     usable = [device for device in candidates if not quirks.obstacle(device)]
-    ranked = sorted(candidates, key=lambda device: (_TYPES.index(device.type), -device.compute_units))
+    ranked = by_kind(candidates)
     if len(usable) > 1 and any(map(stored_score, usable)):
         scores = {device: stored_score(device) or 0.0 for device in usable if not objection(device)}
         if all(scores.values()):

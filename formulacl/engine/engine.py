@@ -18,7 +18,7 @@ from formulacl.engine.calculation import Calculation, Progress
 from formulacl.engine.cells import Cells
 from formulacl.engine.edits import clear_formulas, gives_one_value
 from formulacl.engine.labels import merged, step_label
-from formulacl.engine.placement import Placement, gains_from_a_device
+from formulacl.engine.placement import Placement, gains_from_a_device, kernel_steps
 from formulacl.engine.report import Report, Unsupported
 from formulacl.engine.stored import Stored
 from formulacl.engine.unused import UnusedTexts
@@ -218,7 +218,9 @@ class Engine:
         if full and not self._all_stale:
             self._seed, self._all_stale = mix(self._seed + 1), True
             cells.evaluator.context.seed, cells.evaluator.context.now = self._seed, self._now()
-        self.placement.open(gains_from_a_device(self.plan))
+        self.placement.open(
+            gains_from_a_device(self.plan), lambda: self.kernels.programs(kernel_steps(self.plan))
+        )
         environment = self.placement.environment
         built, cached = (environment.kernels_built, environment.kernels_cached) if environment else (0, 0)
         rounds = cells.evaluator.context.overflows = cells.evaluator.context.timeouts = 0

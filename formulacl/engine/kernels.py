@@ -53,16 +53,18 @@ class Kernels:
             self._own.add(launch.program)
         return launch.program in self._own
 
-    def prepare(self, steps: Iterable[Step], environment: Environment) -> None:
-        """A driver builds several kernels together sooner than one by one."""
-        wanted = [
+    def programs(self, steps: Iterable[Step]) -> list[tuple[Program, int]]:
+        """Those that get kernels of their own, with their lanes."""
+        return [
             (job.program, job.lanes)
             for step in steps
-            if id(step) not in self._jobs
             for job in self.jobs(step)
             if isinstance(job, Launch) and self.has_own_kernel(step, job)
         ]
-        if wanted:
+
+    def prepare(self, steps: Iterable[Step], environment: Environment) -> None:
+        """A driver builds several kernels together sooner than one by one."""
+        if wanted := self.programs([step for step in steps if id(step) not in self._jobs]):
             environment.prepare(wanted)
 
     def run(self, planned: Step, stale: Step, executor: Executor, on_host: Callable[[Step], None]) -> int:

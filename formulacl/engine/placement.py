@@ -6,6 +6,7 @@ import os
 import sys
 import threading
 import warnings
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from formulacl.errors import DeviceError
@@ -14,6 +15,7 @@ from formulacl.plan.steps import Order, Step, extent
 
 if TYPE_CHECKING:
     from formulacl.compiler.executor import Executor
+    from formulacl.compiler.ir import Program
     from formulacl.device.environment import Environment
 
 # Under `auto`, a smaller workbook never uses a device.
@@ -55,6 +57,18 @@ def _load_driver(device: str) -> None:
     choose.preload(device)
 
 
+def _is_long(step: Step) -> bool:
+    start, stop = extent(step.parts[0].rect, step.down)
+    return stop - start >= _COMPILED_LINES and step.order not in (Order.CELLS, Order.CYCLE)
+
+
+def kernel_steps(plan: Plan) -> list[Step]:
+    """Those that `auto` gives to any device."""
+    return [
+        step for step in plan.steps if _is_long(step) and sum(p.size for p in step.parts) >= _KERNEL_CELLS
+    ]
+
+
 class Placement:
     """`device` is as `formulacl.load` takes it. It is opened on first use."""
 
@@ -66,13 +80,18 @@ class Placement:
         self._opened_by = 0
         self._columns: Executor | None = None
 
-    def open(self, worth_it: bool) -> None:
+    def open(
+        self, worth_it: bool, programs: Callable[[], Iterable[tuple[Program, int]]] | None = None
+    ) -> None:
+        """`programs` gives those that `auto` is about to run, with their lanes."""
         if self._opened_by not in (0, os.getpid()) and self.environment:
             self.environment, self._opened_by = None, 0  # a context does not survive a fork
         if self._opened_by or not (self.forced or (self.device == "auto" and worth_it)):
             return
         from formulacl.device import choose
 
+        if programs and not self.forced:
+            choose.build_ahead(programs)
         self.environment = choose.open_device(self.device) if self.forced else choose.automatic()
         self._opened_by = os.getpid()
         if self.environment is None:
@@ -97,8 +116,7 @@ class Placement:
             return self.environment
         if cells < _COMPILED_CELLS:
             return self.environment if self._reads_resident(step) else None
-        start, stop = extent(step.parts[0].rect, step.down)
-        if stop - start < _COMPILED_LINES or step.order in (Order.CELLS, Order.CYCLE):
+        if not _is_long(step):
             return None
         return self.environment if self.environment and cells >= _KERNEL_CELLS else self.columns
 

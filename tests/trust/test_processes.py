@@ -160,3 +160,13 @@ def test_a_workbook_reaches_no_source_code_file_socket_or_command(tmp_path):
     assert [entry for entry in events if "canary" in entry[1]] == []
     assert {event for event, _ in events} <= {"open", "compile", "os.listdir", "os.scandir", "os.rename"}
     assert "kernel" in kernels and "canary" not in kernels
+
+
+def test_a_first_run_builds_in_child_processes_and_a_second_builds_nothing(small, monkeypatch):
+    monkeypatch.setenv("FORMULACL_CACHE_DIR", str(small.with_name("empty")))
+    script = "import sys; from formulacl.cli import main; sys.exit(main())"
+    words = ["eval", small, "--set", "Data!C1:C600000==ROW()*2", "--get", "Data!C7", "--json", "--profile"]
+    first, second = (json.loads(output_of(script, *words)) for _ in range(2))
+    assert (first["kernels_built"], first["kernels_cached"], first["device_cells"]) == (1, 0, 600_000)
+    assert "build" not in str(first["device_profile"])
+    assert (second["kernels_built"], second["kernels_cached"], second["values"]) == (0, 1, {"Data!C7": 14})
