@@ -22,7 +22,9 @@ def main():
     prices = f"Book!P2:P{ROWS + 1}"
     book[prices] = "=OPTION.AMERICAN(A2,B2,C2,0.035,D2,FALSE)"
     book.calculate()
-    in_kernel, report = min((timed(lambda: book.calculate(full=True)) for _ in range(3)), key=lambda run: run[0])
+    in_kernel, report = min(
+        (timed(lambda: book.calculate(full=True)) for _ in range(3)), key=lambda run: run[0]
+    )
     rows = book[f"Book!A2:D{SAMPLE + 1}"]
     in_python, expected = timed(lambda: [american(*row[:3], 0.035, row[3], False) for row in rows])
     np.testing.assert_allclose(book.to_numpy(prices)[:SAMPLE], expected, rtol=1e-9, atol=1e-12)

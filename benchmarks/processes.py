@@ -53,6 +53,14 @@ def measured(engine, book, *options, patience=PATIENCE):
         return outcome._replace(found=json.loads(result.read_text()) if outcome.finished else {})
 
 
+def steadied(measure):
+    """The median of three runs, or just one where they are long."""
+    runs = [measure()]
+    if runs[0].seconds < 10:
+        runs += [measure(), measure()]
+    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+
+
 def evaluated(book, output, *flags, cold=False, repeats=3, warm=True):
     """The median run of `formulacl eval`. A warm one follows a run that fills the cache."""
     command = [sys.executable, "-m", "formulacl", "eval", book, "-o", output, *flags]

@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import workbooks
-from processes import PATIENCE, evaluated, measured, run
+from processes import PATIENCE, evaluated, measured, run, steadied
 
 NAMES = [name for name in workbooks.WORKBOOKS if name != "model"]
 COLOURS = {"formulacl": "#0b6bcb", "formualizer": "#8a929b", "IronCalc": "#b4bac1", "LibreOffice": "#d5d9dd"}
@@ -48,9 +48,12 @@ def compare(name, arguments, folder):
     output, again = folder / "out.xlsx", folder / "again.xlsx"
     ours = evaluated(book, output)
     values = measured("saved", output).found["values"]
-    peers = {"formualizer": measured("formualizer", book), "IronCalc": measured("ironcalc", book)}
+    peers = {
+        "formualizer": steadied(lambda: measured("formualizer", book)),
+        "IronCalc": steadied(lambda: measured("ironcalc", book)),
+    }
     if shutil.which("soffice") and not arguments.no_libreoffice:
-        peers["LibreOffice"] = libreoffice(book, folder)
+        peers["LibreOffice"] = steadied(lambda: libreoffice(book, folder))
     wrong = [
         peer for peer, each in peers.items() if each.finished and not agrees(each.found["values"], values)
     ]
@@ -98,7 +101,10 @@ def sizes(name, arguments, folder):
     row = {}
     for rows in (1_000, 30_000, 100_000, 1_000_000):
         book = built(name, arguments.workbooks, rows)
-        runs = [evaluated(book, folder / "out.xlsx", "--device", each) for each in ("auto", "host", "opencl")]
+        runs = [
+            evaluated(book, folder / "out.xlsx", "--device", each, repeats=1 if rows > 100_000 else 3)
+            for each in ("auto", "host", "opencl")
+        ]
         row[f"{rows:,} rows: auto / host / opencl (s)"] = " / ".join(f"{each.seconds:.2f}" for each in runs)
         if rows >= 100_000:
             row[f"{rows:,} (MB)"] = f"{runs[0].megabytes:.0f}"

@@ -11,7 +11,7 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.access.references import Computed, Place, locate, own_sheets
-from formulacl.access.sources import clock_serial, read_source
+from formulacl.access.sources import chosen_device, clock_serial, read_source
 from formulacl.collector import note_arrays
 from formulacl.engine.engine import Engine
 from formulacl.errors import (
@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from formulacl.frames.tables import Tables
     from formulacl.scenarios.model import Model
     from formulacl.scenarios.ports import References
+    from formulacl.sheet.book import Book
     from formulacl.sheet.sheet import Sheet
 
 _MOST_NAMED = 3
@@ -61,13 +62,8 @@ def load(
     repeatable. With `strict`, cells that cannot be computed raise, where they would warn. `functions` adds
     worksheet functions declared with `formulacl.function`.
     """
-    return Workbook(start_engine(source, Registry(functions), device, now, seed), strict=strict)
-
-
-def chosen_device(device: Any) -> Any:
-    if device is None:
-        device = os.environ.get("FORMULACL_DEVICE") or "auto"
-    return device.lower() if isinstance(device, str) and device.lower() in ("auto", "host") else device
+    registry = Registry(functions)
+    return Workbook(start_engine(read_source(source), registry, device, now, seed), strict=strict)
 
 
 def checked_seed(seed: int | None) -> int | None:
@@ -77,10 +73,9 @@ def checked_seed(seed: int | None) -> int | None:
 
 
 def start_engine(
-    source: Any, registry: Registry, device: Any, now: datetime.date | str | None, seed: int | None
+    book: Book, registry: Registry, device: Any, now: datetime.date | str | None, seed: int | None
 ) -> Engine:
     seed = checked_seed(seed)
-    book = read_source(source)
     return Engine(
         book,
         registry,
@@ -287,6 +282,7 @@ class Workbook:
     def save(self, target: str | os.PathLike[str] | BinaryIO) -> None:
         """Calculate, then write to a binary file or a path. A path is replaced whole or not at all."""
         from formulacl.xlsx.atomic import replacing
+        from formulacl.xlsx.kinds import saved_extension
         from formulacl.xlsx.writer import write_book
 
         if isinstance(target, str | os.PathLike):
@@ -369,18 +365,6 @@ class Workbook:
         text = shifted(group.formula, row, column) if group.kind is Kind.FILLED else group.formula.text
         table = table_at(self._book, place.sheet.index, Rect.cell(row, column))
         return "=" + to_typed(text, table=table.name if table else None)
-
-
-def saved_extension(path: str, also: tuple[str, ...] = ()) -> str | None:
-    """None for a name without one, as temporary files have: the workbook then keeps its kind."""
-    from formulacl.xlsx.kinds import WORKBOOK_TYPES
-
-    extension = os.path.splitext(path)[1].lower()
-    if extension and extension not in WORKBOOK_TYPES:
-        raise InputError(
-            f"cannot write {path}: the name must end in {' or '.join(('.xlsx', '.xlsm', *also))}"
-        )
-    return extension or None
 
 
 def check_size(place: Place, limit: int) -> None:

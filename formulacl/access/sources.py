@@ -46,6 +46,12 @@ def _read_file(file: Any) -> bytes:
     return bytes(file.read())
 
 
+def chosen_device(device: Any) -> Any:
+    if device is None:
+        device = os.environ.get("FORMULACL_DEVICE") or "auto"
+    return device.lower() if isinstance(device, str) and device.lower() in ("auto", "host") else device
+
+
 def clock_serial(now: datetime.date | str | None, date1904: bool) -> float | None:
     if now is None:
         return None

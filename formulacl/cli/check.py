@@ -43,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from formulacl.cli import display
     from formulacl.cli.comparison import Tolerance, compare
+    from formulacl.cli.loading import engine_for
     from formulacl.workbook import Workbook
 
     tolerance, limit = Tolerance(arguments.tolerance, arguments.absolute), arguments.limit
@@ -53,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     results: list[dict[str, Any]] = []
     for path in arguments.books:
         try:
-            engine = options.engine_for(path, arguments, registry)
+            engine = engine_for(path, arguments, registry)
             with display.progress("Calculating") as advance:
                 found = compare(
                     engine, tolerance, listed=limit, clock_is_set=bool(arguments.now), progress=advance

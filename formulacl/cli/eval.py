@@ -40,17 +40,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from formulacl.access.references import find_sheet, locate
-    from formulacl.cli import display, summary
-    from formulacl.workbook import Workbook
+    from formulacl.cli import display
+    from formulacl.cli.loading import engine_for
 
     output = _output(arguments)
     is_large = os.path.isfile(arguments.book) and os.path.getsize(arguments.book) > _SLOW_FILE_BYTES
-    registry = options.registry_for(arguments)
     started = time.perf_counter()
     with display.progress("Reading", at_once=is_large):
-        engine = options.engine_for(arguments.book, arguments, registry)
+        engine = engine_for(arguments.book, arguments)
     loaded = time.perf_counter()
+    # Only now, since a large file is read while they load.
+    from formulacl.access.references import find_sheet, locate
+    from formulacl.cli import summary
+    from formulacl.workbook import Workbook
 
     warnings.simplefilter("ignore", UnsupportedWarning)  # listed in full below
     sheet = None if arguments.sheet is None else find_sheet(engine.book, arguments.sheet)
@@ -104,7 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _output(arguments: argparse.Namespace) -> str | None:
     """Checked before the work, which may be long."""
-    from formulacl.workbook import saved_extension
+    from formulacl.xlsx.kinds import saved_extension
 
     output: str | None = arguments.book if arguments.in_place else arguments.output
     if output is None:

@@ -17,8 +17,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from formulacl.cli.display import print_json, printable
+    from formulacl.cli.loading import engine_for
 
-    explanation = options.engine_for(arguments.book, arguments).explain(source=arguments.source)
+    explanation = engine_for(arguments.book, arguments).explain(source=arguments.source)
     if arguments.json:
         print_json(explanation.as_json())
     else:

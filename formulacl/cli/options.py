@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from formulacl.errors import InputError
 
 if TYPE_CHECKING:
-    from formulacl.engine.engine import Engine
     from formulacl.plugin.registry import Registry
 
 TABLE_FILES = (".csv", ".parquet")
@@ -65,13 +64,3 @@ def registry_for(arguments: argparse.Namespace) -> Registry:
     from formulacl.plugin.registry import Registry
 
     return Registry(plugins=arguments.plugin, disabled=arguments.disable_plugin)
-
-
-def engine_for(path: str, arguments: argparse.Namespace, registry: Registry | None = None) -> Engine:
-    from formulacl.engine import warm_up
-    from formulacl.workbook import chosen_device, start_engine
-
-    if os.path.isfile(path):
-        warm_up(chosen_device(arguments.device), path)
-    now, seed = getattr(arguments, "now", None), getattr(arguments, "seed", None)
-    return start_engine(path, registry or registry_for(arguments), arguments.device, now, seed)

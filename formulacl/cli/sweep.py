@@ -130,9 +130,10 @@ def _workbook(arguments: argparse.Namespace) -> Workbook:
     from formulacl.access.references import find_sheet
     from formulacl.cli.display import unsupported_lines
     from formulacl.cli.eval import assign
+    from formulacl.cli.loading import engine_for
     from formulacl.workbook import Workbook
 
-    engine = options.engine_for(arguments.book, arguments)
+    engine = engine_for(arguments.book, arguments)
     sheet = None if arguments.sheet is None else find_sheet(engine.book, arguments.sheet)
     workbook = Workbook(engine, sheet=sheet, strict=arguments.strict)
     warnings.simplefilter("ignore", UnsupportedWarning)  # listed in full below

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 DEVICE_CELLS = 200_000
 # Loading the driver takes as long as the host needs for this many cells. A recurrence's count double.
 _WORTH_THE_DRIVER = 500_000
-_SMALL_FILE_BYTES = 500_000
 # A smaller step is done cell by cell before it would have been compiled.
 _COMPILED_CELLS = 2_000
 _COMPILED_LINES = 200
@@ -31,17 +30,10 @@ _KERNEL_CELLS = 20_000
 
 def warm_up(device: str, path: str) -> None:
     """Start loading the OpenCL driver while a file that will probably need it is being read."""
-    if device == "host" or (device == "auto" and not _looks_large(path)):
-        return
-    threading.Thread(target=_load_driver, args=(device,), name="formulacl-driver").start()
-
-
-def _looks_large(path: str) -> bool:
-    if os.path.getsize(path) < _SMALL_FILE_BYTES:
-        return False
     from formulacl.xlsx.estimate import estimated_formulas
 
-    return estimated_formulas(path) > _WORTH_THE_DRIVER
+    if device != "host" and (device != "auto" or estimated_formulas(path) > _WORTH_THE_DRIVER):
+        threading.Thread(target=_load_driver, args=(device,), name="formulacl-driver").start()
 
 
 def gains_from_a_device(plan: Plan) -> bool:

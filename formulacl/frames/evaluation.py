@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from formulacl.access.reading import Errors, check_errors
-from formulacl.access.sources import clock_serial
+from formulacl.access.sources import chosen_device, clock_serial
 from formulacl.engine.engine import Engine
 from formulacl.errors import LimitError, UnsupportedError
 from formulacl.frames.dates import gives_dates
@@ -22,7 +22,7 @@ from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import COLUMNS, Rect
 from formulacl.sheet.book import Book, Table
 from formulacl.sheet.groups import Formula, Group
-from formulacl.workbook import checked_seed, chosen_device
+from formulacl.workbook import checked_seed
 
 
 def evaluate(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from formulacl.errors import FileError
+import os
+
+from formulacl.errors import FileError, InputError
 from formulacl.xlsx.markup import part_bytes
 from formulacl.xlsx.relationships import find_part
 from formulacl.xlsx.revision import CONTENT_TYPES, Revision
@@ -28,3 +30,13 @@ def match_extension(revision: Revision, extension: str) -> None:
     for node in types.root.children:
         if node.attributes.get("ContentType") in WORKBOOK_TYPES.values():
             types.set(node, "ContentType", wanted)
+
+
+def saved_extension(path: str, also: tuple[str, ...] = ()) -> str | None:
+    """None for a name without one, as temporary files have: the workbook then keeps its kind."""
+    extension = os.path.splitext(path)[1].lower()
+    if extension and extension not in WORKBOOK_TYPES:
+        raise InputError(
+            f"cannot write {path}: the name must end in {' or '.join(('.xlsx', '.xlsm', *also))}"
+        )
+    return extension or None

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from formulacl import limits
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type
+from formulacl.compiler.lowering import recipes
 from formulacl.compiler.lowering.expressions import Lowering, listed
 from formulacl.compiler.lowering.feeds import Site, Unsuitable
 from formulacl.compiler.lowering.frame import Frame
@@ -20,7 +21,7 @@ from formulacl.formula.nodes import Area, Call, Corners
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.plan.reads import covered
-from formulacl.plan.steps import extent, with_extent
+from formulacl.plan.steps import extent
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import PENDING
@@ -168,8 +169,8 @@ class StripFrame(Frame):
             return value
         self.claim(area)
         if not self._moving(area)[0]:
-            return self.feeds.word(area, lambda site: _box_of(site, area))
-        return self._load(self.feeds.buffer(area, lambda site: _lines(site, area)))
+            return self.feeds.word(area, lambda site: recipes.box_of(site, area))
+        return self._load(self.feeds.buffer(area, lambda site: recipes.lines(site, area)))
 
     def hosted(self, node: syntax.Node) -> Node:
         self.claim(node)
@@ -189,7 +190,7 @@ class StripFrame(Frame):
     def corners(self, area: Area) -> tuple[Node, Node, Node, Node]:
         b, along, mixed = self.b, 0 if self.down else 1, len(set(self._moving(area))) > 1
         ends = [
-            self.feeds.real((area, side), functools.partial(_coordinate, area, side, mixed))
+            self.feeds.real((area, side), functools.partial(recipes.coordinate, area, side, mixed))
             for side in range(4)
         ]
         for side, moving in zip((along, along + 2), self._moving(area), strict=True):
@@ -229,10 +230,10 @@ class StripFrame(Frame):
         shape, down = self.shape(area), self.down
         if not any(self._moving(area)):
             return self._fixed_range(area)
-        slot = self.feeds.buffer(area, lambda site: _lines(site, area))
+        slot = self.feeds.buffer(area, lambda site: recipes.lines(site, area))
         start = self.feeds.real((area, "start"), lambda site: extent(site.covered(area)[1], down)[0])
         length = self.feeds.real(
-            (area, "length"), lambda site: site.covered(area)[1].size // _breadth(site, area)
+            (area, "length"), lambda site: site.covered(area)[1].size // recipes.breadth(site, area)
         )
 
         def inside(row: Node, column: Node) -> Node:
@@ -299,7 +300,7 @@ class StripFrame(Frame):
             else self.feeds.real((area, "height"), lambda site: site.at(area).height)
         )
         width = b.const(first.width)
-        slot = self.feeds.buffer((area, "rows"), lambda site: _used_rows(site, area))
+        slot = self.feeds.buffer((area, "rows"), lambda site: recipes.used_rows(site, area))
 
         def read(row: Node, column: Node) -> Node:
             return b.value("gather", Type.WORD, b.add(b.mul(row, width), column), attribute=slot)
@@ -387,37 +388,3 @@ def cells_of(area: Area, shape: tuple[int, int]) -> list[Area]:
         for row in range(shape[0])
         for column in range(shape[1])
     ]
-
-
-def _coordinate(area: Area, side: int, mixed: bool, site: Site) -> float:
-    """Of a reference in the first lane. Where only one end moves, the ends keep their written order."""
-    rect, axis = site.at(area), side % 2
-    ends = [rect[axis], rect[axis + 2] - 1]
-    if mixed and axis != site.down:
-        corners = cast(Area, site.node(area)).corners
-        fixed = 0 if corners[axis + 4] else 1
-        if ends[fixed] != corners[axis + 2 * fixed]:
-            ends.reverse()
-    return float(ends[side // 2])
-
-
-def _breadth(site: Site, area: Area) -> int:
-    return site.at(area).width if site.down else site.at(area).height
-
-
-def _box_of(site: Site, area: Area) -> int:
-    sheet, rect = site.covered(area)
-    return int(sheet.read(rect)[0, 0])
-
-
-def _lines(site: Site, area: Area) -> Span:
-    """All that a reference meets, in lines that run along the strip."""
-    sheet, rect = site.covered(area)
-    return sheet.span(rect) if site.down else Span.of(sheet.read(rect).ravel())
-
-
-def _used_rows(site: Site, area: Area) -> Span:
-    """In row order, without the blank rows at the end."""
-    sheet, rect = site.covered(area)
-    rect = with_extent(rect, True, rect.top, max(sheet.used_part(rect).bottom, rect.top + 1))
-    return sheet.span(rect) if rect.width == 1 else Span.of(sheet.read(rect).ravel())
