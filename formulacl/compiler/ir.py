@@ -27,7 +27,6 @@ class Flag(enum.IntFlag):
     NEEDS_FOLDS = 4
     NEEDS_RANKS = 8
     NEEDS_LOGICALS = 16
-    NEEDS_CRITERIA = 32
     PLUGIN_FAILED = 64  # a plugin's body gave #VALUE!, perhaps for an exception that deserves a warning
 
 

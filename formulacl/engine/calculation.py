@@ -39,7 +39,7 @@ class Calculation:
         """Each step comes as it was planned, and cut down to its stale cells."""
         engine, report = self._engine, self._report
         steps = list(steps)
-        sizes = [sum(part.size for part in stale.parts) for _, stale in steps]
+        sizes = [stale.size for _, stale in steps]
         total, done, suspended = sum(sizes), 0, False
         if engine.placement.environment:
             self._prepare(steps, sizes)

@@ -74,11 +74,11 @@ def explain(engine: Engine, source: bool) -> Explanation:
 
 def _entries(engine: Engine, step: Step, kernels: dict[Program, int], source: bool) -> Iterator[Entry]:
     placement = engine.placement
-    executor = placement.executor(step, sum(part.size for part in step.parts))
+    executor = placement.executor(step, step.size)
     on_device = executor is not None and executor is placement.environment
     for job in engine.kernels.jobs(step):
         parts = job.step.parts
-        label, cells = step_label(engine.book, parts), sum(part.size for part in parts)
+        label, cells = step_label(engine.book, parts), job.step.size
         formulas = dict(_formula(engine, part) for part in parts)
         if isinstance(job, HostJob):
             shape = "recurrence" if step.order is Order.SWEEP else "cell by cell"

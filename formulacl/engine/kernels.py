@@ -37,7 +37,7 @@ class Kernels:
         self._supplier = Supplier(evaluator, functions)
         self._divider = Jobs(functions, self._book.settings)
         self._jobs: dict[int, list[Job]] = {}
-        largest = heapq.nlargest(_LARGEST_STEPS, plan.steps, key=_cells)
+        largest = heapq.nlargest(_LARGEST_STEPS, plan.steps, key=lambda step: step.size)
         self._largest = set(map(id, largest))
         self._own: set[Program] = set()
         self._traced: set[Program] = set()
@@ -49,7 +49,7 @@ class Kernels:
 
     def has_own_kernel(self, planned: Step, launch: Launch) -> bool:
         large = id(planned) in self._largest and launch.step.parts[0].rect.size > 1
-        if _cells(launch.step) >= _WORTH_A_KERNEL or (large and len(self._own) < _MOST_KERNELS):
+        if launch.step.size >= _WORTH_A_KERNEL or (large and len(self._own) < _MOST_KERNELS):
             self._own.add(launch.program)
         return launch.program in self._own
 
@@ -128,7 +128,7 @@ class Kernels:
             # Only Python can give the traceback for the warning.
             self._traced.add(job.program)
             on_host(Step(self._holding(step, error_box(CellError.VALUE), _TRACED_CELLS), Order.CELLS))
-        return _cells(step) - len(left_over)
+        return step.size - len(left_over)
 
     def _holding(self, step: Step, box: int, most: int | None = None) -> list[Part]:
         """The cells that hold a box, or the first few of each part."""
@@ -145,7 +145,3 @@ class Kernels:
         for rect in part.pieces():
             boxes = StripSite(self._supplier, executor, sheet, rect, step.down).formula_boxes(tree)
             sheet.write(rect, boxes.reshape(rect.height, rect.width))
-
-
-def _cells(step: Step) -> int:
-    return sum(part.size for part in step.parts)

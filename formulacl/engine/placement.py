@@ -56,9 +56,7 @@ def _is_long(step: Step) -> bool:
 
 def kernel_steps(plan: Plan) -> list[Step]:
     """Those that `auto` gives to any device."""
-    return [
-        step for step in plan.steps if _is_long(step) and sum(p.size for p in step.parts) >= _KERNEL_CELLS
-    ]
+    return [step for step in plan.steps if _is_long(step) and step.size >= _KERNEL_CELLS]
 
 
 class Placement:

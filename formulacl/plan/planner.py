@@ -43,7 +43,7 @@ class Plan:
 
     @functools.cached_property
     def swept_cells(self) -> int:
-        return sum(part.size for step in self.steps if step.order is Order.SWEEP for part in step.parts)
+        return sum(step.size for step in self.steps if step.order is Order.SWEEP)
 
     def feeding(self, units: Iterable[Unit]) -> set[Unit]:
         """These units, and all that their text makes them depend on."""

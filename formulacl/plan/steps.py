@@ -27,6 +27,10 @@ class Step(NamedTuple):
     down: bool = True  # along the rows of a column, not the columns of a row
     backward: bool = False
 
+    @property
+    def size(self) -> int:
+        return sum(part.size for part in self.parts)
+
 
 def extent(rect: Rect, down: bool) -> tuple[int, int]:
     return (rect.top, rect.bottom) if down else (rect.left, rect.right)

@@ -45,7 +45,7 @@ class Runner:
             book.strings.intern(text)
         self._extract = extract._replace(book=book)
         self.variants = Variants(self._extract, self.slice)
-        cells = sum(part.size for step in self.slice.steps for part in step.parts)
+        cells = sum(step.size for step in self.slice.steps)
         # For one scenario, roughly.
         self.work = (
             self.hopeful.work if self.hopeful else cells * _CELL_OPERATIONS * bool(self.variants.selectors)
