@@ -1,0 +1,110 @@
+"""Columns that the host calculates for a strip, once for each distinct input."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+
+from formulacl import limits
+from formulacl.compiler.lowering.feeds import Unsuitable
+from formulacl.formula.nodes import Area, Call, Literal, Named, Node, Operation, walk
+from formulacl.functions.core.coercion import to_text
+from formulacl.functions.core.ranges import Range, Union
+from formulacl.host.distinct import distinct
+from formulacl.plan.reads import covered
+from formulacl.sheet.values import ERROR, TEXT, Boxes
+
+if TYPE_CHECKING:
+    from formulacl.engine.sites import StripSite
+
+# Equal values do not make these equal: they look at where a cell is.
+_POSITIONAL = frozenset(
+    "ROW COLUMN CELL SHEET ISFORMULA FORMULATEXT SUBTOTAL AGGREGATE ANCHORARRAY".split()  # noqa: SIM905
+)
+_OVERRUNNING = frozenset({"SUMIF", "AVERAGEIF", "LOOKUP"})  # may read on from their third argument
+
+
+def part_boxes(site: StripSite, node: Node) -> Boxes:
+    if type(node) is Area and node.corners.is_cell:
+        sheet, rect = site.book.sheets[node.sheet], covered(node.corners, site.rect)
+        return np.broadcast_to(sheet.read(rect).ravel(), site.rect.size)
+    if type(node) is Operation and node.operator == "&":
+        return _joined(site, node)
+    closure = site.closure(node)
+    return _per_distinct(site, node, lambda: one_value(closure()))
+
+
+def formula_boxes(site: StripSite, tree: Node) -> Boxes:
+    """The results of a whole formula that the host calculates."""
+    if type(tree) is Operation and tree.operator == "&":
+        return _joined(site, tree)
+    return _per_distinct(site, tree, site.compiled(tree, lambda: site.supplier.evaluator.cell(tree)))
+
+
+def _per_distinct(site: StripSite, node: Node, closure: Callable[[], Any]) -> Boxes:
+    inputs, lanes = _inputs(site, node), site.rect.size
+    box = site.book.strings.box  # as each comes, so that the pool's limit holds
+
+    def boxes(wanted: Sequence[int]) -> Boxes:
+        return np.array(site.evaluated(lambda: box(closure()), wanted), np.int64)
+
+    if inputs is None:
+        return boxes(range(lanes))
+    chosen, numbers = distinct([part_boxes(site, area) for area in inputs], lanes)
+    return boxes(chosen.tolist())[numbers]
+
+
+def _inputs(site: StripSite, node: Node) -> set[Area] | None:
+    """The cells whose values are all that tells the lanes apart, if that is so."""
+    inputs, axis = set(), 4 if site.down else 5
+    for each in walk(node):
+        if type(each) is Area and not all(each.corners[axis::2]):
+            if not each.corners.is_cell:
+                return None
+            inputs.add(each)
+        elif type(each) is Named or (type(each) is Call and _is_positional(site, each)):
+            return None
+    return inputs
+
+
+def _is_positional(site: StripSite, call: Call) -> bool:
+    overruns = call.name in _OVERRUNNING and any(_inputs(site, node) != set() for node in call.arguments[2:])
+    return overruns or call.name in _POSITIONAL
+
+
+def _joined(site: StripSite, node: Node) -> Boxes:
+    """A chain of `&`: each operand once for each of its inputs, then once for each combination."""
+    operands: list[Node] = []
+    while type(node) is Operation and node.operator == "&":
+        node, right = node.operands
+        operands.append(right)
+    operands = [node, *reversed(operands)]
+    strings = site.book.strings
+    columns = [None if type(each) is Literal else part_boxes(site, each) for each in operands]
+    chosen, numbers = distinct([column for column in columns if column is not None], site.rect.size)
+    errors, pieces = np.zeros(len(chosen), np.int64), []
+    for operand, column in zip(operands, columns, strict=True):
+        if column is None:
+            boxes = np.full(len(chosen), strings.box(cast(Literal, operand).value))
+        else:
+            boxes = column[chosen]
+        errors = np.where((errors == 0) & (boxes >= ERROR), boxes, errors)
+        firsts, places = distinct([boxes], len(boxes))
+        texts = ["" if box >= ERROR else to_text(strings.unbox(box)) for box in boxes[firsts].tolist()]
+        pieces.append(np.array(texts, object)[places].tolist())
+    if sum(max(map(len, piece)) for piece in pieces) > limits.TEXT_LENGTH:
+        raise Unsuitable
+    joined = np.fromiter(map(strings.intern, map("".join, zip(*pieces, strict=True))), np.int64) + TEXT
+    return np.where(errors == 0, joined, errors)[numbers]
+
+
+def one_value(operand: Any) -> Any:
+    if isinstance(operand, Range):
+        if type(operand) is Union or operand.shape != (1, 1):
+            raise Unsuitable
+        return operand[0, 0]
+    if callable(operand):
+        raise Unsuitable
+    return operand
