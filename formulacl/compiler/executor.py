@@ -11,6 +11,8 @@ from formulacl.sheet.column import Span
 # With the other arguments, this many pointers fit the smallest argument list that OpenCL allows.
 MAX_BUFFERS = 120
 
+SUMMARISED = ("total", "count", "least", "greatest", "error")  # the measures of a Summary, in its order
+
 
 class Summary(NamedTuple):
     """Of the numbers among some boxes."""
@@ -38,3 +40,6 @@ class Executor(Protocol):
         """
 
     def summarise(self, span: Span) -> Summary: ...
+
+    def running(self, span: Span, measure: str) -> Span | None:
+        """One of SUMMARISED for the boxes up to each in turn, or None if the host had better scan them."""

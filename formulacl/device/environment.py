@@ -12,7 +12,7 @@ import numpy as np
 from formulacl.compiler.executor import MAX_BUFFERS, Summary
 from formulacl.compiler.ir import Flag, Program
 from formulacl.compiler.opencl.bytecode import interpreter_kernel
-from formulacl.compiler.opencl.source import Kernel, summarise_kernel
+from formulacl.compiler.opencl.source import Kernel, library_file, summarise_kernel
 from formulacl.device import quirks
 from formulacl.device.builds import Builds, Loaded, built_ahead
 from formulacl.device.chunks import chunk_lanes, chunks
@@ -115,6 +115,16 @@ class Environment:
             total = float(reals[:, 0].cumsum()[-1])
         least, greatest = float(reals[:, 2].min()), float(reals[:, 3].max())
         return Summary(total, int(blocks[:, 1].sum()), least, greatest, int(errors[0]) if len(errors) else 0)
+
+    def running(self, span: Span, measure: str) -> Span | None:
+        """The kernel saves the copies to the host and back. Without those, NumPy is as quick, and unbuilt."""
+        sizes = [span.buffer.array.nbytes, 8 * span.length]
+        if self.memory.in_place or span.length <= BLOCK or not self.memory.fits(sizes):
+            return None
+        with reporting(self.name), self._queue() as queue:
+            blocks = self._launcher(queue, summarise_kernel(self.width)).summarise(span)
+            kernel = Kernel("scan", self.width, frozenset(), (library_file("scan"),))
+            return self._launcher(queue, kernel).scan(span, blocks, measure)
 
     def wrap(self, array: Array) -> Span:
         """A span over a `pyopencl.array` of doubles or boxes, which is not copied."""

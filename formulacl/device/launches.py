@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from formulacl.compiler.executor import MAX_BUFFERS
+from formulacl.compiler.executor import MAX_BUFFERS, SUMMARISED
 from formulacl.compiler.ir import Flag
 from formulacl.compiler.opencl.source import Kernel
 from formulacl.device.builds import Loaded
@@ -97,6 +97,15 @@ class Launcher(NamedTuple):
         self._enqueue(self.kernel.name, [launch, results, span.buffer], len(blocks), (), {})
         self.queue.receive(results, blocks)
         return blocks
+
+    def scan(self, span: Span, blocks: Boxes, measure: str) -> Span:
+        """As kernels/scan.cl writes it, from the span's summarised blocks."""
+        running = Buffer(np.empty(span.length, np.int64))
+        launch = np.array([span.start, span.length, SUMMARISED.index(measure)], np.int64)
+        sent = self.queue.send("launch", launch), self.queue.send("blocks", blocks)
+        whole = {running: range(span.length)}
+        self._enqueue(self.kernel.name, [*sent, span.buffer, running], len(blocks), whole, whole)
+        return Span(running, 0, span.length)
 
     def _enqueue(
         self,

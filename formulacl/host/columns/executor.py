@@ -89,3 +89,6 @@ class NumpyExecutor:
             float(numbers.max(initial=-math.inf)),
             int(boxes[(boxes >= ERROR).argmax()]) if highest >= ERROR else 0,
         )
+
+    def running(self, span: Span, measure: str) -> None:
+        return None
