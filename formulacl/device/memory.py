@@ -13,6 +13,7 @@ from formulacl.device.discovery import Device
 from formulacl.device.driver import cl, has_forked, reporting
 from formulacl.device.profile import Profile
 from formulacl.device.queues import Queue, over_array
+from formulacl.device.staging import Staging
 from formulacl.sheet.column import Buffer
 
 
@@ -40,6 +41,7 @@ class Memory:
         self.budget = 2**63 if in_place else device.memory * 4 // 5
         self.lock = threading.RLock()
         self._mirrors: weakref.WeakKeyDictionary[Buffer, Mirror] = weakref.WeakKeyDictionary()
+        self._staging = Staging()
         self._clock = itertools.count(1)
         self._allocated = 0  # at least what the mirrors hold, since dead ones go unnoticed
         _memories.add(self)
@@ -98,7 +100,7 @@ class Memory:
             if mirror.event:
                 mirror.event.wait()
             with self._profile.timing("transfer", "to the host"):
-                cl.enqueue_copy(mirror.queue, buffer.array, mirror.handle)
+                self._staging.to_host(mirror.queue, buffer.array, mirror.handle)
             buffer.fetch = None
 
     def _upload(
@@ -116,9 +118,7 @@ class Memory:
         for start, stop in ((0, skipped.start), (skipped.stop, len(array))):
             if start < stop:
                 queue.handle.finish()  # the copy would wait anyway, and count that as its own time
-                copy = partial(
-                    cl.enqueue_copy, queue.handle, mirror.handle, array[start:stop], dst_offset=8 * start
-                )
+                copy = partial(self._staging.to_device, queue.handle, mirror.handle, array[start:stop], start)
                 with self._profile.timing("transfer", "to the device"):
                     try:
                         copy()
