@@ -6,6 +6,7 @@ Nodes are never changed once made, and compare and hash by value. The parser mak
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -63,6 +64,23 @@ class Corners(NamedTuple):
     def fixed(rect: Rect) -> Corners:
         return Corners(rect.top, rect.left, rect.bottom - 1, rect.right - 1, True, True, True, True)
 
+    @staticmethod
+    def written_at(
+        positions: tuple[int, int, int, int, bool, bool, bool, bool], row: int, column: int
+    ) -> Corners:
+        """Of a reference that a formula in this cell spells with these positions."""
+        top, left, bottom, right, top_fixed, left_fixed, bottom_fixed, right_fixed = positions
+        return _shared_corners(
+            top if top_fixed else top - row,
+            left if left_fixed else left - column,
+            bottom if bottom_fixed else bottom - row,
+            right if right_fixed else right - column,
+            top_fixed,
+            left_fixed,
+            bottom_fixed,
+            right_fixed,
+        )
+
     @property
     def is_cell(self) -> bool:
         return self[:2] == self[2:4] and self[4:6] == self[6:]
@@ -85,7 +103,11 @@ class Corners(NamedTuple):
             top, bottom = bottom, top
         if left > right:
             left, right = right, left
-        return Rect(top, left, bottom + 1, right + 1)
+        return tuple.__new__(Rect, (top, left, bottom + 1, right + 1))
+
+
+# Formulas that differ still have most of their references in common, and their trees are kept.
+_shared_corners = functools.lru_cache(maxsize=4096)(Corners)
 
 
 @dataclass(slots=True, unsafe_hash=True)

@@ -18,8 +18,9 @@ from formulacl.formula.nodes import (
     Operation,
     Ref,
 )
+from formulacl.formula.patterns import Patterns
 from formulacl.formula.structured import read_table_ref
-from formulacl.formula.tokens import END, read_area, read_sheets, tokenize
+from formulacl.formula.tokens import END, read_area, read_sheets, read_string, tokenize
 from formulacl.formula.vocabulary import (
     FUNCTION_PREFIXES,
     FUNCTION_VALUE,
@@ -41,6 +42,10 @@ _SUFFIXES = frozenset(("", ":", "(", "#"))
 
 def parse(formula: Formula) -> Node:
     """Raises FormulaSyntaxError, with the place of the fault."""
+    return _PATTERNS.tree(formula)
+
+
+def _parse_in_full(formula: Formula) -> Node:
     if len(formula.text) > limits.FORMULA_LENGTH:
         raise FormulaSyntaxError(f"the formula is longer than {limits.FORMULA_LENGTH:,} characters")
     parser = _Parser(formula)
@@ -48,6 +53,9 @@ def parse(formula: Formula) -> Node:
     if len(parser.tokens) > 2 * SHALLOW:
         make_room(tree)
     return tree
+
+
+_PATTERNS = Patterns(_parse_in_full)
 
 
 def _may_be_reference(node: Node) -> bool:
@@ -205,17 +213,7 @@ class _Parser:
         raise self.fault()
 
     def area(self, sheet: str, area: str) -> Node:
-        top, left, bottom, right, top_fixed, left_fixed, bottom_fixed, right_fixed = read_area(area)
-        corners = Corners(
-            top if top_fixed else top - self.row,
-            left if left_fixed else left - self.column,
-            bottom if bottom_fixed else bottom - self.row,
-            right if right_fixed else right - self.column,
-            top_fixed,
-            left_fixed,
-            bottom_fixed,
-            right_fixed,
-        )
+        corners = Corners.written_at(read_area(area), self.row, self.column)
         node = Ref(corners, *read_sheets(sheet)) if sheet else Ref(corners)
         if "." in area:
             return Call(TRIMS["".join(mark for mark in area if mark in ".:")], (node,))
@@ -252,7 +250,7 @@ class _Parser:
 
     def literal(self, text: str, sign: float = 1.0) -> Literal:
         if text[0] == '"':
-            node = Literal(text[1:-1].replace('""', '"'))
+            node = Literal(read_string(text))
         elif text[0] == "#":
             if text.upper() not in ERROR_CODES:
                 raise self.fault()

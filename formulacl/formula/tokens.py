@@ -17,8 +17,9 @@ _COLUMN = r"\$?(?ai:[A-Z]{1,2}|[A-W][A-Z]{2}|X[A-E][A-Z]|XF[A-D])"
 _ROW = r"\$?0*+(?a:\d{1,6}|10[0-3]\d{4}|104[0-7]\d{3}|1048[0-4]\d\d|10485[0-6]\d|104857[0-6])"
 _COLON = r"\.?:\.?"  # the dots trim blank edges
 _AREA = rf"(?:{_COLUMN}{_ROW}(?:{_COLON}{_COLUMN}{_ROW})?|{_COLUMN}{_COLON}{_COLUMN}|{_ROW}{_COLON}{_ROW})"
-_QUOTED = r"'[^']*+(?:''[^']*+)*'"
-_SHEET = rf"(?:{_QUOTED}|{_LETTER}++)"
+QUOTED = r"'[^']*+(?:''[^']*+)*'"
+STRING = r'"[^"]*+(?:""[^"]*+)*"'
+_SHEET = rf"(?:{QUOTED}|{_LETTER}++)"
 _BRACKETS = r"\[(?:[^\[\]']|'.|\[(?:[^\[\]']|'.)*\])*\]"
 
 _TOKEN = re.compile(
@@ -27,8 +28,7 @@ _TOKEN = re.compile(
         | ((?:\[[^\[\]]*\])?(?:(?![A-Za-z]{{1,3}}[0-9]+:){_SHEET}:)?{_SHEET}?!\s*+ | \#REF!(?=[\w$\#]))?
           (?:
             ({_AREA}(?!{_LETTER}|[(!\[]|(?<=[Ll][Oo][Gg]10)\s+\())
-            | ((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[Ee][-+]?[0-9]+)? | "[^"]*+(?:""[^"]*+)*"
-                | \#[A-Za-z_]+(?:/[0Aa])?[!?]?)
+            | ((?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[Ee][-+]?[0-9]+)? | {STRING} | \#[A-Za-z_]+(?:/[0Aa])?[!?]?)
             | (?={_LETTER}|{_BRACKETS})({_LETTER}*+)({_BRACKETS})?
           )
         | (.+|\Z)
@@ -36,6 +36,7 @@ _TOKEN = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _CORNER = re.compile(r"(\$?)([A-Za-z]*)(\$?)([0-9]*)")
+_column_index = functools.lru_cache(maxsize=1024)(column_index)
 
 
 def tokenize(text: str) -> list[Token]:
@@ -43,7 +44,10 @@ def tokenize(text: str) -> list[Token]:
     return _TOKEN.findall(text)
 
 
-@functools.lru_cache(maxsize=1 << 16)
+def read_string(text: str) -> str:
+    return text[1:-1].replace('""', '"')
+
+
 def read_area(area: str) -> tuple[int, int, int, int, bool, bool, bool, bool]:
     """The fields of `Corners`, with positions in place of offsets."""
     first, _, last = area.replace(".", "").partition(":")
@@ -55,12 +59,12 @@ def read_area(area: str) -> tuple[int, int, int, int, bool, bool, bool, bool]:
 
 
 def _read_corner(text: str, edge_row: int, edge_column: int) -> tuple[int, int, bool, bool]:
-    dollar, letters, row_dollar, digits = _CORNER.findall(text)[0]
-    if not letters:
-        return int(digits.lstrip("0")) - 1, edge_column, bool(dollar), True
-    if not digits:
-        return edge_row, column_index(letters), True, bool(dollar)
-    return int(digits.lstrip("0")) - 1, column_index(letters), bool(row_dollar), bool(dollar)
+    before = text.rstrip("0123456789")
+    letters = before.strip("$")
+    column, column_fixed = (_column_index(letters), text[0] == "$") if letters else (edge_column, True)
+    if digits := text[len(before) :].lstrip("0"):
+        return int(digits) - 1, column, before[-1:] == "$", column_fixed
+    return edge_row, column, True, column_fixed
 
 
 def move_area(area: str, down: int, across: int) -> str:
@@ -82,7 +86,7 @@ def read_sheets(prefix: str) -> tuple[str | None, str | None]:
     """The first and last sheet of a prefix such as `'Jan 1:Dec 31'!`. No sheet has a colon in its name."""
     prefix = prefix.rstrip()[:-1]
     if "'" in prefix:
-        prefix = re.sub(_QUOTED, lambda quoted: quoted[0][1:-1].replace("''", "'"), prefix)
+        prefix = re.sub(QUOTED, lambda quoted: quoted[0][1:-1].replace("''", "'"), prefix)
     book, bracket, sheets = prefix.rpartition("]")
     first, _, last = sheets.partition(":")
     if not first:  # no span, and no sheet that exists either
