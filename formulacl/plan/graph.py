@@ -44,12 +44,17 @@ class Graph:
                 column.vertices.append(vertex)
         self._numbers = {sheet: sorted(columns) for sheet, columns in self._sheets.items()}
         self._ranges: dict[tuple[int, Rect], list[int]] = {}
-        self.precedents: list[list[int]] = [[] for _ in parts]
-        for part, precedents in zip(parts, self.precedents, strict=False):
-            origin = part.origin
-            for area in part.unit.analysis.reads:
-                if area.sheet in self._sheets:
-                    precedents += self._vertices(area.sheet, covered(area.corners, origin))
+        self.precedents: list[Sequence[int]] = [()] * len(parts)
+        for vertex, part in enumerate(parts):
+            self.precedents[vertex] = self._read_by(part)
+
+    def _read_by(self, part: Part) -> tuple[int, ...]:
+        origin = part.origin
+        found: list[int] = []
+        for area in part.unit.analysis.reads:
+            if area.sheet in self._sheets:
+                found += self._vertices(area.sheet, covered(area.corners, origin))
+        return tuple(found)
 
     def _runs(self, sheet: int, rect: Rect) -> Iterator[tuple[_Column, int, int]]:
         numbers = self._numbers.get(sheet, [])
@@ -103,6 +108,8 @@ class Graph:
         return len(component) > 1 or component[0] in self.precedents[component[0]]
 
     def members(self, component: list[int]) -> list[Part]:
+        if len(component) == 1:
+            return [self.parts[component[0]]] if component[0] < len(self.parts) else []
         return [self.parts[vertex] for vertex in sorted(component) if vertex < len(self.parts)]
 
 

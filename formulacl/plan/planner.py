@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import itertools
 from collections.abc import Callable, Iterable
 
 from formulacl.plan.analysis import Analysis
@@ -15,7 +14,8 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group
 
 _Band = tuple[int, ...]  # a sheet, a direction and an extent; empty for what joins no band
-_Stage = tuple[bool, int, _Band]
+_Stage = tuple[bool, int, _Band]  # whether it is late, its depth and its band
+_FIRST: _Stage = False, 0, ()
 
 
 class Plan:
@@ -24,22 +24,14 @@ class Plan:
     def __init__(self, book: Book, analysis_of: Callable[[int, Group], Analysis]) -> None:
         self.units = [unit for sheet in book.sheets for unit in find_units(sheet, analysis_of)]
         self.graph = Graph([Part(unit, unit.rect) for unit in self.units])
-        self.formula_cells = sum(group.rect.size for sheet in book.sheets for group in sheet.groups)
+        self.formula_cells = sum(part.size for part in self.graph.parts)
         self.problems = [unit for unit in self.units if unit.analysis.problem]
-        self.components = components(self.graph.precedents)
-        self.steps: list[Step] = []
-        staged = sorted(zip(self._stages(), self.components, strict=True), key=lambda pair: pair[0])
-        for (_, _, band), run in itertools.groupby(staged, lambda pair: pair[0]):
-            if band:
-                if parts := [part for _, component in run for part in self.graph.members(component)]:
-                    self.steps.append(Step(parts, down=bool(band[1])))
-                continue
-            for _, component in run:
-                if self.graph.is_cyclic(component):
-                    self.steps += untangle(self.graph.members(component))
-                elif component[0] < len(self.units):
-                    part = self.graph.parts[component[0]]
-                    self.steps.append(Step([part], down=runs_down(part.rect)))
+        self.steps = _ordered_steps(self.graph)
+
+    @functools.cached_property
+    def components(self) -> list[list[int]]:
+        """Found again on demand, since most plans are run once and never need them."""
+        return components(self.graph.precedents)
 
     @functools.cached_property
     def swept_cells(self) -> int:
@@ -56,28 +48,42 @@ class Plan:
             work += fresh
         return {self.units[vertex] for vertex in seen if vertex < len(self.units)}
 
-    def _stages(self) -> list[_Stage]:
-        """A sort key for each component that keeps precedents first, and brings each band together.
 
-        What depends on a dynamic formula goes last, so that such a formula seldom meets a stale cell.
-        """
-        graph, count = self.graph, len(self.units)
-        stages: list[_Stage] = [(False, 0, ())] * len(graph.precedents)
-        for component in self.components:
-            before = {stages[other] for vertex in component for other in graph.precedents[vertex]}
-            late = any(stage[0] for stage in before) or any(
-                vertex < count and self.units[vertex].analysis.dynamic for vertex in component
-            )
-            if graph.is_cyclic(component):
-                band: _Band = ()
-            elif component[0] < count:
-                band = _band(graph.parts[component[0]])
-            else:
-                band = max(before)[2]  # a shared vertex goes with its last precedent
-            depth = max((depth + (other not in ((), band)) for _, depth, other in before), default=0)
-            for vertex in component:
-                stages[vertex] = late, depth, band
-        return [stages[component[0]] for component in self.components]
+def _ordered_steps(graph: Graph) -> list[Step]:
+    """Sorting by stage keeps precedents first, and brings each band together.
+
+    What depends on a dynamic formula goes last, so that such a formula seldom meets a stale cell.
+    """
+    stages = [_FIRST] * len(graph.precedents)
+    staged: dict[_Stage, tuple[_Stage, list[Step]]] = {}
+    for component in components(graph.precedents):
+        cyclic, parts = graph.is_cyclic(component), graph.members(component)
+        before = {stages[other] for vertex in component for other in graph.precedents[vertex]}
+        if cyclic:
+            stage = _stage_after(before, any(part.unit.analysis.dynamic for part in parts), ())
+        elif parts:
+            stage = _stage_after(before, parts[0].unit.analysis.dynamic, _band(parts[0]))
+        else:
+            stage = _stage_after(before, False, max(before)[2])  # a shared vertex joins its last precedent
+        stage, steps = staged.get(stage) or staged.setdefault(stage, (stage, []))
+        for vertex in component:
+            stages[vertex] = stage
+        if cyclic:
+            steps += untangle(parts)
+        elif parts:
+            steps.append(Step((parts[0],), Order.PARALLEL, runs_down(parts[0].rect)))
+    ordered: list[Step] = []
+    for (_, _, band), steps in sorted(staged.values()):
+        ordered += [Step([step.parts[0] for step in steps], down=bool(band[1]))] if band and steps else steps
+    return ordered
+
+
+def _stage_after(before: set[_Stage], late: bool, band: _Band) -> _Stage:
+    deepest = 0
+    for was_late, depth, other in before:
+        late |= was_late
+        deepest = max(deepest, depth + (other not in ((), band)))
+    return late, deepest, band
 
 
 def _band(part: Part) -> _Band:

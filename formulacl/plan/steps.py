@@ -29,7 +29,8 @@ class Step(NamedTuple):
 
     @property
     def size(self) -> int:
-        return sum(part.size for part in self.parts)
+        parts = self.parts
+        return parts[0].size if len(parts) == 1 else sum(part.size for part in parts)
 
 
 def extent(rect: Rect, down: bool) -> tuple[int, int]:
@@ -41,4 +42,4 @@ def with_extent(rect: Rect, down: bool, start: int, stop: int) -> Rect:
 
 
 def runs_down(rect: Rect) -> bool:
-    return rect.height >= rect.width
+    return rect.bottom - rect.top >= rect.right - rect.left

@@ -13,21 +13,17 @@ from formulacl.sheet.sheet import Sheet
 
 _LONGEST_HOLE = 8
 _WORTH_JOINING = 32  # rows for each hole
+_NO_HOLES: frozenset[int] = frozenset()
 
 
 class Unit:
     """`holes` are the rows of `rect` that hold constants or nothing, in place of the formula."""
 
-    __slots__ = ("analysis", "group", "holes", "rect", "sheet")
+    __slots__ = ("analysis", "filled", "group", "holes", "rect", "sheet")
 
     def __init__(self, sheet: int, group: Group, analysis: Analysis) -> None:
         self.sheet, self.group, self.analysis = sheet, group, analysis
-        self.rect = group.rect
-        self.holes: frozenset[int] = frozenset()
-
-    @property
-    def filled(self) -> bool:
-        return self.group.kind is Kind.FILLED
+        self.rect, self.filled, self.holes = group.rect, group.kind is Kind.FILLED, _NO_HOLES
 
     @property
     def spills(self) -> bool:
@@ -42,8 +38,9 @@ class Part(NamedTuple):
 
     @property
     def size(self) -> int:
-        top, _, bottom, _ = self.rect
-        return self.rect.size - self.rect.width * sum(top <= row < bottom for row in self.unit.holes)
+        unit, (top, left, bottom, right) = self
+        holes = sum(top <= row < bottom for row in unit.holes) if unit.holes else 0
+        return (bottom - top - holes) * (right - left)
 
     @property
     def origin(self) -> Rect:
@@ -73,29 +70,34 @@ class Part(NamedTuple):
 
 def find_units(sheet: Sheet, analysis_of: Callable[[int, Group], Analysis]) -> list[Unit]:
     units = [Unit(sheet.index, group, analysis_of(sheet.index, group)) for group in sheet.groups]
-    units.sort(key=lambda unit: (unit.rect.left, unit.rect.top))
+    units.sort(key=lambda unit: unit.rect.left << 32 | unit.rect.top)
     joined: list[Unit] = []
     start = 0
-    for end in range(1, len(units) + 1):
-        if end < len(units) and _continues(sheet, units[end - 1], units[end]):
-            continue
-        pieces, start = units[start:end], end
-        first, rect = pieces[0], pieces[0].rect.hull(pieces[-1].rect)
-        if 1 < len(pieces) <= rect.height // _WORTH_JOINING + 1:
-            gaps = itertools.pairwise(pieces)
-            first.holes = frozenset(row for up, low in gaps for row in range(up.rect.bottom, low.rect.top))
-            first.rect, pieces = rect, [first]
-        joined += pieces
+    for end, (upper, lower) in enumerate(itertools.zip_longest(units, units[1:]), 1):
+        if not (lower and _continues(sheet, upper, lower)):
+            joined += _joined(units[start:end]) if end - start > 1 else (upper,)
+            start = end
     return joined
+
+
+def _joined(pieces: list[Unit]) -> list[Unit]:
+    """The pieces of one column as a unit with holes, if they are long enough."""
+    first, rect = pieces[0], pieces[0].rect.hull(pieces[-1].rect)
+    if len(pieces) > rect.height // _WORTH_JOINING + 1:
+        return pieces
+    gaps = itertools.pairwise(pieces)
+    first.holes = frozenset(row for up, low in gaps for row in range(up.rect.bottom, low.rect.top))
+    first.rect = rect
+    return [first]
 
 
 def _continues(sheet: Sheet, upper: Unit, lower: Unit) -> bool:
     above, below = upper.rect, lower.rect
     return (
-        above.left == below.left
-        and above.right == below.right
+        below.bottom - above.top > 2
         and below.top - above.bottom <= _LONGEST_HOLE
-        and below.bottom - above.top > 2
+        and above.left == below.left
+        and above.right == below.right
         and upper.filled
         and lower.filled
         and not upper.analysis.problem
