@@ -152,6 +152,30 @@ class Resumed(Looped):
 
         return Grid(b, b.sub(length, seen), b.const(1.0), read), begun
 
+    def known(self, name: str) -> Node:
+        b, (cells, begun) = self._b, self._start()
+        result = begun(b.const(1.0 if name == "product" else 0.0))
+        count, origin, mean = (begun(b.const(0.0)) for _ in range(3))
+
+        def visit(box: Node) -> None:
+            number, counts = counted_as(b, self._coerce, box, self._pool)
+            counts, left, right = b.both(b.active, counts), number, number
+            if name == "squared_deviations":  # Welford's, counted from the first number
+                b.write(origin, number, b.both(counts, b.eq(b.read(count), 0.0)))
+                b.write(count, b.add(b.read(count), 1.0), counts)
+                shifted = b.sub(number, b.read(origin))
+                left = b.sub(shifted, b.read(mean))
+                b.write(mean, b.add(b.read(mean), b.op("div", left, b.read(count))), counts)
+                right = b.sub(shifted, b.read(mean))
+            before = b.read(result)
+            after = b.mul(before, number) if name == "product" else b.add(before, b.mul(left, right))
+            b.write(result, after, counts)
+
+        active, b.active = b.active, b.true
+        cells.each(visit)
+        b.active = active
+        return b.read(result)
+
 
 class Fed(Run):
     """A long range, whose measures come from a reduction or a scan."""
