@@ -54,4 +54,4 @@ def host_reasons(model):
 
 def recalculated(model):
     """How many scenarios so far had to be set and recalculated on the host."""
-    return model._runner.counts["host"]
+    return model._compiled.runner.counts["host"]

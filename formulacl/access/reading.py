@@ -8,17 +8,14 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from formulacl.access.dates import holds_dates, to_dates
 from formulacl.access.references import Place
+from formulacl.access.view import View
 from formulacl.errors import InputError, ResultError
-from formulacl.functions.core import serials
-from formulacl.functions.core.formats import is_date_format
-from formulacl.sheet.book import Book
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, Boxes, Floats, is_logical
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, Boxes, is_logical
 
 Errors: TypeAlias = Literal["raise", "nan", "keep"]
-
-_FIRST_OF_MARCH_1900 = 61  # before it, Excel's calendar is a day off the real one
 
 
 def check_errors(errors: Errors) -> None:
@@ -50,27 +47,13 @@ def to_array(
     return values
 
 
-def holds_dates(book: Book, place: Place, numbers: Floats) -> bool:
-    """Whether there are numbers in these cells, and all of them show as dates."""
-    present = ~np.isnan(numbers)
-    last = serials.LAST_DAY - serials.epoch(book.settings.date1904)
-    for offset in np.flatnonzero(present.any(axis=0)).tolist():
-        if place.rect.left + offset not in place.sheet.styles:
-            return False
-        starts, _ = place.sheet.styles[place.rect.left + offset]
-        rows = place.rect.top + present[:, offset].nonzero()[0]
-        _, firsts = np.unique(starts.searchsorted(rows, side="right"), return_index=True)
-        formats = (book.number_format(place.sheet, row, place.rect.left + offset) for row in rows[firsts])
-        if not all(map(is_date_format, formats)):
-            return False
-    # Times of day and durations stay numbers.
-    return bool(present.any() and numbers[present].min() >= 1 and numbers[present].max() < last + 1)
-
-
-def to_dates(numbers: Floats, date1904: bool) -> NDArray[np.datetime64]:
-    """To the millisecond, as Excel keeps times. NaN becomes NaT."""
-    days = numbers + serials.epoch(date1904)
-    days += days < _FIRST_OF_MARCH_1900 - 1
-    elapsed = np.rint(days * serials.SECONDS_PER_DAY * 1000).astype("timedelta64[ms]")
-    dates: NDArray[np.datetime64] = np.datetime64("1899-12-30", "ms") + elapsed
-    return dates
+def read_array(view: View, reference: str, errors: Errors, dates: bool) -> NDArray[Any]:
+    book, found = view.book, view.locate(reference)
+    boxes, place = view.read(found)
+    array = to_array(
+        np.atleast_2d(boxes), book.strings, errors, lambda at: place.cell_name(*at) if place else reference
+    )
+    if dates and place and array.dtype == np.float64 and holds_dates(book, place, array):
+        array = to_dates(array, book.settings.date1904)
+    shape = (found.rect.height, found.rect.width) if isinstance(found, Place) else array.shape
+    return array.ravel() if 1 in shape else array

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from formulacl.errors import FormulaSyntaxError, UnknownReferenceError
+from formulacl import limits
+from formulacl.errors import FormulaSyntaxError, LimitError, UnknownReferenceError
 from formulacl.formula.nodes import Area, Call, Name, Node, Ref, TableRef
 from formulacl.formula.parser import parse
 from formulacl.formula.resolve import resolve
@@ -26,6 +27,17 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         return self.sheet.label(self.rect)
+
+    def checked(self, limit: int | None = None) -> Place:
+        """Itself, unless it has too many cells to read at once."""
+        limit = limit or limits.SPANNED_CELLS
+        if self.rect.size > limit:
+            raise LimitError(f"{self} has {self.rect.size:,} cells, and {limit:,} can be handled at once")
+        return self
+
+    def cell_name(self, row: int, column: int) -> str:
+        """Counted from its first cell."""
+        return self.sheet.label(Rect.cell(self.rect.top + row, self.rect.left + column))
 
     def bounded(self) -> Place:
         """Whole columns and rows end at the last of their cells that holds something."""

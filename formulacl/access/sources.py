@@ -1,8 +1,9 @@
-"""What `load` takes, to a book."""
+"""What `load` takes: a source, to a book, and the options."""
 
 from __future__ import annotations
 
 import datetime
+import numbers
 import os
 from typing import Any
 
@@ -50,6 +51,16 @@ def chosen_device(device: Any) -> Any:
     if device is None:
         device = os.environ.get("FORMULACL_DEVICE") or "auto"
     return device.lower() if isinstance(device, str) and device.lower() in ("auto", "host") else device
+
+
+def whole_number(name: str, value: Any, least: float = 0) -> int:
+    if not isinstance(value, numbers.Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number{' from 0 up' * (least == 0)}, not {value!r}")
+    return int(value)
+
+
+def checked_seed(seed: int | None) -> int | None:
+    return None if seed is None else whole_number("seed", seed, float("-inf"))
 
 
 def clock_serial(now: datetime.date | str | None, date1904: bool) -> float | None:

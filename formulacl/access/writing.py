@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from formulacl import limits
 from formulacl.access.references import Place
+from formulacl.access.view import View
 from formulacl.errors import InputError
 from formulacl.functions.core import serials
 from formulacl.sheet.address import COLUMNS, ROWS, Rect
@@ -28,6 +29,16 @@ class Convertible:
     """Values that turn themselves into a book's boxes, as a dataframe's column does."""
 
     boxes_in: Callable[[Book], Boxes]
+
+
+def assign(view: View, reference: str, value: Any) -> None:
+    place = view.target(reference)
+    try:
+        rect, boxes = _fit(to_boxes(value, view.book), place)
+    except InputError as error:
+        raise InputError(f"{reference}: {error}") from None
+    if rect.size:
+        view.engine.set_values(place.sheet.index, rect, boxes)
 
 
 def to_value(value: Any, date1904: bool) -> Value:
@@ -111,7 +122,7 @@ def _is_series(value: object) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
 
 
-def fit(boxes: Boxes, place: Place) -> tuple[Rect, Boxes]:
+def _fit(boxes: Boxes, place: Place) -> tuple[Rect, Boxes]:
     """The cells to write, and a box for each. One value fills a range, and a flat list a row or a column.
 
     Whole columns or rows take any number of values, and lose what they held beyond those.

@@ -15,11 +15,11 @@ from formulacl.cli import options, say
 from formulacl.errors import InputError, UnsupportedWarning
 
 if TYPE_CHECKING:
+    from formulacl.access.view import View
     from formulacl.frames.sweep.generated import Draws, Grid
     from formulacl.frames.sweep.summary import Summary
     from formulacl.frames.sweep.tabular import Rows
-    from formulacl.scenarios.model import Model
-    from formulacl.workbook import Workbook
+    from formulacl.scenarios.compiled import Compiled
 
 _BATCH_ROWS = 1 << 18
 _BATCH_CELLS = 1 << 20
@@ -73,18 +73,20 @@ def count(text: str) -> int:
 def run(arguments: argparse.Namespace) -> int:
     from formulacl.cli import display
     from formulacl.frames.extras import require
+    from formulacl.scenarios.compiled import compile_model
+    from formulacl.scenarios.explain import explain
 
     _check(arguments)
     require("matplotlib" if arguments.plot else "pyarrow")
     started = time.perf_counter()
     seed = int.from_bytes(os.urandom(4)) if arguments.seed is None else arguments.seed
     arguments.seed = seed
-    workbook = _workbook(arguments)
+    view = _calculated(arguments)
     inputs, outputs = _pairs("--input", arguments.input), _pairs("--output", arguments.output)
     if shared := inputs.keys() & outputs.keys():
         raise InputError(f"{shared.pop()!r} names both an input and an output")
-    model = workbook.compile(inputs=inputs, outputs=outputs)
-    source = _source(arguments, model, workbook, inputs)
+    model = compile_model(view, inputs, outputs)
+    source = _source(arguments, model, inputs)
     compiled = time.perf_counter()
     summary = _sweep(arguments, model, source)
     seconds = {"compile": compiled - started, "sweep": time.perf_counter() - compiled}
@@ -93,7 +95,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         draw(summary, arguments.plot)
     if arguments.json:
-        plan = {"plan": model.explain().as_json()} if arguments.profile else {}
+        plan = {"plan": explain(model, False).as_json()} if arguments.profile else {}
         display.print_json({**_as_json(summary), "seed": seed, "seconds": seconds, **plan})
     else:
         _print(summary)
@@ -101,7 +103,7 @@ def run(arguments: argparse.Namespace) -> int:
         done = f"{display.counted(summary.scenarios, 'scenario')} in {display.duration(seconds['sweep'])}"
         print(done + (f", seed {seed}" if arguments.n else "") + (f"; saved {saved}" if saved else ""))
         if arguments.profile:
-            print(f"\n{model.explain()}")
+            print(f"\n{explain(model, False)}")
     if summary.failed:
         say(
             display.printable(
@@ -126,8 +128,9 @@ def _check(arguments: argparse.Namespace) -> None:
                 raise InputError(f"{path} is the table of scenarios, and would be overwritten")
 
 
-def _workbook(arguments: argparse.Namespace) -> Workbook:
+def _calculated(arguments: argparse.Namespace) -> View:
     from formulacl.access.references import find_sheet
+    from formulacl.access.view import View
     from formulacl.cli.display import unsupported_lines
     from formulacl.cli.eval import assign
     from formulacl.cli.loading import engine_for
@@ -141,7 +144,7 @@ def _workbook(arguments: argparse.Namespace) -> Workbook:
         assign(workbook, assignment, engine.book, sheet)
     for line in unsupported_lines(workbook.calculate()):
         say(line)
-    return workbook
+    return View(engine, sheet)
 
 
 def _pairs(flag: str, words: Iterable[str]) -> dict[str, str]:
@@ -155,19 +158,17 @@ def _pairs(flag: str, words: Iterable[str]) -> dict[str, str]:
     return pairs
 
 
-def _source(
-    arguments: argparse.Namespace, model: Model, workbook: Workbook, inputs: dict[str, str]
-) -> Rows | Grid | Draws:
+def _source(arguments: argparse.Namespace, model: Compiled, inputs: dict[str, str]) -> Rows | Grid | Draws:
     from formulacl.access.references import choices
     from formulacl.frames.sweep.generated import Draws, Grid
     from formulacl.frames.sweep.tabular import Rows
 
-    for name, shape in model.inputs.items():
-        if shape:
+    for name, cells in model.inputs.items():
+        if cells.shape:
             raise InputError(f"--input {name}: a sweep varies single cells, and {inputs[name]} is a range")
     if arguments.table:
-        usual = {name: workbook[reference] for name, reference in inputs.items()}
-        return Rows(arguments.table, usual, arguments.decimal, workbook._book.settings.date1904)
+        usual = {name: cells.usual(model.book) for name, cells in model.inputs.items()}
+        return Rows(arguments.table, usual, arguments.decimal, model.book.settings.date1904)
     flag = "--grid" if arguments.grid else "--draw"
     varied = _pairs(flag, arguments.grid or arguments.draw)
     for name in varied.keys() - inputs.keys():
@@ -175,13 +176,13 @@ def _source(
     return Grid(varied) if arguments.grid else Draws(varied, arguments.n, arguments.seed)
 
 
-def _sweep(arguments: argparse.Namespace, model: Model, source: Rows | Grid | Draws) -> Summary:
+def _sweep(arguments: argparse.Namespace, model: Compiled, source: Rows | Grid | Draws) -> Summary:
     from formulacl.cli import display
     from formulacl.frames.sweep import running
     from formulacl.frames.sweep.results import Layout, writing
     from formulacl.frames.sweep.summary import Summary
 
-    width = len(model.inputs) + sum(map(math.prod, model.outputs.values()))
+    width = len(model.inputs) + sum(cells.rect.size for cells in model.outputs.values())
     batches = source.batches(min(_BATCH_ROWS, _BATCH_CELLS // width + 1))
     if arguments.scheduler:
         finished = running.run_on_cluster(model, batches, arguments.seed, arguments.scheduler)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from formulacl.access.reading import Errors, check_errors
-from formulacl.access.sources import chosen_device, clock_serial
+from formulacl.access.sources import checked_seed
 from formulacl.engine.engine import Engine
 from formulacl.errors import LimitError, UnsupportedError
 from formulacl.frames.dates import gives_dates
@@ -22,7 +22,7 @@ from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import COLUMNS, Rect
 from formulacl.sheet.book import Book, Table
 from formulacl.sheet.groups import Formula, Group
-from formulacl.workbook import checked_seed
+from formulacl.workbook import start_engine
 
 
 def evaluate(
@@ -52,8 +52,7 @@ def evaluate(
     bound = bind_formulas(formulas, source.names, book, registry.functions)
     _lay_out(book, source, bound)
     sheet, first = book.sheets[0], len(source.names)
-    clock = clock_serial(now, False)
-    engine = Engine(book, registry, device=chosen_device(device), now=clock, seed=checked_seed(seed))
+    engine = start_engine(book, registry, device, now, seed)
     try:
         _calculate(engine, dict(enumerate(formulas, first)))
         results = [sheet.columns[first + number].current()[: len(source)] for number in range(len(bound))]

@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from formulacl import limits
-from formulacl.access.reading import Errors, check_errors, holds_dates
-from formulacl.access.references import Computed, Place, choices, locate, own_sheets
+from formulacl.access.dates import holds_dates
+from formulacl.access.reading import Errors, check_errors
+from formulacl.access.references import Computed, Place, choices, own_sheets
+from formulacl.access.view import View
 from formulacl.errors import UnknownReferenceError
 from formulacl.formula.resolve import table_at
-from formulacl.frames.outgoing import Values, from_boxes
+from formulacl.frames.outgoing import Library, Values, from_boxes, new_frame
 from formulacl.functions.core.coercion import to_text
 from formulacl.sheet.address import COLUMNS, ROWS, Rect, column_name
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import BLANK, Boxes, CellError
-from formulacl.workbook import check_size
+
+
+def to_frame(library: Library, view: View, source: str, header: bool, errors: Errors, dates: bool) -> Any:
+    view.settle()  # a sheet's filled part depends on its spills
+    boxes, place = view.read(_locate_source(view, source))
+    block = Block(view.book, np.atleast_2d(boxes), place, source)
+    return new_frame(library, block.columns(header, errors, dates))
 
 
 def filled_part(sheet: Sheet) -> Place:
@@ -31,22 +38,23 @@ def filled_part(sheet: Sheet) -> Place:
     return Place(sheet, Rect(min(top, bottom), min(left, right), bottom, right))
 
 
-def locate_source(book: Book, source: str, default: Sheet | None) -> Place | Computed:
+def _locate_source(view: View, source: str) -> Place | Computed:
     """A table comes before a sheet of its name, and a sheet before any other reference."""
-    if isinstance(source, str) and source.casefold() not in book.tables:
-        if sheet := book.find_sheet(source):
-            return filled_part(sheet)
-        if not set(source) & set("![:"):
-            try:
-                return locate(book, source, default)
-            except UnknownReferenceError:
-                known = [table.name for table in book.tables.values()] + [
-                    sheet.name for sheet in own_sheets(book)
-                ]
-                raise UnknownReferenceError(
-                    f"{source!r} is no sheet, table or defined name{choices(source, known)}"
-                ) from None
-    return locate(book, source, default)
+    book = view.book
+    if (
+        isinstance(source, str)
+        and source.casefold() not in book.tables
+        and (sheet := book.find_sheet(source))
+    ):
+        return filled_part(sheet)
+    try:
+        return view.locate(source)
+    except UnknownReferenceError:
+        if not isinstance(source, str) or set(source) & set("![:"):
+            raise
+        known = [table.name for table in book.tables.values()] + [sheet.name for sheet in own_sheets(book)]
+        hint = choices(source, known)
+        raise UnknownReferenceError(f"{source!r} is no sheet, table or defined name{hint}") from None
 
 
 class Block(NamedTuple):
@@ -59,8 +67,7 @@ class Block(NamedTuple):
 
     @staticmethod
     def of(book: Book, sheet: Sheet, rect: Rect) -> Block:
-        place = Place(sheet, rect)
-        check_size(place, limits.SPANNED_CELLS)
+        place = Place(sheet, rect).checked()
         return Block(book, sheet.read(rect), place, str(place))
 
     def columns(self, header: bool, errors: Errors, dates: bool) -> dict[str, Values]:
@@ -94,11 +101,9 @@ class Block(NamedTuple):
         boxes, place = self.boxes[start:stop, offset].copy(), self.place
         if place is None:
             return from_boxes(boxes, self.book.strings, errors, lambda _: self.label)
-        sheet, top, left = place.sheet, place.rect.top + start, place.rect.left + offset
-        values = from_boxes(
-            boxes, self.book.strings, errors, lambda row: sheet.label(Rect.cell(top + row, left))
-        )
-        cells = Place(sheet, Rect(top, left, top + len(boxes), left + 1))
+        top, left = place.rect.top + start, place.rect.left + offset
+        cells = Place(place.sheet, Rect(top, left, top + len(boxes), left + 1))
+        values = from_boxes(boxes, self.book.strings, errors, lambda row: cells.cell_name(row, 0))
         if (
             dates
             and values.array.dtype == np.float64

@@ -10,19 +10,18 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from formulacl import limits
+from formulacl.access.dates import date_styles, in_calendar, styles_at
+from formulacl.access.references import Place
 from formulacl.frames.export import Block, filled_part, unique
 from formulacl.frames.extras import require
 from formulacl.frames.outgoing import new_frame
 from formulacl.functions.core import serials
-from formulacl.functions.core.formats import is_date_format
 from formulacl.host.distinct import distinct
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, ERROR, Boxes, Value
-from formulacl.workbook import check_size
 from formulacl.xlsx.atomic import replacing
 
 # A spreadsheet takes a field that begins with one of these for a formula, even in quotes.
@@ -36,8 +35,7 @@ def guarded(text: str) -> str:
 
 
 def write_sheet(book: Book, sheet: Sheet, path: str) -> None:
-    place = filled_part(sheet)
-    check_size(place, limits.SPANNED_CELLS)
+    place = filled_part(sheet).checked()
     with replacing(path) as file:
         if os.path.splitext(path)[1].lower() == ".csv":
             _write_csv(book, sheet, place.rect, file)
@@ -75,17 +73,18 @@ def _write_parquet(block: Block, file: BinaryIO) -> None:
 
 def _write_csv(book: Book, sheet: Sheet, rect: Rect, file: BinaryIO) -> None:
     step = max(_BLOCK_CELLS // max(rect.width, 1), 1)
-    date_styles = [style for style, code in enumerate(book.number_formats) if is_date_format(code)]
+    styles = date_styles(book)
     for top in range(rect.top, rect.bottom, step):
-        rows, text = np.arange(top, min(top + step, rect.bottom)), io.StringIO()
-        columns = [_fields(book, sheet, rows, column, date_styles) for column in range(rect.left, rect.right)]
+        bottom, text = min(top + step, rect.bottom), io.StringIO()
+        strips = (Rect(top, column, bottom, column + 1) for column in range(rect.left, rect.right))
+        columns = [_fields(book, Place(sheet, strip), styles) for strip in strips]
         csv.writer(text).writerows(zip(*columns, strict=True))
         file.write(text.getvalue().encode(errors="replace"))
 
 
-def _fields(book: Book, sheet: Sheet, rows: np.ndarray, column: int, date_styles: list[int]) -> list[object]:
+def _fields(book: Book, strip: Place, dated_styles: list[int]) -> list[object]:
     """Numbers keep all their digits, whatever their format."""
-    boxes = sheet.read(Rect(int(rows[0]), column, int(rows[-1]) + 1, column + 1))[:, 0]
+    boxes = strip.sheet.read(strip.rect)[:, 0]
     others = boxes >= BLANK
     numbers = np.where(others, 0.0, boxes.view(np.float64))
     fields = numbers.astype(object)
@@ -93,11 +92,9 @@ def _fields(book: Book, sheet: Sheet, rows: np.ndarray, column: int, date_styles
     fields[whole] = numbers[whole].astype(np.int64)
     kinds, places = np.unique(boxes[others], return_inverse=True)
     fields[others] = np.array(list(map(_field, book.strings.unbox_all(kinds))), object)[places]
-    if column in sheet.styles and date_styles:
-        starts, styles = sheet.styles[column]
-        dated = np.isin(np.append(0, styles)[starts.searchsorted(rows, side="right")], date_styles)
-        date1904 = book.settings.date1904
-        dated &= (numbers >= 1) & (numbers < serials.LAST_DAY + 1 - serials.epoch(date1904))
+    if dated_styles:
+        date1904, rows = book.settings.date1904, np.arange(strip.rect.top, strip.rect.bottom)
+        dated = np.isin(styles_at(strip, 0, rows), dated_styles) & in_calendar(numbers, date1904)
         days, places = np.unique(numbers[dated], return_inverse=True)
         fields[dated] = np.array([_moment(serial, date1904) for serial in days.tolist()], object)[places]
     return list(fields)

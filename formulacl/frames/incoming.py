@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl import limits
+from formulacl.access.dates import FIRST_OF_MARCH_1900
 from formulacl.access.writing import to_value
 from formulacl.errors import InputError
 from formulacl.frames import outgoing
@@ -19,7 +20,6 @@ from formulacl.sheet.values import BLANK, LOGICAL, SMALLEST_NORMAL, TEXT, Boxes,
 
 _BLOCK = 1 << 15  # numbers that stay in the processor's cache between passes
 _UNIX_DAY = 25_569
-_FIRST_OF_MARCH_1900 = 61
 _MAGNITUDE = 2**63 - 1
 
 
@@ -207,7 +207,7 @@ def _are_boxes(bits: Boxes) -> bool:
 def _date_boxes(moments: NDArray[np.datetime64], date1904: bool, name_at: Callable[[int], str]) -> Boxes:
     dates = moments.astype("datetime64[D]")
     days = (dates - np.datetime64(0, "D")) / np.timedelta64(1, "D") + _UNIX_DAY
-    days -= (days < _FIRST_OF_MARCH_1900) & (not date1904)
+    days -= (days < FIRST_OF_MARCH_1900) & (not date1904)
     if (outside := (days < serials.epoch(date1904)) | (days > serials.LAST_DAY)).any():
         row = int(outside.argmax())
         raise InputError(f"{name_at(row)}: {dates[row]} is outside the workbook's calendar")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -15,74 +15,57 @@ from formulacl.errors import InputError
 from formulacl.frames.extras import require
 from formulacl.frames.incoming import Frame, column_boxes, find_column, is_dask
 from formulacl.frames.outgoing import Values, from_boxes
-from formulacl.scenarios.model import mixed_seed
-from formulacl.scenarios.ports import read_inputs
-from formulacl.sheet.address import Rect
+from formulacl.scenarios.compiled import Compiled
+from formulacl.scenarios.ports import Cells, common_count
 from formulacl.sheet.book import Book
-from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import Boxes
-
-if TYPE_CHECKING:
-    from formulacl.scenarios.model import Model
-
-
-class Results(NamedTuple):
-    boxes: dict[str, Boxes]  # of each output, with a row for each scenario
-    strings: StringPool
-
-
-def calculate(model: Model, inputs: Mapping[str, Any], seed: int | None, numbers: range) -> Results:
-    with model._runner.workspace() as space:
-        columns, _ = read_inputs(model._inputs, inputs, space.book, model._extract.book, None)
-        spans = model._calculate(space, columns, mixed_seed(seed), numbers)
-        boxes = {
-            name: span.current().reshape(len(numbers), math.prod(shape))
-            for (name, shape), span in zip(model.outputs.items(), spans, strict=True)
-        }
-        return Results(boxes, space.book.strings.copy())
 
 
 def run_on_frame(
-    model: Model, frame: Any, *, seed: int | None, errors: Errors, dates: bool = True, first: int = 0
+    model: Compiled,
+    frame: Any,
+    *,
+    seed: int | None,
+    errors: Errors,
+    dates: bool,
+    count: int | None = None,
+    first: int = 0,
 ) -> Any:
     """The same frame, plus a column for each output."""
     if is_dask(frame):
         from formulacl.frames.partitions import run_on_partitions
 
         return run_on_partitions(model, frame, seed, first, {"errors": errors, "dates": dates})
-    source, book = Frame(frame), model._extract.book
-    results = calculate(model, _inputs(model, source), seed, range(first, first + len(source)))
+    source, book = Frame(frame), model.book
+    common_count({"the frame": len(source)}, count)
+    results = model.results(_inputs(model, source), seed, range(first, first + len(source)))
 
-    def column(name: str) -> Values:
-        cells = model._outputs[name]
-
+    def column(cells: Cells) -> Values:
         def name_at(place: int) -> str:
             row, offset = divmod(place, cells.rect.size)
-            down, across = divmod(offset, cells.rect.width)
-            label = book.sheets[cells.sheet].label(Rect.cell(cells.rect.top + down, cells.rect.left + across))
-            return f"output {name!r} ({label}) in {source.row_name(row)}"
+            return f"{cells.as_output(book, offset)} in {source.row_name(row)}"
 
-        values = from_boxes(results.boxes[name].ravel(), results.strings, errors, name_at)
+        values = from_boxes(results.boxes[cells.name].ravel(), results.strings, errors, name_at)
         values = values.as_dates(book.settings.date1904) if dates and cells.shows_dates else values
         return values._replace(array=values.array.reshape(len(source), *cells.shape))
 
-    return source.with_columns({name: column(name) for name in model.outputs})
+    return source.with_columns({name: column(cells) for name, cells in model.outputs.items()})
 
 
-def columns_of(model: Model, frame: Any) -> dict[str, Any]:
+def columns_of(model: Compiled, frame: Any) -> dict[str, Any]:
     """The frame's columns that are inputs, as the model takes them."""
     if is_dask(frame):
         raise InputError("solve takes a frame in memory: call it on each partition, with map_partitions")
     return _inputs(model, Frame(frame))
 
 
-def _inputs(model: Model, source: Frame) -> dict[str, Any]:
+def _inputs(model: Compiled, source: Frame) -> dict[str, Any]:
     found = {}
-    for name, shape in model.inputs.items():
+    for name, cells in model.inputs.items():
         place = find_column(source.names, name)
         if place is not None and (source.names[place] == name or source.names[place] not in model.inputs):
             name_at = functools.partial(source.cell_name, place)
-            found[name] = convertible(source.column(place), shape, name_at)
+            found[name] = convertible(source.column(place), cells.shape, name_at)
     if model.inputs and not found:
         raise InputError(f"the frame has no column for any input of the model: {', '.join(model.inputs)}")
     return found

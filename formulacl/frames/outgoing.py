@@ -8,9 +8,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from formulacl.access.reading import Errors, to_array, to_dates
+from formulacl.access.dates import as_dates
+from formulacl.access.reading import Errors, to_array
 from formulacl.frames.extras import require
-from formulacl.functions.core import serials
 from formulacl.functions.core.coercion import to_text
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes, CellError, Value, is_text
@@ -26,10 +26,8 @@ class Values(NamedTuple):
 
     def as_dates(self, date1904: bool) -> Values:
         """Unchanged, unless all are numbers in Excel's calendar."""
-        numbers, last = self.array, serials.LAST_DAY - serials.epoch(date1904)
-        if numbers.dtype != np.float64 or (numbers < 0).any() or (numbers >= last + 1).any():
-            return self
-        return Values(to_dates(numbers, date1904))
+        dates = as_dates(self.array, date1904)
+        return self if dates is self.array else Values(dates)
 
 
 def from_boxes(boxes: Boxes, strings: StringPool, errors: Errors, name_at: Callable[[int], str]) -> Values:

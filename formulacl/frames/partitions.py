@@ -6,29 +6,26 @@ import datetime
 import functools
 import secrets
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from formulacl.engine.scenarios.extract import draws
 from formulacl.errors import InputError
 from formulacl.frames.evaluation import evaluate
 from formulacl.frames.extras import require
 from formulacl.frames.formulas import bind_formulas
 from formulacl.frames.models import run_on_frame
 from formulacl.plugin.registry import Registry
+from formulacl.scenarios.compiled import Compiled
 from formulacl.sheet.book import Book
-
-if TYPE_CHECKING:
-    from formulacl.scenarios.model import Model
 
 Options = dict[str, Any]
 
 
-def run_on_partitions(model: Model, frame: Any, seed: int | None, first: int, options: Options) -> Any:
+def run_on_partitions(model: Compiled, frame: Any, seed: int | None, first: int, options: Options) -> Any:
     delayed = require("dask").delayed
     run = functools.partial(run_on_frame, seed=_settled(seed), **options)
     partitions = frame.to_delayed()
     starts: Any = [first] * len(partitions)
-    if _is_random(model):  # draws follow a row's number, so a partition must wait for those before it
+    if model.is_random:  # draws follow a row's number, so a partition must wait for those before it
         for number, partition in enumerate(partitions[:-1]):
             starts[number + 1] = starts[number] + delayed(len)(partition)
     shared = delayed(model, name=f"model-{secrets.token_hex()}", traverse=False)
@@ -63,18 +60,8 @@ def _settled(seed: int | None) -> int:
     return secrets.randbits(62) if seed is None else seed
 
 
-def _is_random(model: Model) -> bool:
-    engine = model._extract.engine()
-    functions = engine.registry.functions
-    return any(draws(unit.analysis.tree, unit.sheet, engine.book, functions) for unit in engine.plan.units)
-
-
-def _usual_row(model: Model) -> Any:
-    book = model._extract.book
-    row = {
-        name: [book.strings.unbox_all(book.sheets[cells.sheet].read(cells.rect).reshape(cells.shape))]
-        for name, cells in model._inputs.items()
-    }
+def _usual_row(model: Compiled) -> Any:
+    row = {name: [cells.usual(model.book)] for name, cells in model.inputs.items()}
     return require("pandas").DataFrame(row, index=[0])
 
 

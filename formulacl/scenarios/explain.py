@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 from formulacl.compiler.opencl import render
 from formulacl.engine.labels import step_label
-from formulacl.engine.scenarios.runner import Runner
 from formulacl.engine.scenarios.stages import Hosted
 from formulacl.engine.scenarios.variants import FEWEST
 from formulacl.plan.steps import Step
 from formulacl.plan.units import Part
-from formulacl.scenarios.executors import Executors
+from formulacl.scenarios.compiled import Compiled
 
 
 class Stage(NamedTuple):
@@ -48,8 +47,9 @@ def _cells(count: int) -> str:
     return f"{count:,} cell{'s' * (count != 1)}"
 
 
-def explain(runner: Runner, executors: Executors, inputs: Sequence[str], source: bool) -> ModelExplanation:
-    book, environment = runner.slice.engine.book, executors.opened()
+def explain(model: Compiled, source: bool) -> ModelExplanation:
+    runner, inputs = model.runner, list(model.inputs)
+    book, environment = runner.slice.engine.book, model.executors.opened()
     steps, sources = [], []
 
     def add(parts: Sequence[Part], reason: str | None) -> None:

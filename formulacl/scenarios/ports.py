@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from formulacl.access.reading import Errors, holds_dates, to_array, to_dates
+from formulacl.access.dates import holds_dates, shown_as_dates
 from formulacl.access.references import Place, choices
+from formulacl.access.view import View
 from formulacl.access.writing import to_boxes
 from formulacl.engine.scenarios.workspace import Column
 from formulacl.errors import InputError
-from formulacl.functions.core import serials
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, Boxes
 
 if TYPE_CHECKING:
     from formulacl.device.environment import Environment
@@ -35,11 +34,18 @@ class Cells(NamedTuple):
     shape: Shape  # in one scenario
     shows_dates: bool
 
-    def label(self, book: Book) -> str:
-        return book.sheets[self.sheet].label(self.rect)
+    def usual(self, book: Book) -> Any:
+        """Its value in the workbook, in lists of its shape."""
+        boxes = book.sheets[self.sheet].read(self.rect)
+        return book.strings.unbox_all(boxes.reshape(1, *self.shape))[0]
+
+    def as_output(self, book: Book, offset: int) -> str:
+        """In words, with the cell at this offset in row order."""
+        cell = Place(book.sheets[self.sheet], self.rect).cell_name(*divmod(offset, self.rect.width))
+        return f"output {self.name!r} ({cell})"
 
 
-def named_cells(book: Book, references: References, locate: Callable[[str], Place]) -> dict[str, Cells]:
+def named_cells(view: View, references: References) -> dict[str, Cells]:
     """A reference that comes without a name is its own name."""
     if not isinstance(references, Iterable):
         raise InputError(f"inputs and outputs map names to references, and cannot be {references!r}")
@@ -49,17 +55,23 @@ def named_cells(book: Book, references: References, locate: Callable[[str], Plac
     for name, reference in references.items():
         if not isinstance(name, str):
             raise InputError(f"the name of an input or an output is a string, not {name!r}")
-        place = locate(reference)
+        place = view.target(reference)
         lengths = [size for size in (place.rect.height, place.rect.width) if size > 1]
         rect = place.bounded().rect
         if not rect.size:
             raise InputError(f"{reference} holds nothing, so its size is unknown: name its rows and columns")
         shape = () if place.is_cell else (rect.height, rect.width) if len(lengths) == 2 else (rect.size,)
-        numbers = place.sheet.read(rect).view(np.float64)
-        found[name] = Cells(
-            name, place.sheet.index, rect, shape, holds_dates(book, place._replace(rect=rect), numbers)
-        )
+        found[name] = Cells(name, place.sheet.index, rect, shape, _shows_dates(view.book, place.bounded()))
     return found
+
+
+def _shows_dates(book: Book, place: Place) -> bool:
+    """Cells that hold no number today, as with `IF(paid,day,"")`, go by their format alone."""
+    numbers = place.sheet.read(place.rect).view(np.float64)
+    absent = np.isnan(numbers) | (numbers == 0)
+    if absent.all():
+        return shown_as_dates(book, place, absent)
+    return holds_dates(book, place, np.where(absent, np.nan, numbers))
 
 
 def is_on_device(value: object) -> bool:
@@ -78,7 +90,7 @@ def read_inputs(
     given: Mapping[str, Any],
     book: Book,
     original: Book,
-    device: Environment | None,
+    device: Environment | None = None,
 ) -> tuple[list[Column], dict[str, int]]:
     """A column for each input, and the number of scenarios in those that have that axis."""
     check_names(given, inputs, "input")
@@ -86,10 +98,8 @@ def read_inputs(
     for name, cells in inputs.items():
         try:
             if name not in given:
-                column, count = (
-                    Column(Span.of(original.sheets[cells.sheet].read(cells.rect).flatten()), 0),
-                    None,
-                )
+                usual = original.sheets[cells.sheet].read(cells.rect)
+                column, count = Column(Span.of(usual.flatten()), 0), None
             elif device and is_on_device(given[name]):
                 column, count = _from_device(given[name], cells, device)
             else:
@@ -100,6 +110,15 @@ def read_inputs(
         if count is not None:
             counts[name] = count
     return columns, counts
+
+
+def common_count(counts: Mapping[str, int], count: int | None = None) -> int | None:
+    """`count` is the number that the caller asked for."""
+    counts = counts if count is None else {**counts, "count": count}
+    if len(set(counts.values())) > 1:
+        listing = ", ".join(f"{name} has {each:,}" for name, each in counts.items())
+        raise InputError(f"the inputs differ in their numbers of scenarios: {listing}")
+    return next(iter(counts.values()), None)
 
 
 def _scenarios_in(shape: Shape, cells: Cells) -> int | None:
@@ -134,32 +153,5 @@ def _from_device(array: Any, cells: Cells, device: Environment) -> tuple[Column,
     count = _scenarios_in(array.shape, cells)
     if array.dtype != np.float64 or not array.flags.c_contiguous:
         raise InputError("an array on a device must be of float64, and contiguous in C order")
-    return Column(
-        device.wrap(array.reshape(array.size)), 0 if count is None else cells.rect.size, True
-    ), count
-
-
-def to_results(cells: Cells, boxes: Boxes, book: Book, errors: Errors, first: int) -> Any:
-    """`boxes` has a row for each scenario."""
-
-    def name_at(index: tuple[int, ...]) -> str:
-        row, column = divmod(index[1], cells.rect.width)
-        cell = Rect.cell(cells.rect.top + row, cells.rect.left + column)
-        return (
-            f"output {cells.name!r} ({book.sheets[cells.sheet].label(cell)}) of scenario {first + index[0]:,}"
-        )
-
-    if boxes.max(initial=0) < BLANK:
-        return boxes.view(np.float64)
-    return to_array(boxes, book.strings, errors, name_at)
-
-
-def as_dates(array: Any, book: Book) -> Any:
-    """The same array, if it holds anything that is no date."""
-    date1904 = book.settings.date1904
-    if (
-        array.dtype != np.float64
-        or ((array < 0) | (array >= serials.LAST_DAY - serials.epoch(date1904) + 1)).any()
-    ):
-        return array
-    return to_dates(array, date1904)
+    span = device.wrap(array.reshape(array.size))
+    return Column(span, 0 if count is None else cells.rect.size, raw=True), count

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from formulacl.engine.scenarios.workspace import Column
 from formulacl.errors import InputError
-from formulacl.scenarios.model import common_count, mixed_seed
-from formulacl.scenarios.ports import check_names, is_on_device, read_inputs
+from formulacl.scenarios.compiled import Compiled, mixed_seed
+from formulacl.scenarios.ports import check_names, common_count, is_on_device, read_inputs
 from formulacl.scenarios.roots import Rows, find_roots
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import Floats
-
-if TYPE_CHECKING:
-    from formulacl.scenarios.model import Model
 
 
 class Solution(NamedTuple):
@@ -28,7 +25,7 @@ class Solution(NamedTuple):
 
 
 def solve(
-    model: Model,
+    model: Compiled,
     output: str,
     equals: Any,
     vary: str,
@@ -37,7 +34,7 @@ def solve(
     tolerance: float,
     seed: int | None,
 ) -> Solution:
-    for kind, name, known in (("output", output, model._outputs), ("input", vary, model._inputs)):
+    for kind, name, known in (("output", output, model.outputs), ("input", vary, model.inputs)):
         check_names([name], known, kind)
         if known[name].rect.size > 1:
             raise InputError(
@@ -55,13 +52,9 @@ def solve(
     given = {
         name: value.get() if is_on_device(value) else value for name, value in given.items() if name != vary
     }
-    varied, sought, mixed = (
-        list(model._inputs).index(vary),
-        list(model._outputs).index(output),
-        mixed_seed(seed),
-    )
-    with model._runner.workspace() as space:
-        columns, own = read_inputs(model._inputs, given, space.book, model._extract.book, None)
+    varied, mixed = list(model.inputs).index(vary), mixed_seed(seed)
+    with model.runner.workspace() as space:
+        columns, own = read_inputs(model.inputs, given, space.book, model.book)
         count = common_count(counts | own | {name: len(each) for name, each in goals.items() if each.ndim})
         goal, low, high = (np.broadcast_to(each, 1 if count is None else count) for each in goals.values())
 
@@ -69,7 +62,7 @@ def solve(
             picked = [column.picked(rows) for column in columns]
             picked[varied] = Column(Span.of(values.view(np.int64)), 1, raw=True)
             # What is no number shows as a NaN.
-            return model._calculate(space, picked, mixed, rows)[sought].current().view(np.float64)
+            return model.calculate(space, picked, mixed, rows)[output][:, 0].view(np.float64)
 
         value, gap = find_roots(
             lambda values, rows: achieved(values, rows) - goal[rows], low, high, tolerance

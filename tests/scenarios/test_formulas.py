@@ -92,7 +92,7 @@ def test_cells_of_one_pattern_share_a_loop(device):
     model = checked_model(book_of(cells), {"A1": [*NUMBERS, "x"]}, ["H1:J100"], device)
     assert not host_reasons(model)
     assert not recalculated(model)
-    assert model._runner.hopeful.operations < 10 * model.explain().kernel_cells
+    assert model._compiled.runner.hopeful.operations < 10 * model.explain().kernel_cells
 
 
 def test_a_model_past_the_size_limit_ends_on_the_host(monkeypatch):
@@ -210,5 +210,5 @@ def test_a_device_with_memory_of_its_own(monkeypatch):
     monkeypatch.setattr(runner, "_MOST_LANES", 5)
     cells = {"H1:H6": "=C1&ROUND(D1,0)", "I1:I6": '=IF(H1="a2",D1,1/D1)', "J1": "#=SEQUENCE(1+(A1=3))"}
     model = checked_model(book_of(DATA | cells), {"A1": NUMBERS + ODD}, ["H1:J6", "I2"], "opencl")
-    assert not model._executors.placement.environment.memory.in_place
+    assert not model._compiled.executors.placement.environment.memory.in_place
     assert 0 < recalculated(model) < len(NUMBERS)

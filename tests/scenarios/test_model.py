@@ -223,7 +223,7 @@ def test_the_source_stays_small_however_long_the_plan(each_device):
     assert len({model.explain(source=True).sources[0].count("\n") for model in (short, long)}) == 1
     rates = np.linspace(0.001, 0.01, 21)
     assert long(A1=rates)["C1"] == pytest.approx(100 * ((1 + rates) ** 1500 - 1) / rates, rel=1e-10)
-    environment = long._executors.placement.environment
+    environment = long._compiled.executors.placement.environment
     assert environment.kernels_built + environment.kernels_cached == 1
 
 

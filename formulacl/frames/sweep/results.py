@@ -10,16 +10,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from formulacl.access.reading import to_dates
+from formulacl.access.dates import in_calendar, to_dates
 from formulacl.errors import FileError
 from formulacl.frames.export import unique
 from formulacl.frames.extras import require
 from formulacl.frames.files import FORMULA_STARTS, error_column, guarded
-from formulacl.frames.models import Results
 from formulacl.frames.outgoing import from_boxes, to_arrow
 from formulacl.frames.sweep.generated import Batch
-from formulacl.functions.core import serials
-from formulacl.scenarios.model import Model
+from formulacl.scenarios.compiled import Compiled, Results
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, ERROR, Boxes, Floats, is_logical, is_text
 from formulacl.xlsx.atomic import replacing
@@ -34,9 +32,9 @@ class Layout:
     An error, or a value of another type, is left out of its column and told in a last one.
     """
 
-    def __init__(self, model: Model) -> None:
-        self._dated = {name for name, cells in (model._inputs | model._outputs).items() if cells.shows_dates}
-        self._date1904 = model._extract.book.settings.date1904
+    def __init__(self, model: Compiled) -> None:
+        self._dated = {name for name, cells in (model.inputs | model.outputs).items() if cells.shows_dates}
+        self._date1904 = model.book.settings.date1904
         self._kinds: dict[str, str] = {}
 
     def arrange(self, batch: Batch, results: Results) -> tuple[dict[str, Any], Any]:
@@ -50,7 +48,7 @@ class Layout:
         names = unique([*batch.inputs, *(name for _, name, _ in cells)])[len(batch.inputs) :]
         for name, (output, _, boxes) in zip(names, cells, strict=True):
             if name not in self._kinds:
-                self._kinds[name] = _kind(boxes, output in self._dated)
+                self._kinds[name] = _kind(boxes, output in self._dated and not _holds_times(boxes))
             fits = self._fits(self._kinds[name], boxes)
             if not fits.all():
                 faults[name], boxes = np.where(fits, BLANK, boxes), np.where(fits, boxes, BLANK)
@@ -66,10 +64,7 @@ class Layout:
 
     def _fits(self, kind: str, boxes: Boxes) -> Any:
         if kind == "date":
-            days = boxes.view(np.float64)
-            return (days >= 0) & (days < serials.LAST_DAY + 1 - serials.epoch(self._date1904)) | (
-                boxes == BLANK
-            )
+            return in_calendar(boxes.view(np.float64), self._date1904) | (boxes == 0) | (boxes == BLANK)
         if kind == "logical":
             return is_logical(boxes) | (boxes == BLANK)
         return boxes <= BLANK if kind == "number" else boxes < ERROR
@@ -83,6 +78,11 @@ class Layout:
             return self._dates(boxes.view(np.float64))
         wanted = {"number": pa.float64(), "logical": pa.bool_(), "text": pa.string()}[kind]
         return to_arrow(from_boxes(boxes, strings, "keep", str)).cast(wanted)
+
+
+def _holds_times(boxes: Boxes) -> bool:
+    numbers = boxes.view(np.float64)
+    return bool(((numbers > 0) & (numbers < 1)).any())
 
 
 def _kind(boxes: Boxes, dated: bool) -> str:

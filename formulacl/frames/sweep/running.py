@@ -6,27 +6,25 @@ import pickle
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from formulacl.errors import FormulaclError
 from formulacl.frames.extras import require
-from formulacl.frames.models import Results, calculate, convertible
+from formulacl.frames.models import convertible
 from formulacl.frames.sweep.generated import Batch
-
-if TYPE_CHECKING:
-    from formulacl.scenarios.model import Model
+from formulacl.scenarios.compiled import Compiled, Results
 
 _CONNECT_SECONDS = 10
 _WORKER_SECONDS = 60
 _MOST_IN_FLIGHT = 32  # batches, whose inputs wait in this process's memory
 
 
-def run_batch(model: Model, inputs: Mapping[str, Any], seed: int, first: int, rows: int) -> Results:
+def run_batch(model: Compiled, inputs: Mapping[str, Any], seed: int, first: int, rows: int) -> Results:
     given = {
         name: convertible(column, (), lambda row: f"scenario {first + row + 1:,}")
         for name, column in inputs.items()
     }
-    return calculate(model, given, seed, range(first, first + rows))
+    return model.results(given, seed, range(first, first + rows))
 
 
 def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
@@ -36,13 +34,13 @@ def _numbered(batches: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
         first += batch.rows
 
 
-def run_here(model: Model, batches: Iterable[Batch], seed: int) -> Generator[tuple[Batch, Results]]:
+def run_here(model: Compiled, batches: Iterable[Batch], seed: int) -> Generator[tuple[Batch, Results]]:
     for first, batch in _numbered(batches):
         yield batch, run_batch(model, batch.inputs, seed, first, batch.rows)
 
 
 def run_on_cluster(
-    model: Model, batches: Iterable[Batch], seed: int, address: str
+    model: Compiled, batches: Iterable[Batch], seed: int, address: str
 ) -> Generator[tuple[Batch, Results]]:
     """Everything is a task, and nothing is scattered, so the scheduler can redo what a lost worker held."""
     distributed = require("distributed")

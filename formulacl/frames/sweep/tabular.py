@@ -13,6 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from formulacl.access.references import choices, own_sheets
+from formulacl.access.sources import read_source
+from formulacl.access.view import View
 from formulacl.errors import FileError, InputError
 from formulacl.frames.export import Block, column_names, filled_part
 from formulacl.frames.extras import require
@@ -20,9 +22,10 @@ from formulacl.frames.incoming import find_column
 from formulacl.frames.outgoing import to_arrow
 from formulacl.frames.sweep.fields import Notation, decimal_mark
 from formulacl.frames.sweep.generated import Batch
+from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import Rect
 from formulacl.sheet.values import BLANK, Value
-from formulacl.workbook import load
+from formulacl.workbook import start_engine
 
 _DELIMITERS = ",;\t|"
 _HEADER_ROWS = 100  # in which the header must be
@@ -184,9 +187,8 @@ class Rows:
 
     def _workbook(self, size: int) -> Iterator[_Rows]:
         """From the sheet that has the inputs' names. An Excel table ends above its totals."""
-        workbook = load(self._path, device="host")
-        workbook.calculate()
-        book, candidates = workbook._book, []
+        book, candidates = read_source(self._path), []
+        View(start_engine(book, Registry(), "host", None, None)).calculate()
         for sheet in own_sheets(book):
             rect = filled_part(sheet).rect
             head = sheet.read(rect._replace(bottom=min(rect.bottom, rect.top + _HEADER_ROWS)))
