@@ -16,7 +16,7 @@ import numpy as np
 from formulacl.collector import collector_paused
 from formulacl.engine.calculation import Calculation, Progress
 from formulacl.engine.cells import Cells
-from formulacl.engine.edits import clear_formulas, gives_one_value
+from formulacl.engine.edits import clear_formulas
 from formulacl.engine.labels import merged, step_label
 from formulacl.engine.placement import Placement, gains_from_a_device, kernel_steps
 from formulacl.engine.report import Report, Unsupported
@@ -27,6 +27,7 @@ from formulacl.functions.core.serials import from_datetime
 from formulacl.host.evaluator import Evaluator
 from formulacl.plan.analysis import Analysis, analyse
 from formulacl.plan.planner import Plan
+from formulacl.plan.spilling import gives_one_value
 from formulacl.plan.staleness import Place, Staleness
 from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
 
 _SPILL_ROUNDS = 50  # after which a spill that still changes size is #SPILL!
 _UNTIDY_EDITS = 256
+_FEW_CELLS = 64  # whose former values are kept when they are set
 
 
 class Engine:
@@ -64,6 +66,8 @@ class Engine:
         self._all_stale = not calculated
         self._changed: list[Place] = []  # values that formulas have yet to see
         self._redone: list[Place] = []  # formulas that are stale themselves
+        # The former box of each changed cell, for as long as nothing else is stale.
+        self._replaced: dict[Place, int] | None = None if self._all_stale else {}
         self._cycles: list[list[Place]] = []
         self._analyses: dict[Hashable, Analysis] = {}
         self._last_report: weakref.ref[Report] | None = None
@@ -125,6 +129,7 @@ class Engine:
         return found
 
     def _forget_plan(self) -> None:
+        self._replaced = None
         for name in ("plan", "staleness", "kernels"):
             vars(self).pop(name, None)
 
@@ -132,6 +137,7 @@ class Engine:
         twin = Engine(self.book.copy(), self.registry, device=self.device, now=self._fixed_now)
         twin._seed, twin._all_stale, twin._analyses = self._seed, self._all_stale, self._analyses.copy()
         twin._changed, twin._redone, twin._cycles = self._changed[:], self._redone[:], self._cycles[:]
+        twin._replaced = copy.copy(self._replaced)
         twin._unused_texts = copy.copy(self._unused_texts)
         if "cells" in vars(self):
             twin.cells = self._fresh_cells(twin.book)
@@ -163,6 +169,11 @@ class Engine:
     def set_values(self, index: int, rect: Rect, boxes: Boxes | int) -> None:
         sheet = self.book.sheets[index]
         self._begin_edit(sheet, rect)
+        if self._replaced is None or len(self._replaced) + rect.size > _FEW_CELLS:
+            self._replaced = None
+        else:
+            for cell, box in zip(rect.cells(), sheet.read(rect).ravel().tolist(), strict=True):
+                self._replaced.setdefault((index, Rect.cell(*cell)), box)
         sheet.write(rect, boxes)
 
     def set_formula(self, index: int, rect: Rect, text: str) -> None:
@@ -189,6 +200,7 @@ class Engine:
         """Make these formulas stale, and have them draw from this seed."""
         self.cells.evaluator.context.seed = seed
         self._redone += places
+        self._replaced = None
 
     def restructure(self) -> None:
         """Call before changing the book's tables or names. Everything is then stale."""
@@ -244,7 +256,7 @@ class Engine:
 
     def _run_round(self, report: Report, progress: Progress | None) -> None:
         """Calculate all that is stale. Spills that change size leave their readers stale."""
-        arrays = self.cells.arrays
+        arrays, replaced, self._replaced = self.cells.arrays, self._replaced, None
         steps: list[tuple[Step, Step]]
         if self._all_stale:
             steps, self._cycles = [(step, step) for step in self.plan.steps], []
@@ -260,8 +272,13 @@ class Engine:
         self.book.next_epoch()
         calculation = Calculation(self, self.cells, report)
         try:
-            calculation.run(steps, progress)
-            self._all_stale, self._changed, self._redone = False, [], []
+            if self._all_stale or replaced is None:
+                calculation.run(steps, progress)
+            else:
+                from formulacl.engine.narrowing import Narrowing
+
+                Narrowing(self, replaced).run(calculation, steps, progress)
+            self._all_stale, self._changed, self._redone, self._replaced = False, [], [], {}
         finally:
             if arrays.resized:
                 self._changed += arrays.resized

@@ -127,7 +127,8 @@ def _evaluated_arguments(found: Analysis, call: Call) -> tuple[Node, ...]:
     if name in _RESIZES_THIRD and len(arguments) == 3:
         tested, _, values = arguments
         if type(tested) is Area and type(values) is Area:
-            return (*arguments, Area(values.sheet, _resized(values.corners, tested.corners)))
+            resized = Area(values.sheet, _resized(values.corners, tested.corners))
+            return arguments if resized == values else (*arguments, resized)
         found.dynamic |= type(values) is not Literal
     if name == "LOOKUP" and len(arguments) == 3 and type(arguments[2]) is Area:
         found.dynamic |= _may_be_longer(arguments[1], arguments[2].corners)

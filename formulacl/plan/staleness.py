@@ -116,9 +116,13 @@ class Staleness:
 
 
 def widened(planned: Step, stale: Step) -> Step:
-    """A whole band over the stale lines. It keeps its kernel, which a part of the band would not."""
-    if planned.order is not Order.PARALLEL or len(planned.parts) == 1:
+    """A whole band over the stale lines, and over two at least. Any less would need another kernel."""
+    if planned.order is not Order.PARALLEL or planned is stale:
         return stale
     ends = [end for part in stale.parts for end in extent(part.rect, stale.down)]
-    parts = [Part(unit, with_extent(rect, stale.down, min(ends), max(ends))) for unit, rect in planned.parts]
+    first, last = extent(planned.parts[0].rect, stale.down)
+    start = max(first, min(*ends, last - 2))
+    stop = min(last, max(*ends, start + 2))
+    whole = planned if len(planned.parts) > 1 else stale
+    parts = [Part(unit, with_extent(rect, stale.down, start, stop)) for unit, rect in whole.parts]
     return planned._replace(parts=parts)

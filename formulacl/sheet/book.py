@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from formulacl.sheet.address import Rect
 from formulacl.sheet.annex import Annex
+from formulacl.sheet.column import Column
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
 
@@ -67,8 +68,7 @@ class Book:
         self.package: object = None  # what the writer needs of the source file; never changes
         self._by_name: dict[str, int] = {}
         self._epoch = 0
-        self._derived: dict[Hashable, tuple[int, int, Any]] = {}
-        self._derived_cells = 0
+        self.forget_derived()
 
     def copy(self) -> Book:
         twin = copy.copy(self)
@@ -104,7 +104,9 @@ class Book:
         self._epoch += 1
 
     def forget_derived(self) -> None:
-        self._derived, self._derived_cells = {}, 0
+        self._derived: dict[Hashable, tuple[int, int, Any]] = {}
+        self._derived_cells = 0
+        self.column_indexes: dict[Column, Any] = {}  # each notes the version of its column
 
     def derived(self, sheet: Sheet, rect: Rect, key: Hashable, build: Callable[[], T]) -> T:
         """Something made from these cells alone, such as an index, kept while they stay the same."""
@@ -119,6 +121,6 @@ class Book:
             if key not in self._derived:
                 self._derived_cells += sheet.used_part(rect).size + 64
             if self._derived_cells > _CACHED_CELLS:
-                self.forget_derived()
+                self._derived, self._derived_cells = {}, 0
         self._derived[key] = (self._epoch, current, result)
         return result

@@ -8,7 +8,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias, TypeVar
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +19,6 @@ from formulacl.functions.core.ranges import Range, Reference
 from formulacl.functions.core.wildcards import fold_in_place, matches
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, Settings
-from formulacl.sheet.column import Column
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, PENDING, TEXT, Boxes, Value, is_text, number_box
 
@@ -36,6 +34,7 @@ MAGNITUDE = (1 << 63) - 1
 _SCANS = 32  # about what one sort costs
 _REMEMBERED = 1 << 17
 _OVERHEAD = 256  # of making an index, in cells
+_FEW_CHANGES = 64
 _serials = itertools.count()
 
 
@@ -93,20 +92,34 @@ class Keys:
         return order[place] - start if low <= place < high and start <= order[place] < stop else -1
 
 
+def _distinct_texts(boxes: Boxes, pooled: int) -> Boxes:
+    if pooled > 16 * len(boxes):
+        return np.unique(boxes[is_text(boxes)])
+    seen = np.zeros(pooled + 2, np.bool_)  # what is no text falls on either end
+    places = boxes.clip(TEXT - 1, TEXT + pooled)
+    seen[np.subtract(places, TEXT - 1, out=places)] = True
+    return seen[1:-1].nonzero()[0] + TEXT
+
+
 class Texts:
-    """The distinct texts among some boxes."""
+    """The distinct texts among some boxes, and perhaps a few that were there before an edit."""
 
     def __init__(self, boxes: Boxes, strings: StringPool) -> None:
-        self.cells = is_text(boxes).nonzero()[0]
-        self.boxes, self._inverse = np.unique(boxes[self.cells], return_inverse=True)
+        self.boxes = _distinct_texts(boxes, len(strings))
         self.texts = [strings.texts[box - TEXT] for box in self.boxes.tolist()]
-        self.folds = list(map(fold_in_place, self.texts))
+        self.folds = list(map(str.lower if self.are_ascii else fold_in_place, self.texts))
         self.key_of = dict(zip(self.folds, self.boxes.tolist(), strict=True))
 
     def replaced(self, words: Boxes, per_text: list[int]) -> Boxes:
         """`words`, with each text cell's changed to what its text maps to."""
-        words[self.cells] = np.array(per_text, np.int64)[self._inverse]
+        cells = is_text(words).nonzero()[0]
+        words[cells] = np.array(per_text, np.int64)[self.boxes.searchsorted(words[cells])]
         return words
+
+    def holds(self, boxes: Boxes) -> bool:
+        """Whether it has every text among these."""
+        texts = boxes[is_text(boxes)]
+        return bool((self.boxes.searchsorted(texts) < self.boxes.searchsorted(texts, "right")).all())
 
     @cached_property
     def are_ascii(self) -> bool:
@@ -161,10 +174,26 @@ class Index:
         self.boxes[-1] = self.strings.box(fill)
         if self.boxes.min() == NEGATIVE_ZERO:
             self.boxes[self.boxes == NEGATIVE_ZERO] = 0
-        self.has_text = bool(is_text(self.boxes).any())
         self.serial = next(_serials)
         self._remembered: dict[Hashable, Any] = {}
         self._weight = 0
+
+    def updated(self, boxes: Boxes) -> Index:
+        """The index of a column as it is now. What holds for all but a few cells is not found out again."""
+        if len(boxes) != self.size:
+            return Index(boxes, self)
+        differs = boxes != self.boxes[:-1]
+        count = np.count_nonzero(differs)
+        if not count:
+            return self
+        index = Index(boxes, self)
+        if count <= _FEW_CHANGES:
+            fresh, known = Index(boxes[differs], self), vars(self)
+            if known.get("_rounded", self) is None and fresh.rounded is fresh:
+                index._rounded = None
+            if "texts" in known and self.texts.holds(fresh.boxes):
+                index.texts = self.texts
+        return index
 
     def remember(self, key: Hashable, build: Callable[[], T], weight: int = 4) -> T:
         """`weight` is about how many words the result holds, unless it is one array.
@@ -182,6 +211,10 @@ class Index:
         return found
 
     @cached_property
+    def has_text(self) -> bool:
+        return bool(is_text(self.boxes).any())
+
+    @cached_property
     def texts(self) -> Texts:
         return Texts(self.boxes, self.strings)
 
@@ -193,8 +226,12 @@ class Index:
     @cached_property
     def _rounded(self) -> Index | None:
         numbers = self.boxes.view(np.float64)
+        if self.boxes.min() >= BLANK:
+            return None
         with np.errstate(invalid="ignore"):
             places = np.flatnonzero((self.boxes < BLANK) & (numbers != np.trunc(numbers.clip(-1e15, 1e15))))
+        if not len(places):
+            return None
         rounded = round15_all(numbers[places])
         if (rounded == numbers[places]).all():
             return None
@@ -283,12 +320,10 @@ def remember(windows: Sequence[Window], key: Hashable, build: Callable[[], T], w
 class _Ledger:
     """What was spent on indexes of parts of a column since it last changed, and the index of all of it."""
 
-    def __init__(self, version: int) -> None:
-        self.version, self.spent = version, 0
+    def __init__(self) -> None:
+        self.version, self.spent = -1, 0
         self.whole: Index | None = None
-
-
-_ledgers: WeakKeyDictionary[Column, _Ledger] = WeakKeyDictionary()
+        self.is_current = False
 
 
 def own_index(cells: Range, book: Book, shape: tuple[int, int] | None = None) -> Index:
@@ -305,15 +340,17 @@ def window(line: Range, book: Book) -> Window:
     column = line.sheet.columns.get(line.rect.left) if type(line) is Reference and width == 1 else None
     if column is None or not isinstance(line, Reference):
         return Window(own_index(line, book), 0, height * width)
-    ledger = _ledgers.get(column)
-    if ledger is None or ledger.version != column.version:
-        ledger = _ledgers[column] = _Ledger(column.version)
+    ledger: _Ledger = book.column_indexes.get(column) or book.column_indexes.setdefault(column, _Ledger())
+    if ledger.version != column.version:
+        ledger.version, ledger.spent, ledger.is_current = column.version, 0, False
     top, left, bottom, right = line.rect
-    if ledger.whole is None:
+    if not (ledger.whole and ledger.is_current):
         ledger.spent += height + _OVERHEAD
         if ledger.spent < column.bottom or (ledger.spent <= 2 * _OVERHEAD and height < _OVERHEAD):
             return Window(own_index(line, book), 0, height)
-        ledger.whole = Index(line.sheet.read(Rect(0, left, column.bottom, right)), book)
+        boxes = line.sheet.read(Rect(0, left, column.bottom, right))[:, 0]
+        ledger.whole = ledger.whole.updated(boxes) if ledger.whole else Index(boxes, book)
+        ledger.is_current = True
     pending = ledger.whole.pending.data
     if pending and bisect_left(pending, top) < bisect_left(pending, bottom):
         line.boxes()  # raises Pending

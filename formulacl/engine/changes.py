@@ -1,0 +1,70 @@
+"""The cells whose values really differ since the last calculation."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from formulacl.plan.steps import Step
+from formulacl.plan.units import Part
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.values import Boxes
+
+_COMPARED = 4_096  # cells of a part, beyond which all count as changed
+_LISTED = 64  # changes on a sheet, beyond which they count as one rectangle
+
+
+class Change(NamedTuple):
+    """One cell with the box that it held, or else a rectangle in which any cell may have changed."""
+
+    rect: Rect
+    before: int | None = None
+
+
+class Changes:
+    def __init__(self, book: Book) -> None:
+        self._book = book
+        self._sheets: dict[int, tuple[Change, ...]] = {}
+
+    def copy(self) -> Changes:
+        twin = Changes(self._book)
+        twin._sheets = self._sheets.copy()
+        return twin
+
+    def add(self, sheet: int, *changes: Change) -> None:
+        changes += self._sheets.get(sheet, ())
+        if len(changes) > _LISTED:
+            changes = (Change(functools.reduce(Rect.hull, (change.rect for change in changes))),)
+        self._sheets[sheet] = changes
+
+    def within(self, sheet: int, rect: Rect) -> list[Change]:
+        return [change for change in self._sheets.get(sheet, ()) if change.rect.overlap(rect)]
+
+    @contextmanager
+    def watching(self, step: Step) -> Iterator[None]:
+        """Take note of what calculating a step changes."""
+        befores = [self._before(part) for part in step.parts]
+        yield
+        for (unit, rect), before in zip(step.parts, befores, strict=True):
+            self.add(unit.sheet, *self._differences(unit.sheet, rect, before))
+
+    def _before(self, part: Part) -> Boxes | None:
+        unit, rect = part
+        sheet = self._book.sheets[unit.sheet]
+        if not unit.filled or rect.size > _COMPARED or sheet.columns[rect.left].fetch:
+            return None
+        return sheet.read(rect).copy()
+
+    def _differences(self, sheet: int, rect: Rect, before: Boxes | None) -> list[Change]:
+        if before is None:
+            return [Change(rect)]
+        rows, columns = (self._book.sheets[sheet].read(rect) != before).nonzero()
+        if len(rows) > _LISTED:
+            return [Change(rect._replace(top=rect.top + rows.item(0), bottom=rect.top + rows.item(-1) + 1))]
+        return [
+            Change(Rect.cell(rect.top + row, rect.left + column), before.item(row, column))
+            for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
+        ]
