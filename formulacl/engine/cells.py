@@ -24,18 +24,18 @@ class Cells:
     def __init__(self, book: Book, evaluator: Evaluator, stored: Stored) -> None:
         self.book, self.evaluator, self.stored = book, evaluator, stored
         self.arrays = Arrays(book)
-        self._closures: dict[Analysis, Callable[[], Any] | None] = {}
+        self.closures: dict[Analysis, Callable[[], Any] | None] = {}
 
     def closure(self, unit: Unit) -> Callable[[], Any]:
-        closure = self._closures.get(unit.analysis)
+        closure = self.closures.get(unit.analysis)
         if closure is None:
             assert unit.analysis.tree is not None
             closure = (self.evaluator.cell if unit.filled else self.evaluator.array)(unit.analysis.tree)
             if unit.filled and self.book.settings.precision_as_displayed:
                 closure = self._as_displayed(closure)
             # Most single cells are calculated only once, and a million closures would be dead weight.
-            kept = unit.rect.size > 1 or unit.analysis in self._closures
-            self._closures[unit.analysis] = closure if kept else None
+            kept = unit.rect.size > 1 or unit.analysis in self.closures
+            self.closures[unit.analysis] = closure if kept else None
         return closure
 
     def _as_displayed(self, formula: Callable[[], Any]) -> Callable[[], Any]:

@@ -70,6 +70,7 @@ class Engine:
         self._replaced: dict[Place, int] | None = None if self._all_stale else {}
         self._cycles: list[list[Place]] = []
         self._analyses: dict[Hashable, Analysis] = {}
+        self._until_replanned: dict[Hashable, Analysis] = {}  # those that depend on other formulas
         self._last_report: weakref.ref[Report] | None = None
         self._unused_texts = UnusedTexts(book.strings)
         self._edits_until_tidying = _UNTIDY_EDITS
@@ -123,13 +124,15 @@ class Engine:
 
     def analysis(self, sheet: int, group: Group) -> Analysis:
         key = (sheet, group.formula) if group.kind is Kind.SPILL else (sheet, group)
-        found = self._analyses.get(key)
+        found = self._analyses.get(key) or self._until_replanned.get(key)
         if found is None:
-            found = self._analyses[key] = analyse(group, sheet, self.book, self.registry.functions)
+            found = analyse(group, sheet, self.book, self.registry.functions)
+            (self._until_replanned if found.databases else self._analyses)[key] = found
         return found
 
     def _forget_plan(self) -> None:
         self._replaced = None
+        self._until_replanned = {}
         for name in ("plan", "staleness", "kernels"):
             vars(self).pop(name, None)
 
@@ -159,7 +162,8 @@ class Engine:
                 sheet.edited = list(dict.fromkeys(sheet.edited))
             kept = len(self.plan.units) + sum(len(sheet.edited) for sheet in self.book.sheets)
             self._edits_until_tidying = _UNTIDY_EDITS + kept
-            renew |= len(self._analyses) + len(self.cells.stored.retyped) > 3 * kept
+            formulas = max(len(self._analyses), len(self.cells.closures))
+            renew |= formulas + len(self.cells.stored.retyped) > 3 * kept
         if renew:
             used = {unit.analysis for unit in self.plan.units}
             self._analyses = {key: found for key, found in self._analyses.items() if found in used}

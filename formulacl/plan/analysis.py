@@ -9,6 +9,7 @@ from formulacl.formula.parser import FormulaSyntaxError, parse
 from formulacl.formula.resolve import resolve, resolve_named
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.intersection import intersected
+from formulacl.plan.reads import covered
 from formulacl.sheet.address import COLUMNS, ROWS, Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group, Kind
@@ -20,6 +21,10 @@ _POSITIONAL = frozenset(
 _DYNAMIC = frozenset({"INDIRECT", "OFFSET", "GETPIVOTDATA"})
 _READS_FORMULAS = frozenset({"ISFORMULA", "FORMULATEXT"})
 _RESIZES_THIRD = frozenset({"SUMIF", "AVERAGEIF"})
+_DATABASES = frozenset(
+    "DAVERAGE DCOUNT DCOUNTA DGET DMAX DMIN DPRODUCT DSTDEV DSTDEVP DSUM DVAR DVARP".split()  # noqa: SIM905
+)
+_ANYWHERE = Rect(0, 0, ROWS, COLUMNS)
 _EXTERNAL = ("CUBE", "RTD", "WEBSERVICE", "STOCKHISTORY", "IMAGE", "TRANSLATE", "DETECTLANGUAGE")
 _FACTS_OF_THE_COMPUTER = ("directory", "origin", "osversion")
 
@@ -28,18 +33,34 @@ class Analysis:
     """`problem` says why the formula cannot be computed.
 
     A `dynamic` one finds some of its precedents only as it runs. A `restless` one is stale after any edit.
+    One that calls `databases` reads what the formulas among their criteria read, so it holds while those do.
     """
 
-    __slots__ = ("dynamic", "problem", "reads", "restless", "tree")
+    __slots__ = ("databases", "dynamic", "problem", "reads", "restless", "tree")
 
     def __init__(self) -> None:
         self.tree: Node | None = None
         self.reads: list[Area] = []
+        self.databases: tuple[Call, ...] = ()
         self.problem: str | None = None
         self.dynamic = self.restless = False
 
 
 def analyse(group: Group, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
+    found = _analyse_alone(group, sheet, book, functions)
+    if found.databases:
+        origin = group.rect if group.kind is Kind.FILLED else Rect.cell(*group.rect[:2])
+        _read_criteria(found, origin, book, functions)
+    return found
+
+
+def analyse_tree(tree: Node, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
+    found = _inspect(tree, sheet, book, functions)
+    _read_criteria(found, _ANYWHERE, book, functions)
+    return found
+
+
+def _analyse_alone(group: Group, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
     found = Analysis()
     if group.kind is Kind.DATA_TABLE:
         top, left, bottom, right = group.rect
@@ -56,17 +77,12 @@ def analyse(group: Group, sheet: int, book: Book, functions: Mapping[str, Functi
         return found
     if group.kind is Kind.FILLED and group.rect.size > 1:
         tree = intersected(tree, group.rect, functions)
-    return analyse_tree(tree, sheet, book, functions)
+    return _inspect(tree, sheet, book, functions)
 
 
-def analyse_tree(tree: Node, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
+def _inspect(tree: Node, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
     found = Analysis()
     found.tree = tree
-    _inspect(found, tree, sheet, book, functions)
-    return found
-
-
-def _inspect(found: Analysis, tree: Node, sheet: int, book: Book, functions: Mapping[str, Function]) -> None:
     nodes, named = [tree], set()
     for node in nodes:
         if type(node) is Area:
@@ -79,10 +95,33 @@ def _inspect(found: Analysis, tree: Node, sheet: int, book: Book, functions: Map
                 named.add(node.key)
                 nodes.append(resolve_named(node.key, book, sheet))
         elif type(node) is FunctionName:
-            found.dynamic |= node.name in _DYNAMIC
+            found.dynamic |= node.name in _DYNAMIC or node.name in _DATABASES
         elif type(node) is not Literal:
             found.dynamic |= type(node) is Operation and node.operator == ":"
             nodes += node.children
+    found.restless |= found.dynamic
+    return found
+
+
+def _read_criteria(found: Analysis, origin: Rect, book: Book, functions: Mapping[str, Function]) -> None:
+    """A formula among the criteria of a database function is calculated again, moved down for each record."""
+    for call in found.databases:
+        database, _, criteria = call.arguments
+        if type(criteria) is not Area:
+            found.dynamic = True
+            continue
+        records = covered(database.corners, origin).height - 1 if type(database) is Area else ROWS
+        cells = covered(criteria.corners, origin)
+        for group in book.sheets[criteria.sheet].group_index.overlapping(cells):
+            part = group.rect.overlap(cells._replace(top=cells.top + 1))
+            formula = _analyse_alone(group, criteria.sheet, book, functions)
+            if part and not (type(formula.tree) is Operation and formula.tree.operator == "&"):
+                moved = part._replace(bottom=min(part.bottom + max(records - 1, 0), ROWS))
+                found.reads += [
+                    Area(area.sheet, Corners.fixed(covered(area.corners, moved))) for area in formula.reads
+                ]
+                found.dynamic |= formula.dynamic or bool(formula.databases)
+                found.restless |= formula.restless
     found.restless |= found.dynamic
 
 
@@ -124,6 +163,8 @@ def _evaluated_arguments(found: Analysis, call: Call) -> tuple[Node, ...]:
         asked = arguments[0]
         if type(asked) is Literal and str(asked.value).lower() not in ("contents", "type", "prefix"):
             return ()
+    if name in _DATABASES and len(arguments) == 3:
+        found.databases += (call,)
     if name in _RESIZES_THIRD and len(arguments) == 3:
         tested, _, values = arguments
         if type(tested) is Area and type(values) is Area:

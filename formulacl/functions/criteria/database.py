@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from formulacl.formula.parser import FormulaSyntaxError
 from formulacl.functions.core.coercion import to_text
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.context import Context
@@ -58,9 +59,12 @@ def _holds(value: Operand) -> bool:
 def _computed(context: Context, cell: Range, records: int) -> Mask:
     """A criterion under no field's name: a formula written for the first record, and moved down the rest."""
     group = cell.sheet.group_index.at(cell.rect.top, cell.rect.left) if isinstance(cell, Reference) else None
-    if group is None or not isinstance(cell, Reference):
+    if group is None or group.data_table or not isinstance(cell, Reference):
         return np.full(records, _holds(cell))
-    formula, (row, column, _, _) = context.compile(cell.sheet, group), cell.rect
+    try:
+        formula, (row, column, _, _) = context.compile(cell.sheet, group), cell.rect
+    except FormulaSyntaxError:
+        raise CellError.NAME from None
     caller = context.sheet, context.row, context.column, context.shape
     met = np.zeros(records, np.bool_)
     try:
