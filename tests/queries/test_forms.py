@@ -3,15 +3,11 @@
 import random
 
 import pytest
+from query_checks import check
 from support import engine_of, values
 
 from formulacl import CellError
-from formulacl.formula.parser import parse
-from formulacl.formula.resolve import resolve
-from formulacl.host.evaluator import Evaluator
-from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import Rect
-from formulacl.sheet.groups import Formula
 
 ROWS = 300
 TEXTS = ["ant", "Ant", "bee", "cow", "Straße", "STRASSE", "7", "07", "", "TRUE", "zebra"]
@@ -38,25 +34,6 @@ def table():
         "K1": column(0.3, 0.1 + 0.2, 1 / 3, 2 / 3, 1e16 + 2, 1e16),
         "J1": column(">5", "a*", "<>bee", "=", "?ow", 3, "bee", "<cow", 1e-200),
     }
-
-
-def by_cell(book, rect, text):
-    evaluator = Evaluator(book, Registry().functions, 0.0, 0)
-    closure = evaluator.cell(resolve(parse(Formula(text, rect.top, rect.left)), book, 0, rect))
-    results = []
-    for row, column in rect.cells():
-        evaluator.context.move(book.sheets[0], row, column)
-        results.append(closure())
-    return results
-
-
-def check(engine, place, formula, exact=True):
-    report = engine.calculate()
-    expected = by_cell(engine.book, Rect.parse(place), formula)
-    if not exact:
-        expected = [pytest.approx(value, rel=1e-12) if type(value) is float else value for value in expected]
-    assert values(engine, place) == expected
-    return report
 
 
 # Every lane of these is answered by the kernel.
@@ -229,10 +206,7 @@ def test_tables_follow_edits(formula):
 @pytest.mark.parametrize("formula", ["MATCH(B1,A$1:A$300,0)", "SUMIF(A:A,$B1,C:C)", "COUNTIF(A$1:A1,B1)"])
 def test_one_program_serves_each_column_of_a_block(formula):
     engine = engine_of(table() | {"N1:Q300": f"={formula}"}, device="opencl")
-    engine.calculate()
-    assert engine.book.strings.unbox_all(
-        engine.book.sheets[0].read(Rect.parse("N1:Q300")).ravel()
-    ) == by_cell(engine.book, Rect.parse("N1:Q300"), formula)
+    check(engine, "N1:Q300", formula)
 
 
 def test_queries_of_columns_and_texts_that_are_calculated_beside_them():

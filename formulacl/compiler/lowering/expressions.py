@@ -103,12 +103,17 @@ class Lowering:
         if type(node) is Operation:
             return self._operation(node)
         if type(node) is Call:
+            if node.name not in ("XLOOKUP", "LOOKUP") and (found := self.selected(node)):
+                return found
             form = self.frame.functions[node.name].builtin and form_of(node.name)
             result = form(self, node) if form else self.inlined(node)
             if self.element and result.type is Type.WORD and is_lifted(node, self.frame.functions, True):
                 return self.b.select(self.b.eq(result, BLANK), self.b.word(0), result)
             return result
         raise NotCompilable("it gives an array" if type(node) in (Area, ArrayLiteral) else "it uses a LAMBDA")
+
+    def selected(self, call: Call) -> Node | None:
+        return None if self.element else self.frame.selected(call)
 
     def _literal(self, value: Value) -> Node:
         b = self.b

@@ -15,6 +15,7 @@ from formulacl.compiler.ir import Flag, Node, Type
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.pooled import Numbers
+from formulacl.functions.core.ranges import Range, Union
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
@@ -26,6 +27,16 @@ T = TypeVar("T")
 
 class Unsuitable(Exception):
     """Raised by a recipe: today's values do not fit the program, so the host calculates these cells."""
+
+
+def one_value(operand: Any) -> Any:
+    if isinstance(operand, Range):
+        if type(operand) is Union or operand.shape != (1, 1):
+            raise Unsuitable
+        return operand[0, 0]
+    if callable(operand):
+        raise Unsuitable
+    return operand
 
 
 class Site(Protocol):
@@ -49,6 +60,11 @@ class Site(Protocol):
         """All that the reference meets, over all lanes."""
 
     def at(self, area: syntax.Area, lane: int = 0) -> Rect: ...
+
+    def closure(self, node: syntax.Node, array: bool = False) -> Callable[[], Any]:
+        """Of a node of the site's own formula."""
+
+    def evaluated(self, closure: Callable[[], Any], lanes: Sequence[int]) -> list[Any]: ...
 
     def operand(self, node: syntax.Node, array: bool = False) -> Any:
         """What the host makes of it in the first lane: a value or a Range."""

@@ -71,6 +71,13 @@ class Frame(SymbolicContext):
         """A long array expression that is the same in every lane, if there is a better way than a loop."""
         return None
 
+    def selected(self, call: syntax.Call) -> Node | None:
+        """The box of a call on a long array that lanes only select from, if there is a way without a loop.
+
+        Of XLOOKUP and LOOKUP it is the position from 1, or else FALSE and #N/A respectively.
+        """
+        return None
+
     def now(self) -> Node:
         return self.feeds.real("now", lambda site: site.context.now)
 

@@ -101,6 +101,16 @@ def array_operands(tree: Node, functions: Mapping[str, Function], branches: bool
     ]
 
 
+def compares_a_range(call: Call, functions: Mapping[str, Function]) -> bool:
+    """Whether an argument that takes arrays holds a comparison, and a range."""
+    for position, argument in enumerate(call.arguments):
+        if argument.children and functions[call.name].parameter_at(position).takes not in SCALARS:
+            nodes = walk(argument)
+            if any(type(node) is Operation and node.operator[0] in "<=>" for node in nodes):
+                return any(type(node) is Area and not node.corners.is_cell for node in nodes)
+    return False
+
+
 def require_array(tree: Node, functions: Mapping[str, Function], branches: bool) -> None:
     """`IF(A1,B1:B9,0)` is an array or one value, as A1 says, and a program has one shape."""
 

@@ -13,8 +13,9 @@ from formulacl.compiler.lowering.expressions import Lowering, listed
 from formulacl.compiler.lowering.feeds import Site, Unsuitable
 from formulacl.compiler.lowering.frame import Frame
 from formulacl.compiler.lowering.grids import Grid
+from formulacl.compiler.lowering.movement import moves, moving_ends
 from formulacl.compiler.lowering.pools import Fed, Looped, Run
-from formulacl.compiler.lowering.rewriting import array_operands, is_volatile
+from formulacl.compiler.lowering.rewriting import array_operands, compares_a_range, is_volatile
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Call, Corners
@@ -29,7 +30,6 @@ from formulacl.sheet.values import PENDING
 _LISTED_CELLS = 12  # a range up to this size is read cell by cell
 _LOOPED_CELLS = 64  # and up to this size in a loop; a longer one is reduced or scanned
 _LOOP_BUDGET = 200_000_000  # cells that the loops over one range may visit, over all lanes
-_OF_OWN_CELL = ("ROW", "COLUMN", "CELL", "SHEET")
 
 
 class Member(NamedTuple):
@@ -116,8 +116,7 @@ class StripFrame(Frame):
         """Whether each end of a reference moves along with the lane."""
         if self.member.rect.size == 1:
             return False, False
-        first_fixed, last_fixed = area.corners[4 if self.down else 5 :: 2]
-        return not first_fixed, not last_fixed
+        return moving_ends(area, self.down)
 
     def _written(self, area: Area) -> list[int]:
         """The members of this program that a reference meets."""
@@ -129,19 +128,7 @@ class StripFrame(Frame):
         ]
 
     def varies(self, node: syntax.Node) -> bool:
-        if is_volatile(node, self.functions):
-            return True
-        return self.member.rect.size > 1 and any(
-            any(self._moving(each))
-            if type(each) is Area
-            else type(each) is syntax.Named
-            or (
-                type(each) is Call
-                and each.name in _OF_OWN_CELL
-                and len(each.arguments) < 1 + (each.name == "CELL")
-            )
-            for each in syntax.walk(node)
-        )
+        return is_volatile(node, self.functions) or (self.member.rect.size > 1 and moves(node, self.down))
 
     def claim(self, node: syntax.Node) -> None:
         for each in syntax.walk(node):
@@ -179,6 +166,16 @@ class StripFrame(Frame):
             return self.feeds.word(("hosted", node), lambda site: site.box(node))
         self.shapes.add("text")
         return self._load(self.feeds.buffer(self._key(node), lambda site: Span.of(site.boxes(node))))
+
+    def selected(self, call: Call) -> Node | None:
+        if self.member.rect.size == 1 or not compares_a_range(call, self.functions):
+            return None
+        from formulacl.compiler.queries.questions import recipe
+
+        if not (supply := recipe(self, call, self.down)):
+            return None
+        self.shapes.add("selection")
+        return self._load(self.feeds.buffer(self._key(call), supply))
 
     def _first(self, area: Area) -> Rect:
         return area.corners.at(self.member.rect.top, self.member.rect.left)

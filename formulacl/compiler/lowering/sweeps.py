@@ -100,6 +100,12 @@ class SweepFrame(StripFrame):
     def _must_loop(self, area: Area) -> bool:
         return bool(self._written(area))
 
+    def selected(self, call: syntax.Call) -> Node | None:
+        try:
+            return super().selected(call)
+        except NotReady:
+            return None
+
     def run(self, area: Area, pool: type[Numbers]) -> Run:
         first, down = self._first(area), self.down
         grows = self._moving(area) == (False, True) and area.corners[not down] == first[not down]

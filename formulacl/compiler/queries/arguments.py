@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
 
 SHORT_CELLS = 64  # a range that moves is looped over up to this size
+LOOPED_CELLS = 256  # and a fixed one up to this size, where a table would not add in the order of its rows
 
 
 def bare(node: syntax.Node) -> syntax.Node:

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.lowering.forms import Form
-from formulacl.compiler.queries.arguments import bare, known_shape, padded, slides, varying_range
+from formulacl.compiler.queries.arguments import (
+    LOOPED_CELLS,
+    bare,
+    known_shape,
+    padded,
+    slides,
+    varying_range,
+)
 from formulacl.compiler.queries.conditions import condition, fixed_test, rounded, varies
 from formulacl.compiler.queries.grouped import Grouped
 from formulacl.compiler.queries.records import Kind
@@ -18,8 +25,6 @@ from formulacl.formula.nodes import OMITTED, Area, Call, Literal
 
 if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
-
-_LOOPED_CELLS = 256  # a fixed range up to this size is added in the order of its rows, whatever the criteria
 
 
 def _looped(
@@ -61,7 +66,7 @@ def _aggregate(
     if all(slides(lowering, node) for node in ranges):
         return Grouped(lowering, kind, ranges, criteria).build()
     shape = shapes.pop()
-    short = shape and not shapes and shape[0] * shape[1] <= _LOOPED_CELLS
+    short = shape and not shapes and shape[0] * shape[1] <= LOOPED_CELLS
     compares = any(_is_joined(node) and varies(lowering, node) for node in criteria)
     if any(map(frame.varies, ranges)) or (short and compares and kind in (Kind.SUM, Kind.AVERAGE)):
         return _looped(lowering, kind, ranges, criteria)

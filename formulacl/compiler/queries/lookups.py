@@ -83,6 +83,8 @@ def _lookup(lowering: Lowering, call: Call) -> Node:
     key, keys, results = padded(call, 3)
     shape = known_shape(lowering, keys)
     across = shape[1] > shape[0] if shape and min(shape) > 1 else None
+    if number := lowering.selected(call):
+        return _beside(lowering, Cells(lowering, results, True), b.sub(lowering.coerce.number(number), 1.0))
     found = _found(lowering, position(lowering, _key(lowering, key, search), keys, search, across, True))
     if results == OMITTED and shape and across is not None:
         last = shape[not across] - 1
@@ -117,10 +119,15 @@ def _xlookup(lowering: Lowering, call: Call) -> Node:
     search = _extended(*modes)
     if min(known_shape(lowering, results) or (1,)) > 1:
         raise NotCompilable("it gives a whole row or column")
-    sought = _key(lowering, key, search)
-    keys, cells = Cells(lowering, line, True), Cells(lowering, results, True)
-    b.defer(b.either(b.ne(keys.height, cells.height), b.ne(keys.width, cells.width)))
-    place = position(lowering, sought, line, search, None, True)
+    if number := lowering.selected(call):
+        cells, number = Cells(lowering, results, True), lowering.coerce.checked(number)
+        place = b.op("as_word", b.sub(b.op("as_real", number), 1.0))
+        place = b.select(lowering.coerce.is_number(number), place, b.word(BLANK))
+    else:
+        sought = _key(lowering, key, search)
+        keys, cells = Cells(lowering, line, True), Cells(lowering, results, True)
+        b.defer(b.either(b.ne(keys.height, cells.height), b.ne(keys.width, cells.width)))
+        place = position(lowering, sought, line, search, None, True)
     if fallback == OMITTED:
         return _beside(lowering, cells, _found(lowering, place))
     missing = b.eq(place, BLANK)

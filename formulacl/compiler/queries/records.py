@@ -111,17 +111,7 @@ class Runs:
 
     def running_totals(self, values: Boxes) -> Span:
         """The sum of each group up to each of its records, added from the first."""
-        totals = _numbers(values[self.order], 0.0)
-        firsts, lengths = self._starts[:-1], np.diff(self._starts)
-        long = lengths > _SHORT_RUN
-        with np.errstate(all="ignore"):
-            for first, length in zip(firsts[long].tolist(), lengths[long].tolist(), strict=True):
-                totals[first : first + length] = totals[first : first + length].cumsum()
-            for step in range(1, _SHORT_RUN):
-                left = (lengths > step) & (lengths <= _SHORT_RUN)
-                firsts, lengths = firsts[left], lengths[left]
-                totals[firsts + step] += totals[firsts + step - 1]
-        return Span.of(totals.view(np.int64))
+        return Span.of(running_sums(_numbers(values[self.order], 0.0), self._starts).view(np.int64))
 
     def running_counts(self, values: Boxes) -> Span:
         """How many numbers come before each place."""
@@ -148,11 +138,27 @@ class Runs:
         return Span.of(nodes.view(np.int64))
 
 
+def running_sums(numbers: Floats, edges: Positions) -> Floats:
+    """Added from left to right, and afresh from each edge. The last edge is the end."""
+    totals, firsts, lengths = numbers.copy(), edges[:-1], np.diff(edges)
+    long = lengths > _SHORT_RUN
+    with np.errstate(all="ignore"):
+        for first, length in zip(firsts[long].tolist(), lengths[long].tolist(), strict=True):
+            totals[first : first + length] = totals[first : first + length].cumsum()
+        for step in range(1, _SHORT_RUN):
+            left = (lengths > step) & (lengths <= _SHORT_RUN)
+            firsts, lengths = firsts[left], lengths[left]
+            totals[firsts + step] += totals[firsts + step - 1]
+    return totals
+
+
+def is_exact_in_any_order(numbers: Floats) -> bool:
+    return bool((numbers == np.floor(numbers)).all() and np.abs(numbers * 2.0**-53).sum() < 1)
+
+
 def _may_cancel(numbers: Floats) -> bool:
-    """Whether the order of addition can matter beyond the last digits. Whole numbers add up exactly."""
-    if (numbers >= 0).all() or (numbers <= 0).all():
-        return False
-    return bool((numbers != np.floor(numbers)).any() or np.abs(numbers * 2.0**-53).sum() >= 1)
+    """Whether the order of addition can matter beyond the last digits."""
+    return not ((numbers >= 0).all() or (numbers <= 0).all() or is_exact_in_any_order(numbers))
 
 
 def _numbers(boxes: Boxes, otherwise: float) -> Floats:

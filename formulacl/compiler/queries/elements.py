@@ -1,0 +1,208 @@
+"""The elements of a keyed array, for all lanes at once.
+
+The host calculates the array once for each combination of its tests' outcomes. If elements count only where
+every test holds, then each lane's result is that of the records that its keys select.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from formulacl import limits
+from formulacl.compiler.lowering.feeds import Site, Unsuitable, one_value
+from formulacl.compiler.lowering.movement import moves
+from formulacl.compiler.lowering.rewriting import with_areas
+from formulacl.compiler.queries import words
+from formulacl.compiler.queries.keyed import Keyed
+from formulacl.compiler.queries.records import is_exact_in_any_order
+from formulacl.compiler.queries.reducers import Reducer, Total
+from formulacl.compiler.queries.selections import Bound, Selections, combinations
+from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, walk
+from formulacl.functions.core.indexes import Index, Mask, Positions
+from formulacl.functions.core.ranges import BoxArray, Range
+from formulacl.plan.steps import extent
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes
+
+
+class Elements:
+    """Raises Unsuitable if today's values do not fit."""
+
+    def __init__(self, site: Site, reducer: Reducer, keyed: Keyed) -> None:
+        self._site, self._reducer, self._keyed, self._strings = site, reducer, keyed, site.book.strings
+        self._tests = list(keyed.tests)
+        self._leaves = [self._leaf(node) for node in keyed.leaves]
+        self._cells = [self._array(test.cells) for test in self._tests]
+        self._keys = [site.boxes(test.key) for test in self._tests]
+        ranges = [leaf for leaf in self._leaves if isinstance(leaf, Range)]
+        self._shape = height, width = max(r.shape[0] for r in ranges), max(r.shape[1] for r in ranges)
+        if any(r.shape[0] not in (1, height) or r.shape[1] not in (1, width) for r in ranges):
+            raise Unsuitable
+        self._stretch = self._slid()
+        if not reducer.fits(site, self._shape, bool(self._stretch)):
+            raise Unsuitable
+        # One row stands for all those past the used part of a whole column.
+        used = max(r.used_shape[0] for r in ranges)
+        self._rows = height if self._stretch else min(height, used + 1)
+        self._size = self._rows * width
+        if self._size > limits.ARRAY_CELLS:
+            raise Unsuitable
+
+    def answers(self, call: Call) -> Boxes:
+        site = self._site
+        odd = [self._odd_keys(cells, keys) for cells, keys in zip(self._cells, self._keys, strict=True)]
+        kinds, results = combinations(odd, site.rect.size), np.empty(site.rect.size, np.int64)
+        with np.errstate(all="ignore"):
+            for kind in range(kinds.max() + 1):
+                lanes = np.flatnonzero(kinds == kind)
+                results[lanes] = self._answer(lanes, [int(keys[lanes[0]]) for keys in odd])
+        if self._stretch:  # a range of one cell is no array, and follows other rules
+            results[self._stretch[1] - self._stretch[0] == 1] = PENDING
+        if len(left := np.flatnonzero(results == PENDING)):
+            inputs = [column[left] for column in (*self._keys, *(self._stretch or ()))]
+            _, firsts, same = np.unique(combinations(inputs, len(left)), True, True)
+            found = site.evaluated(site.closure(call), left[firsts].tolist())
+            results[left] = self._strings.box_all(map(one_value, found))[same]
+        return results
+
+    def _leaf(self, node: Node) -> Any:
+        site = self._site
+        if moves(node, site.down):
+            node = with_areas(node, lambda area: Area(area.sheet, Corners.fixed(site.covered(area)[1])))
+        node = Operation("{}", (node,)) if self._keyed.as_array_formula else node
+        found = site.operand(Call("INDEX", (node, Literal(0.0), Literal(0.0))))
+        return found[0, 0] if isinstance(found, Range) and found.shape == (1, 1) else found
+
+    def _slid(self) -> tuple[Positions, Positions] | None:
+        """Where each lane's elements start and stop, if the ranges slide."""
+        site, last, ends = self._site, self._site.rect.size - 1, set()
+        for node, leaf in zip(self._keyed.leaves, self._leaves, strict=True):
+            areas = [area for area in walk(node) if type(area) is Area and moves(area, site.down)]
+            for area in areas:
+                first = extent(site.covered(area)[1], site.down)[0]
+                ends.add(
+                    tuple(end - first for lane in (0, last) for end in extent(site.at(area, lane), site.down))
+                )
+            if not areas and isinstance(leaf, Range):
+                ends.add(())
+        found = ends.pop()
+        if ends or (found and not {found[2] - found[0], found[3] - found[1]} <= {0, last}):
+            raise Unsuitable
+        if not found:
+            return None
+        if min(self._shape) > 1:
+            raise Unsuitable
+        start, stop = (found[end] + np.arange(last + 1) * (found[end + 2] > found[end]) for end in (0, 1))
+        return start, stop
+
+    def _array(self, body: Node, outcomes: Sequence[Range] = ()) -> Range:
+        names = [*self._keyed.leaves.values(), *self._keyed.tests.values()][
+            : len(self._leaves) + len(outcomes)
+        ]
+        found = self._site.operand(Call("LAMBDA", (*names, body)))(*self._leaves, *outcomes)
+        if not isinstance(found, Range):
+            raise Unsuitable
+        return found
+
+    def _boxes(self, cells: Range) -> Boxes:
+        height, width = cells.shape
+        return cells.boxes(self._strings, (min(self._rows, height), width))
+
+    def _odd_keys(self, cells: Range, keys: Boxes) -> Boxes:
+        """The keys that no order of the cells can serve, and 0 for the others.
+
+        These are errors, and empty values that would not take a blank for 0.
+        """
+        boxes = self._boxes(cells)
+        odd = keys >= ERROR
+        if (boxes == BLANK).any():
+            odd |= (keys == TEXT) | (keys == LOGICAL)
+        if ((boxes == TEXT) | (boxes == LOGICAL)).any():
+            odd |= keys == BLANK
+        return np.where(odd, keys, 0)
+
+    def _outcomes(self, place: int, odd_key: int) -> list[Range]:
+        """What a test may give: first where it holds. Errors among the cells stay."""
+        if odd_key:
+            return [self._array(self._tests[place].against(Literal(self._strings.unbox(odd_key))))]
+        cells = self._cells[place]
+        boxes = self._boxes(cells)
+        outcomes = [np.where(boxes >= ERROR, boxes, LOGICAL + holds) for holds in (1, 0)]
+        unbox, strings = self._strings.unbox, self._strings
+        return [BoxArray(each, strings, cells.shape, unbox(each.item(-1))) for each in outcomes]
+
+    def _terms(self, outcomes: Sequence[Range]) -> Boxes:
+        arrays = [self._array(body, outcomes) for body in self._keyed.arrays]
+        if any(array.shape != self._shape for array in arrays):
+            raise Unsuitable
+        return self._reducer.terms(self._site, [self._boxes(array).ravel() for array in arrays])
+
+    def _bound(self, place: int, lanes: Positions) -> Bound:
+        cells, operator = self._boxes(self._cells[place]), self._tests[place].operator
+        boxes = np.append(cells, self._keys[place][lanes])
+        index = Index(np.where(boxes == BLANK, 0, boxes), self._site.book).rounded
+        if operator in ("=", "<>"):
+            found = words.COLLATED.words(self._site.book, index.boxes)
+        else:
+            found = index.ranks.words
+        own = np.broadcast_to(found[: cells.size].reshape(cells.shape), (self._rows, self._shape[1]))
+        return Bound.of(operator, own.ravel(), found[cells.size : -1])
+
+    def _answer(self, lanes: Positions, odd_keys: Sequence[int]) -> Boxes:
+        """PENDING for the lanes that the host must calculate in full."""
+        outcomes = itertools.product(*itertools.starmap(self._outcomes, enumerate(odd_keys)))
+        terms = self._terms(next(outcomes))
+        always, background = _unselected(terms, map(self._terms, outcomes))
+        if background != BLANK and not self._reducer.takes_background:
+            raise Unsuitable
+        places, starts, stretch = np.arange(self._size), np.zeros(len(lanes), np.intp), []
+        if self._stretch:
+            starts, stops = (ends[lanes] for ends in self._stretch)
+            stretch = [Bound("<", places, starts, stops)]
+        bounds = [self._bound(place, lanes) for place, key in enumerate(odd_keys) if not key]
+        selections = Selections(self._size, stretch + bounds, starts)
+        backgrounds = np.full(len(lanes), background)
+        if background != BLANK:
+            lengths = stretch[0].high - starts if stretch else self._size
+            backgrounds[selections.count(places >= 0) == lengths] = BLANK
+        errors = terms >= ERROR
+        results = self._reduced(selections, np.where(errors, BLANK, terms), backgrounds)
+        if errors.any():
+            first = np.minimum(
+                selections.first(errors), Selections(self._size, stretch, starts).first(always)
+            )
+            failed = first < self._size
+            results[failed] = self._reducer.failed(self._site, terms[first[failed].astype(np.intp)])
+        return results
+
+    def _reduced(self, selections: Selections, terms: Boxes, backgrounds: Boxes) -> Boxes:
+        """Allows for the rows that the last one stands for."""
+        reducer, (height, width) = self._reducer, self._shape
+        last = (np.arange(self._size) >= self._size - width) & (terms != BLANK)
+        if self._rows == height or not reducer.counts_copies or not last.any():
+            return reducer.answer(self._site, selections, terms, backgrounds)
+        if isinstance(reducer, Total):
+            numbers = np.where(terms == BLANK, 0.0, terms.view(np.float64))
+            numbers[last] *= height - self._rows + 1
+            if is_exact_in_any_order(terms[last].view(np.float64)) and is_exact_in_any_order(numbers):
+                return reducer.answer(self._site, selections, numbers.view(np.int64), backgrounds)
+        results = reducer.answer(self._site, selections, terms, backgrounds)
+        return np.where(selections.count(last), PENDING, results)
+
+
+def _unselected(terms: Boxes, others: Iterable[Boxes]) -> tuple[Mask, int]:
+    """Where there is an error whatever the tests give; and the one term of all else that fails a test."""
+    always, found = None, set()
+    for other in others:
+        errors = other >= ERROR
+        always = errors if always is None else always
+        if (errors != always).any() or (other[errors] != terms[errors]).any():
+            raise Unsuitable
+        if len(rest := other[~errors]):
+            found |= {int(rest.min()), int(rest.max())}
+    if len(found) > 1:
+        raise Unsuitable
+    return np.zeros(len(terms), np.bool_) if always is None else always, found.pop() if found else BLANK

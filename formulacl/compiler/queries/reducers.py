@@ -1,0 +1,229 @@
+"""What a function makes of an array of which each lane selects a few elements."""
+
+from __future__ import annotations
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from formulacl import limits
+from formulacl.compiler.lowering.feeds import Site, Unsuitable, one_value
+from formulacl.compiler.queries.arguments import padded
+from formulacl.compiler.queries.keyed import NotKeyed
+from formulacl.compiler.queries.selections import Selections
+from formulacl.compiler.queries.tables import distinct, reals
+from formulacl.formula.nodes import Area, Call, Node, Operation, Variable, walk
+from formulacl.functions.core.indexes import Mask, Positions
+from formulacl.functions.core.ranges import BoxArray, Range, number_boxes
+from formulacl.sheet.values import (
+    BLANK,
+    ERROR,
+    LOGICAL,
+    TEXT,
+    Boxes,
+    CellError,
+    Floats,
+    error_box,
+    is_logical,
+    is_text,
+    number_box,
+)
+
+_CHOSEN = Variable("chosen")
+
+
+class Reducer(ABC):
+    """`forced` says that even a plain formula calculates `arrays` as arrays."""
+
+    rest: Sequence[Node] = ()  # what else it reads, which must be the same in every lane
+    takes_background = False  # whether the elements that a lane does not select may count
+    counts_copies = True  # whether more copies of the last element can change the result
+
+    def __init__(self, arrays: Sequence[Node], forced: bool, skips_errors: bool = False) -> None:
+        self.arrays, self.forced, self._skips_errors = arrays, forced, skips_errors
+
+    def fits(self, site: Site, shape: tuple[int, int], slides: bool) -> bool:
+        return True
+
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        """BLANK for each element that does not count. The first error among them decides the result."""
+        (boxes,) = arrays
+        return np.where((boxes < BLANK) | ((boxes >= ERROR) & (not self._skips_errors)), boxes, BLANK)
+
+    @abstractmethod
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        """`background` is, for each lane, the term of the elements that it does not select."""
+
+    def failed(self, site: Site, errors: Boxes) -> Boxes:
+        return errors
+
+
+def _truths(boxes: Boxes) -> Mask:
+    return np.logical_or(boxes == LOGICAL + 1, _numbers(boxes, 0.0) != 0)
+
+
+def _numbers(terms: Boxes, otherwise: float) -> Floats:
+    return np.where(terms < BLANK, terms.view(np.float64), otherwise)
+
+
+class Total(Reducer):
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        products = functools.reduce(np.multiply, [_numbers(boxes, 0.0) for boxes in arrays])
+        errors = functools.reduce(np.maximum, arrays)
+        # An error in an earlier argument comes before one in an earlier row.
+        kinds = len(arrays) > 1 and len({box for boxes in arrays for box in boxes[boxes >= ERROR].tolist()})
+        if kinds > 1 or not np.isfinite(products).all():
+            raise Unsuitable
+        return np.where(errors >= ERROR, errors, np.where(products == 0, BLANK, products.view(np.int64)))
+
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        return number_boxes(selections.total(_numbers(terms, 0.0)))
+
+
+class Count(Total):
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        return np.where(arrays[0] < BLANK, number_box(1.0), BLANK)
+
+
+class Average(Reducer):
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        counts = selections.count(terms < BLANK)
+        means = number_boxes(selections.total(_numbers(terms, 0.0)) / counts)
+        return np.where(counts, means, error_box(CellError.DIV0))
+
+
+class Extreme(Reducer):
+    takes_background, counts_copies = True, False
+
+    def __init__(
+        self, array: Node, forced: bool, greatest: bool, none: int, skips_errors: bool = False
+    ) -> None:
+        """`none` is the box of the result if there are no numbers."""
+        super().__init__([array], forced, skips_errors)
+        self._greatest, self._none = greatest, none
+
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        join, empty = (np.maximum, -np.inf) if self._greatest else (np.minimum, np.inf)
+        best = join(selections.reduce(join, _numbers(terms, empty), empty), _numbers(background, empty))
+        return np.where(best == empty, self._none, number_boxes(best))
+
+
+class Either(Extreme):
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        (boxes,) = arrays
+        return np.where(
+            (boxes < BLANK) | is_logical(boxes), reals(_truths(boxes)), super().terms(site, arrays)
+        )
+
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        best = super().answer(site, selections, terms, background)
+        return np.where(best < BLANK, LOGICAL + (best != 0), best)
+
+
+class Position(Reducer):
+    """Of the first or last element equal to `sought`; or if that is `beyond` all, of the last number."""
+
+    def __init__(self, array: Node, forced: bool, sought: float, last: bool, beyond: bool, none: int) -> None:
+        super().__init__([array], forced)
+        self._sought, self._beyond, self._none = sought, beyond, none
+        self.counts_copies = self._last = last or beyond
+
+    def fits(self, site: Site, shape: tuple[int, int], slides: bool) -> bool:
+        return min(shape) == 1
+
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        (boxes,) = arrays
+        if self._beyond and (boxes.view(np.float64) >= self._sought).any():
+            raise Unsuitable
+        met = boxes < BLANK if self._beyond else boxes == site.book.strings.box(self._sought)
+        return np.where(met, 0, BLANK)
+
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        join, empty = (np.maximum, -np.inf) if self._last else (np.minimum, np.inf)
+        found = selections.reduce(join, np.where(terms == BLANK, empty, np.arange(1, len(terms) + 1)), empty)
+        return np.where(found == empty, self._none, reals(found - selections.starts))
+
+
+class Gathered(Reducer):
+    """Any function for which only the elements that count matter. The host calls it with each selection."""
+
+    def __init__(self, call: Call, array: Node, forced: bool, skips_errors: bool = False) -> None:
+        self._body = _replaced(call, array)
+        super().__init__([array], forced, skips_errors)
+        if any(type(node) is Area and not node.corners.is_cell for node in walk(self._body)):
+            raise NotKeyed  # the body of a LAMBDA would not intersect it
+        self.rest = [self._body]
+
+    def answer(self, site: Site, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        each, questions = selections.each()
+        operands = (self._operand(site, terms, found[terms[found] != BLANK]) for _, found in each)
+        return self._called(site, operands)[questions]
+
+    def failed(self, site: Site, errors: Boxes) -> Boxes:
+        errors, places = distinct(errors)
+        return self._called(site, (self._failure(site, error) for error in errors))[places]
+
+    def _called(self, site: Site, operands: Iterable[Any]) -> Boxes:
+        function = site.operand(Call("LAMBDA", (_CHOSEN, self._body)))
+        return site.book.strings.box_all(one_value(function(operand)) for operand in operands)
+
+    def _operand(self, site: Site, terms: Boxes, found: Positions) -> Any:
+        return BoxArray(np.append(terms[found], BLANK)[:, None], site.book.strings)
+
+    def _failure(self, site: Site, error: int) -> Any:
+        return BoxArray(np.array([[error], [BLANK]]), site.book.strings)
+
+
+class Joined(Gathered):
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        if arrays[0].max() >= ERROR:
+            raise Unsuitable  # the text may grow too long before the error is met
+        return np.where(arrays[0] == TEXT, BLANK, arrays[0])
+
+
+class Filtered(Gathered):
+    """A call with a FILTER of a range somewhere in its arguments."""
+
+    def __init__(self, call: Call, filtering: Call) -> None:
+        super().__init__(call, filtering, True)
+        self._values, include, otherwise = padded(filtering, 3)
+        self._otherwise = (
+            CellError.CALC if len(filtering.arguments) < 3 else getattr(otherwise, "value", None)
+        )
+        if type(self._values) is not Area or self._otherwise is None:
+            raise NotKeyed
+        wrappers = [node for node in walk(call) if type(node) is Operation and node.operator == "{}"]
+        in_array = any(node is filtering for wrapper in wrappers for node in walk(wrapper))
+        self.arrays = [Operation("{}", (include,)) if in_array else include]
+        self.rest = [self._body, self._values]
+
+    def fits(self, site: Site, shape: tuple[int, int], slides: bool) -> bool:
+        return not slides and shape == (site.operand(self._values).shape[0], 1)
+
+    def terms(self, site: Site, arrays: Sequence[Boxes]) -> Boxes:
+        (boxes,) = arrays
+        if is_text(boxes).any():
+            raise Unsuitable
+        return np.where(boxes >= ERROR, boxes, np.where(_truths(boxes), 0, BLANK))
+
+    def _operand(self, site: Site, terms: Boxes, found: Positions) -> Any:
+        def read() -> Boxes:
+            values: Range = site.operand(self._values)
+            if len(terms) * values.shape[1] > limits.ARRAY_CELLS:
+                raise Unsuitable
+            return values.boxes(site.book.strings, (len(terms), values.shape[1]))
+
+        rows = site.remember((self, len(terms)), read)
+        return BoxArray(rows[found], site.book.strings) if len(found) else self._otherwise
+
+    def _failure(self, site: Site, error: int) -> Any:
+        return site.book.strings.unbox(int(error))
+
+
+def _replaced(tree: Node, part: Node) -> Node:
+    if tree is part:
+        return _CHOSEN
+    return tree.with_children(tuple(_replaced(child, part) for child in tree.children))

@@ -1,0 +1,187 @@
+"""For every lane at once: the records that pass its tests, and what they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from formulacl.compiler.queries.records import is_exact_in_any_order, running_sums
+from formulacl.compiler.queries.tables import distinct
+from formulacl.functions.core.indexes import Mask, Positions
+from formulacl.functions.core.pooled import BLOCK
+from formulacl.sheet.values import Boxes, Floats
+
+_SIDES = {"=": ("left", "right"), "<>": ("left", "right"), ">": ("right", ""), ">=": ("left", "")}
+_SIDES |= {"<": ("", "left"), "<=": ("", "right")}
+
+
+class Bound(NamedTuple):
+    """A record passes if its rank is from the lane's `low` to below its `high`; with "<>", if it is not."""
+
+    operator: str
+    ranks: Positions
+    low: Positions
+    high: Positions
+
+    @staticmethod
+    def of(operator: str, words: Boxes, keys: Boxes) -> Bound:
+        steps, ranks = distinct(words)
+        low, high = (
+            steps.searchsorted(keys, side) if side else np.full(len(keys), end)  # type: ignore[call-overload]
+            for side, end in zip(_SIDES[operator], (0, len(steps)), strict=True)
+        )
+        return Bound(operator, ranks, low, high)
+
+    def passes(self, records: Positions, lane: int) -> Mask:
+        ranks = self.ranks[records]
+        inside: Mask = (ranks >= self.low[lane]) & (ranks < self.high[lane])
+        return ~inside if self.operator == "<>" else inside
+
+    @property
+    def is_one_sided(self) -> bool:
+        return self.operator != "<>" and (not self.low.any() or self.high.min() > self.ranks.max())
+
+
+def combinations(columns: Sequence[Positions], length: int) -> Positions:
+    """A number from 0 for each distinct row of these columns."""
+    codes = np.zeros(length, np.intp)
+    for column in columns:
+        found, own = distinct(column)
+        codes = distinct(codes * len(found) + own)[1] if codes.any() else own
+    return codes
+
+
+def _merged(bounds: Sequence[Bound]) -> list[Bound]:
+    """Two comparisons of one column are one interval. Those with two ends come first, and "<>" last."""
+    merged: list[Bound] = []
+    for bound in bounds:
+        for place, other in enumerate(merged):
+            if "<>" not in (bound.operator, other.operator) and np.array_equal(bound.ranks, other.ranks):
+                low, high = np.maximum(bound.low, other.low), np.minimum(bound.high, other.high)
+                merged[place] = other._replace(low=low, high=high)
+                break
+        else:
+            merged.append(bound)
+    return sorted(merged, key=lambda bound: (bound.operator == "<>", bound.is_one_sided))
+
+
+class Selections:
+    """Equalities pick a group, and one comparison cuts a run from it. The others thin that run out.
+
+    `starts` are the records from which each lane counts its blocks of addition.
+    """
+
+    def __init__(self, size: int, bounds: Sequence[Bound], starts: Positions) -> None:
+        self.lanes, self.starts = len(starts), starts
+        keys = [bound for bound in bounds if bound.operator == "="]
+        groups = combinations(
+            [np.append(key.ranks, np.where(key.low < key.high, key.low, -1)) for key in keys],
+            size + self.lanes,
+        )
+        self._groups, self._asked = groups[:size], groups[size:]
+        self._bounds = self._others = _merged([bound for bound in bounds if bound.operator != "="])
+        words, low, high = self._groups, self._asked, self._asked + 1
+        if self._bounds and self._bounds[0].operator != "<>":
+            cut, *self._others = self._bounds
+            words, low = words * (size + 1) + cut.ranks, low * (size + 1)
+            low, high = low + cut.low, low + np.maximum(cut.low, cut.high)
+        self._order = words.argsort(kind="stable")
+        self._low, self._high = words[self._order].searchsorted([low, high])
+        self._edges = np.append(0, np.bincount(self._groups, minlength=groups.max() + 1).cumsum())
+
+    def each(self) -> tuple[Iterator[tuple[int, Positions]], Positions]:
+        """A lane and its records in order, for each distinct question; and each lane's question."""
+        ends = [end for bound in self._others for end in (bound.low, bound.high)]
+        questions = combinations([self._low, self._high, self.starts, *ends], self.lanes)
+        askers = np.empty(questions.max() + 1, np.intp)
+        askers[questions] = np.arange(self.lanes)
+        by_group = self._groups.argsort(kind="stable")
+
+        def records(lane: int) -> Positions:
+            found, bounds = self._order[self._low[lane] : self._high[lane]], self._others
+            group = by_group[self._edges[self._asked[lane]] : self._edges[self._asked[lane] + 1]]
+            wide = len(found) * 4 > len(group) > 256  # testing the group beats sorting the run
+            if wide:
+                found, bounds = group, self._bounds
+            for bound in bounds:
+                found = found[bound.passes(found, lane)]
+            return found if wide else np.sort(found)
+
+        return ((lane, records(lane)) for lane in askers.tolist()), questions
+
+    def reduce(self, join: np.ufunc, numbers: Floats, empty: float) -> Floats:
+        """In any order."""
+        if not self._bounds:
+            results = np.full(len(self._edges), empty)
+            join.at(results, self._groups, numbers)
+            return results[self._asked]
+        if not self._others and join is np.add:
+            running = np.append(0.0, numbers[self._order].cumsum())
+            return np.subtract(running[self._high], running[self._low])
+        if len(self._others) <= 1 and all(bound.is_one_sided for bound in self._others):
+            return self._climbed(join, numbers, empty)
+        selections, questions = self.each()
+        return np.array([join.reduce(numbers[found], initial=empty) for _, found in selections])[questions]
+
+    def count(self, met: Mask) -> Floats:
+        return self.reduce(np.add, met.astype(np.float64), 0.0)
+
+    def first(self, met: Mask) -> Floats:
+        """Infinite where there is none."""
+        return self.reduce(np.minimum, np.where(met, np.arange(len(met)), np.inf), np.inf)
+
+    def _climbed(self, join: np.ufunc, numbers: Floats, empty: float) -> Floats:
+        """A run is made of the nodes of a segment tree, and each node is sorted by the second comparison."""
+        size, results = len(numbers), np.full(self.lanes, empty)
+        ranks, edges = np.zeros(size, np.intp), np.ones(self.lanes, np.intp)
+        for _, own, low, high in self._others:
+            ranks, edges = (size - 1 - own, size - low) if low.any() else (own, high)
+        padding = 0, (1 << (size - 1).bit_length()) - size
+        ranks, numbers = np.pad(ranks[self._order], padding), np.pad(numbers[self._order], padding)
+        low, high, level = self._low, self._high, 0
+        while (left := low < high).any():
+            words = (np.arange(len(ranks)) >> level) * (size + 1) + ranks
+            order = words.argsort(kind="stable")
+            words, ranks, numbers = words[order], ranks[order], numbers[order]
+            running = join.accumulate(numbers.reshape(-1, 1 << level), axis=1).ravel()
+            for end, nodes in ((low, low), (high, high - 1)):
+                lanes = np.flatnonzero(left & (end % 2 == 1))
+                nodes = nodes[lanes]
+                stops = (
+                    words.searchsorted(nodes * (size + 1) + edges[lanes])
+                    if self._others
+                    else (nodes + 1) << level
+                )
+                results[lanes] = join(
+                    results[lanes], np.where(stops > nodes << level, running[stops - 1], empty)
+                )
+            low, high, level = (low + 1) >> 1, high >> 1, level + 1
+        return results
+
+    def total(self, numbers: Floats) -> Floats:
+        """In the order of `blocked_total`."""
+        if is_exact_in_any_order(numbers):
+            return self.reduce(np.add, numbers, 0.0)
+        order, filled = self._order, self._low < self._high
+        firsts = np.diff(self._groups[order], prepend=-1) != 0
+        in_row_order = (firsts | (np.diff(order, prepend=-1) > 0)).all()
+        if in_row_order and not self._others and not self.starts.any() and firsts[self._low[filled]].all():
+            return np.where(filled, _running_in_blocks(numbers[order], order, firsts)[self._high - 1], 0.0)
+        selections, questions = self.each()
+        totals = [
+            np.bincount((found - self.starts[lane]) // BLOCK, numbers[found], 1).cumsum()[-1]
+            for lane, found in selections
+        ]
+        return np.array(totals, np.float64)[questions]
+
+
+def _running_in_blocks(numbers: Floats, rows: Positions, firsts: Mask) -> Floats:
+    """The total of each group up to each of its records. `firsts` marks where a group begins."""
+    opens = firsts | (np.diff(rows // BLOCK, prepend=-1) != 0)
+    edges = np.flatnonzero(np.append(opens, True))
+    within = running_sums(numbers, edges)
+    firsts = firsts[opens]
+    through = running_sums(within[edges[1:] - 1], np.flatnonzero(np.append(firsts, True)))
+    return np.add(np.where(firsts, 0.0, np.roll(through, 1))[opens.cumsum() - 1], within)

@@ -1,0 +1,185 @@
+"""Array expressions that compare long ranges with each row's values, against the host cell by cell."""
+
+import random
+
+import pytest
+from query_checks import check
+from support import engine_of, values
+
+from formulacl import CellError
+from formulacl.compiler.queries import elements
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import DefinedName
+
+ROWS = 270
+PLACE = "N1:N40"
+NEAR = [0.3, 0.1 + 0.2, 0.30000000000001, 1e16, 1e16 + 2]
+EMPTY = [0, "", False, None]
+MIXED = [1, 2, -3, *NEAR, *EMPTY, True, "ant", "Ant", "Straße", "STRASSE", "2", "a*"]
+ERRORS = [CellError.NA, CellError.DIV0]
+
+
+def table(seed):
+    rng = random.Random(seed)
+
+    def column(*choices):
+        return [rng.choice(choices) for _ in range(ROWS)]
+
+    return {
+        "A1": column(*MIXED),
+        "B1": column(*MIXED, *ERRORS, 99, "gnu"),
+        "C1": [round(rng.uniform(-50, 50), 2) for _ in range(ROWS)],
+        "D1": column(*range(-3, 30), None),
+        "E1": column("north", "North", "south", "east"),
+        "F1": column(*[*range(-3, 9), "text", None, True] * 3, *ERRORS),
+        "G1": [*column(*range(5))[:25], CellError.NUM, *column(*range(5), CellError.REF)[26:]],
+        "H1": sorted(column(*range(90))),
+    }
+
+
+def in_full(formula):
+    """`@A` is the column's cells."""
+    for letter in "ABCDEFGH":
+        formula = formula.replace(f"@{letter}", f"${letter}$1:${letter}${ROWS}")
+    return formula
+
+
+def seeded(formulas):
+    return list(enumerate(map(in_full, formulas)))
+
+
+SELECTED = [
+    "SUMPRODUCT((@A=B1)*@C)",
+    "SUMPRODUCT(--(B1=A:A),D:D)",
+    "SUMPRODUCT(--(A:A=A1),--(C:C>C1))",
+    "SUMPRODUCT(--(A:A=A1),C:C+0.1)",
+    "SUMPRODUCT((@A>B1)*1)",
+    "SUMPRODUCT((B1>=@A)*@C)",
+    "SUMPRODUCT((@A<>A1)*(@E=E1)*@C)",
+    "SUMPRODUCT(--(@E=E1),--(@A=A2),@C,@A)",
+    "SUMPRODUCT((@G=D1)*@C)",
+    'SUMPRODUCT((@E&""=LEFT(E1,5))*(MOD(@D,3)=MOD(D1,3))*(@A<>"ant")*@C/$C$1)',
+    "SUMPRODUCT((@D<=D1)*(@H>=H1))",
+    "SUMPRODUCT((@E=E1)*(@D>D1)*(@D<=D1+9)*(@A<B1))",
+    "SUMPRODUCT((@E=E1)*(@H<=H1*3)*@C)",
+    "SUMPRODUCT((@D>D1)*(@D<D1+9)*(@H>H1)*(@H<H1+40)*@D)",
+    "SUMPRODUCT((@E=E1)*($C$1:$D$1<>C1)*$C$1:$D$270)",
+    "SUMPRODUCT((@C>C1)/COUNTIF(@C,@C))",
+    "SUMPRODUCT((A$1:A1=B1)*C$1:C1)",
+    "SUMPRODUCT((G$1:G1=G1)*(E$1:E1=E1))",
+    "SUMPRODUCT((E1:E$40=E1)*C1:C$40)",
+    "SUMPRODUCT((E1:E260=E1)*(D1:D260>D1)*C1:C260)",
+    "SUMPRODUCT((ROW(@A)<ROW())*(@A=A1))",
+    "SUMPRODUCT(MAX((@A=B1)*@C))",
+    "SUMPRODUCT(MIN((@H>=D1)*(@H+1)))",
+    "SUMPRODUCT(MAX((A$1:A1=A2)*ROW(A$1:A1)))",
+    "MAX(INDEX((E:E=E1)*(D:D<D1)*(H:H>H1)*C:C,0))",
+    "MATCH(1,INDEX((@A=B1)*(@G=G1),0),0)",
+    "MATCH(TRUE,INDEX(A:A>B1,),0)",
+    "XMATCH(1,(A:A=A1)*(D:D<=D1),0,-1)",
+    'XLOOKUP(1,(@A=B1)*(@D<=D1)*(@H>=H1),@F,"none")',
+    "XLOOKUP(1,(G$26:G26=G2)*1,C$26:C26,0,0,-1)",
+    "LOOKUP(2,1/(@A=B1),@F)",
+    "LOOKUP(2,1/((E$1:E1=E2)*(D$1:D1>D2)),C$1:C1)",
+    "AGGREGATE(14,6,@F/(@A=B1),1)",
+    "AGGREGATE(15,6,@C/((@E=E1)*(@D>D1)),2)",
+    'TEXTJOIN("-",TRUE,FILTER($D$1:$E$270,(@A=B1)*(@D>5),"none"))',
+    "COUNTA(UNIQUE(FILTER(@F,@A=B1)))",
+    "SUM(FILTER(C:C,D:D=D1))",
+]
+# These are arrays only in an array formula, or in a name.
+NAMED = [
+    ("MAX({})", "IF(@A=$B1,@F)"),
+    ("MIN({})", "IF(@E=$E1,IF(@D>$D1,@C,1E+99),1E+99)"),
+    ("SUM({})", 'IF(@A=$B1,@C,"")'),
+    ("AVERAGE({})", "IF((@A=$A1)*(@D<$D1),@F)"),
+    ("COUNT({})", "IF(@G=$G1,@F)"),
+    ("MAX({})", "IF($A$1:$A1=$A2,$F$1:$F1)"),
+    ("OR({})", "@A=$B1"),
+    ("MEDIAN({})", "IF(@A=$B1,@F)"),
+    ("LARGE({},2)", "IF($A:$A=$A1,$C:$C)"),
+    ("MATCH(1,{},0)", "(@A=$B1)*(@E=$E1)"),
+    ('TEXTJOIN(",",TRUE,{})', 'IF(@A=$A1,@E,"")'),
+]
+# The elements that fail a test count, or errors depend on the tests.
+IN_FULL = [
+    "SUMPRODUCT(1/(2-(@A=B1)))",
+    "SUMPRODUCT(--(@A=A1),@F,@G)",
+    "SUMPRODUCT((@A=A1)*$C$1:$C$269)",
+    "LOOKUP(2,@D/(@E=E1),@C)",
+    "XLOOKUP(1,1*(1-(@E=E1))^(@D=D1),@C)",
+    "SUMPRODUCT(((@A=A1)+(@E=E1)>0)*@C)",
+]
+
+
+@pytest.fixture
+def answered(monkeypatch):
+    """The calls that were answered for all rows at once."""
+    calls, answers = [], elements.Elements.answers
+
+    def spy(self, call):
+        results = answers(self, call)
+        calls.append(call)
+        return results
+
+    monkeypatch.setattr(elements.Elements, "answers", spy)
+    monkeypatch.setattr("formulacl.engine.kernels._MOST_KERNELS", 0)
+    return calls
+
+
+@pytest.mark.parametrize(("seed", "formula"), seeded(SELECTED))
+def test_all_rows_are_answered_at_once(seed, formula, answered):
+    check(engine_of(table(seed) | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula)
+    assert answered
+
+
+@pytest.mark.parametrize(("seed", "parts"), list(enumerate(NAMED)))
+def test_so_are_the_arrays_of_names(seed, parts, answered):
+    formula = parts[0].format("chosen")
+    engine = engine_of(table(seed) | {PLACE: f"={formula}"}, device="opencl")
+    engine.book.define(DefinedName("chosen", None, in_full(parts[1])))
+    check(engine, PLACE, formula)
+    assert answered
+
+
+@pytest.mark.parametrize(("seed", "formula"), seeded(IN_FULL))
+def test_other_arrays_are_calculated_in_full(seed, formula, answered):
+    check(engine_of(table(seed) | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula)
+    assert not answered
+
+
+@pytest.mark.parametrize("test", ["$A$1:$A$9000=A1", "$A$1:$A$9000>A1", "$B$1:$B$9000<=B1*300"])
+def test_sums_keep_the_order_of_addition(test, answered):
+    rng = random.Random(5)
+    cells = {
+        "A1": [rng.randrange(3) for _ in range(9000)],
+        "B1": list(range(9000)),
+        "C1": [rng.uniform(-1, 1) * 10 ** rng.randrange(9) for _ in range(9000)],
+    }
+    formula = f"SUMPRODUCT(({test})*$C$1:$C$9000)"
+    check(engine_of(cells | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula)
+    assert answered
+
+
+def test_a_row_filled_to_the_right(answered):
+    formula = in_full("SUMPRODUCT((@D=COLUMN())*@C)")
+    engine = engine_of(table(1) | {"A400:Z400": f"={formula}"}, device="opencl")
+    assert check(engine, "A400:Z400", formula).device_cells == 26
+    assert answered
+
+
+def test_one_program_serves_each_column_of_a_block_and_follows_edits(answered):
+    formula = "XLOOKUP(1,($E$1:$E$270=$E1)*(C$1:C$270>C1),$H$1:$H$270,0)"
+    engine = engine_of(table(2) | {"N1:O40": f"={formula}"}, device="opencl")
+    assert check(engine, "N1:O40", formula).device_cells == 80
+    assert len(answered) == 2
+    engine.set_values(0, Rect.parse("E2"), engine.book.strings.box("west"))
+    check(engine, "N1:O40", formula)
+
+
+def test_a_recurrence_may_read_the_row_that_a_selection_finds(answered):
+    cells = {"A2": list("abaabcabcc"), "B2:B11": "=IFERROR(LOOKUP(2,1/(A$1:A1=A2),B$1:B1),0)+1"}
+    engine = engine_of(cells, device="opencl")
+    assert engine.calculate().device_cells == 10
+    assert values(engine, "B2:B11") == [1, 1, 2, 3, 2, 1, 4, 3, 2, 3]
+    assert answered
