@@ -212,3 +212,17 @@ def test_a_device_with_memory_of_its_own(monkeypatch):
     model = checked_model(book_of(DATA | cells), {"A1": NUMBERS + ODD}, ["H1:J6", "I2"], "opencl")
     assert not model._compiled.executors.placement.environment.memory.in_place
     assert 0 < recalculated(model) < len(NUMBERS)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        '=SUMIF(B1:B6,">0",G1:G2)+A1',
+        '=AVERAGEIF(B1:B6,">0",G1)+A1',
+        "=ISFORMULA(D2)*A1",
+        "=FORMULATEXT(D2)&A1",
+    ],
+)
+def test_cells_that_a_formula_does_not_name_or_does_not_read_are_kept(formula):
+    book = book_of({**DATA, "G1": [1, 2, 3, 4, 5, 6], "H1": formula})
+    checked_model(book, {"A1": [1.0, 2.0], "G4": [40.0, -7.0]}, ["H1"])

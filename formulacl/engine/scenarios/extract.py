@@ -46,7 +46,8 @@ def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -
     wanted = [part.unit for place in outputs for part in plan.graph.overlapping(*place)]
     # A spill may grow into cells that the outputs read.
     feeding = plan.feeding([*wanted, *(unit for unit in plan.units if unit.spills)])
-    if not any(unit.analysis.dynamic for unit in feeding):
+    # INDIRECT may read any cell, and ISFORMULA asks after formulas whose values it does not need.
+    if not any(unit.analysis.restless for unit in feeding):
         for unit in set(plan.units) - feeding:
             sheet = book.sheets[unit.sheet]
             for group in sheet.group_index.overlapping(unit.rect):

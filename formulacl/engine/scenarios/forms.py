@@ -85,7 +85,7 @@ def _selected(frame: ScenarioFrame, call: Call) -> Node | None:
         return None
     book, b, memory, count = frame.book, frame.b, frame.memory, len(frame.member.words)
     tests = [np.broadcast_to(frame.boxes(node), count).tolist() for node in pairs[1::2]]
-    rects, total = [frame.rects(area) for area in areas], 0
+    rects, total = [frame.member.rects(area) for area in areas], 0
     runs: list[Boxes] = []
     for (own, *tested), boxes in zip(zip(*rects, strict=True), zip(*tests, strict=True), strict=True):
         ranges = [

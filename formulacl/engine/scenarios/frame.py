@@ -3,59 +3,36 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from formulacl.compiler.ir import Node, NotCompilable, Type
-from formulacl.compiler.lowering.expressions import listed
 from formulacl.compiler.lowering.frame import Frame
 from formulacl.compiler.lowering.grids import Grid
-from formulacl.compiler.lowering.pools import Fed, Looped, Resumed, Run
-from formulacl.compiler.lowering.strips import cells_of
+from formulacl.compiler.lowering.pools import Run
 from formulacl.engine.scenarios.extract import draws
 from formulacl.engine.scenarios.hopes import HopefulBuilder, KnownNumbers
-from formulacl.engine.scenarios.layout import LIVE, Constants, Layout, Numbers
+from formulacl.engine.scenarios.layout import Constants, Layout
+from formulacl.engine.scenarios.members import Member
 from formulacl.engine.scenarios.memory import Memory, Port
 from formulacl.engine.scenarios.patterns import Slot
+from formulacl.engine.scenarios.ranges import grid, run_of
 from formulacl.formula import nodes as syntax
-from formulacl.formula.nodes import Area, Call, Corners
+from formulacl.formula.nodes import Area, Call
 from formulacl.functions.core import pooled
 from formulacl.functions.core.context import cell_key
 from formulacl.functions.core.ranges import Range, Union
-from formulacl.plan.reads import covered
+from formulacl.plan.analysis import analyse_tree
 from formulacl.plan.units import Part
-from formulacl.sheet.address import COLUMNS, ROWS, Rect
 from formulacl.sheet.values import BLANK, Boxes
 
 if TYPE_CHECKING:
     from formulacl.engine.engine import Engine
 
-_LISTED_CELLS = 24  # a range with no more is read cell by cell, and so from registers
-_SPARE_CELLS = 4096
-_LARGEST_RANGE = 1 << 22
 _MOST_ROUNDS = 50_000_000  # of nested loops, in one scenario
 _OF_OWN_CELL = ("ROW", "COLUMN", "CELL", "SHEET")
 _LIVE, _MOVES = 1, 2
-
-
-class Member(NamedTuple):
-    """Cells of one formula, in the order of calculation. In `tree`, only what moves is relative."""
-
-    part: Part  # the first, if they are single cells that lie apart
-    origin: Rect  # round the cells that references count from
-    tree: syntax.Node
-    rows: Numbers
-    columns: Numbers
-    words: Boxes
-    slots: Sequence[Boxes] = ()  # for each `Slot` of the tree, its word in each round
-
-
-class _Faultless(Looped):
-    def measure(self, name: str) -> Node:
-        return self._b.word(0) if name == "error" else super().measure(name)
 
 
 class ScenarioFrame(Frame):
@@ -94,22 +71,32 @@ class ScenarioFrame(Frame):
 
     def _trait(self, node: syntax.Node) -> int:
         if id(node) not in self._traits:
-            self._traits[id(node)] = (
-                functools.reduce(int.__or__, map(self._trait, node.children), self._own(node)),
-                node,
-            )
+            traits = functools.reduce(int.__or__, map(self._trait, node.children), self._own(node))
+            self._traits[id(node)] = traits, node
         return self._traits[id(node)][0]
 
     def _own(self, node: syntax.Node) -> int:
         if type(node) is Area:
-            is_live = len(self.layout.numbers(node.sheet, self.hull(node))) > 0
-            return _LIVE * is_live | _MOVES * (not all(node.corners[4:]))
+            return _LIVE * self._meets_live_cells(node) | _MOVES * (not all(node.corners[4:]))
         if type(node) is Call:
             if draws(Call(node.name, ()), 0, self.book, self.functions):
                 return _LIVE
+            self._refuse_unnamed_cells(node)
             of_own_cell = node.name in _OF_OWN_CELL and len(node.arguments) < 1 + (node.name == "CELL")
             return _MOVES * (of_own_cell and self.member.origin.size > 1)
         return _LIVE * (type(node) in (Slot, syntax.Variable, syntax.Named, syntax.FunctionName))
+
+    def _meets_live_cells(self, area: Area) -> bool:
+        return len(self.layout.numbers(area.sheet, self.member.hull(area))) > 0
+
+    def _refuse_unnamed_cells(self, call: Call) -> None:
+        """SUMIF stretches its third range to the size of its first, over cells that it does not name."""
+        match call.arguments:
+            case Area() as first, _, Area() as third:
+                alone = Call(call.name, (first, syntax.OMITTED, third))
+                unnamed = set(analyse_tree(alone, 0, self.book, self.functions).reads) - {first, third}
+                if any(map(self._meets_live_cells, unnamed)):
+                    raise NotCompilable(f"{call.name} reads past the end of the range that it is given")
 
     def is_live(self, node: syntax.Node) -> bool:
         return bool(self._trait(node) & _LIVE)
@@ -153,34 +140,12 @@ class ScenarioFrame(Frame):
             values.append(found[0, 0] if is_range else found)
         return self.book.strings.box_all(values)
 
-    def hull(self, area: Area) -> Rect:
-        return covered(area.corners, self.member.origin)
-
-    def _ends(self, area: Area) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-        """As a `Rect`, for each round."""
-        corners, ends = area.corners, []
-        for side in range(4):
-            own, size = (self.member.columns, COLUMNS) if side % 2 else (self.member.rows, ROWS)
-            ends.append(
-                np.full(len(own), corners[side]) if corners[side + 4] else (own + corners[side]) % size
-            )
-        top, left, bottom, right = ends
-        return (
-            np.minimum(top, bottom),
-            np.minimum(left, right),
-            np.maximum(top, bottom) + 1,
-            np.maximum(left, right) + 1,
-        )
-
-    def rects(self, area: Area) -> list[Rect]:
-        return list(map(Rect._make, np.transpose(self._ends(area)).tolist()))
-
     def cell_words(self, area: Area) -> Boxes:
-        hull = self.hull(area)
+        hull = self.member.hull(area)
         words = self.layout.words(area.sheet, hull)
         if hull.size == 1:
             return words.ravel()
-        top, left, _, _ = self._ends(area)
+        top, left, _, _ = self.member.ends(area)
         found: Boxes = words[top - hull.top, left - hull.left]
         return found
 
@@ -188,14 +153,10 @@ class ScenarioFrame(Frame):
         return self.memory.read(self.cell_words(area))
 
     def shape(self, area: Area) -> tuple[int, int] | None:
-        if all(area.corners[4:]):
-            return self.hull(area).height, self.hull(area).width
-        top, left, bottom, right = self._ends(area)
-        heights, widths = bottom - top, right - left
-        return None if np.ptp(heights) or np.ptp(widths) else (int(heights[0]), int(widths[0]))
+        return self.member.shape(area)
 
     def corners(self, area: Area) -> tuple[Node, Node, Node, Node]:
-        top, left, bottom, right = map(self.memory.sequence, self._ends(area))
+        top, left, bottom, right = map(self.memory.sequence, self.member.ends(area))
         return top, left, bottom, right
 
     def row(self) -> Node:
@@ -214,95 +175,8 @@ class ScenarioFrame(Frame):
         counted = b.add(self.memory.scalar(Port("first")), b.op("to_word", lane))
         return b.add(self.memory.scalar(Port("seed")), b.select(b.eq(given, BLANK), counted, given))
 
-    def block(self, words: Boxes) -> Grid:
-        """A range of these words."""
-        b, (height, width), flat = self.b, words.shape, words.ravel()
-
-        def index(row: Node, column: Node) -> Node:
-            return column if height == 1 else row if width == 1 else b.add(b.mul(row, width), column)
-
-        def read(row: Node, column: Node) -> Node:
-            return self.coerce.box(self.memory.anywhere(flat, index(row, column)))
-
-        def inside(row: Node, column: Node) -> Node:
-            self.work += 8 * flat.size * self.rounds
-            return self.coerce.box(self.memory.inside(flat, index(row, column)))
-
-        return Grid(b, b.const(height), b.const(width), read, read_inside=inside)
-
-    def used(self, area: Area) -> Rect:
-        """All that a reference meets, less the blanks at its far ends. It has at least one cell."""
-        hull = self.hull(area)
-        used = self.layout.sheets[area.sheet].used_part(hull).hull(Rect.cell(hull.top, hull.left))
-        if used.size > _LARGEST_RANGE:
-            raise NotCompilable("its range is too large")
-        return used
-
-    def is_mostly_blank(self, area: Area) -> bool:
-        """As a whole column is. The host skips such blanks, and a loop would not."""
-        return self.hull(area).size > 2 * self.used(area).size + _SPARE_CELLS
-
-    def range(self, area: Area, whole: bool = True) -> Grid:
-        """Unless `whole`, it ends where the sheet's cells do."""
-        b, memory = self.b, self.memory
-        if area.corners.is_cell:
-            box = self.coerce.box(self.cell(area))
-            return Grid(b, b.const(1.0), b.const(1.0), lambda row, column: box)
-        hull, used = self.hull(area), self.used(area)
-        cells = self.block(self.layout.words(area.sheet, used))
-        if used == hull and all(area.corners[4:]):
-            return cells
-        top, left, bottom, right = self._ends(area)
-        if not whole:
-            bottom, right = bottom.clip(max=used.bottom).clip(top), right.clip(max=used.right).clip(left)
-        self.work += 8 * int(((bottom - top) * (right - left)).clip(max=used.size).sum())
-        down, across = memory.sequence(top - hull.top), memory.sequence(left - hull.left)
-
-        def read(row: Node, column: Node) -> Node:
-            row, column = b.add(row, down), b.add(column, across)
-            if used == hull:
-                return cells.at(row, column)
-            is_used = b.both(b.lt(row, used.height), b.lt(column, used.width))
-            return b.select(is_used, cells.at(row, column), b.word(BLANK))
-
-        return Grid(b, memory.sequence(bottom - top), memory.sequence(right - left), read)
+    def range(self, area: Area) -> Grid:
+        return grid(self, area)
 
     def run(self, area: Area, pool: type[pooled.Numbers]) -> Run:
-        b, corners = self.b, area.corners
-        if all(corners[4:]):
-            return self._fixed_run(area, pool)
-        shape = self.shape(area)
-        in_order = corners.top <= corners.bottom and corners.left <= corners.right
-        if shape and shape[0] * shape[1] <= _LISTED_CELLS // 2 and in_order and corners[4:6] == corners[6:]:
-            return listed(self, cells_of(area, shape), pool)
-        top, left, bottom, right = self._ends(area)
-        sizes = (bottom - top) * (right - left)
-        is_line = 1 in (self.hull(area).height, self.hull(area).width)
-        grows = is_line and not np.ptp(top) and not np.ptp(left) and (np.diff(sizes) >= 0).all()
-        if grows and not self.is_mostly_blank(area):
-            return Resumed(b, self.coerce, self.range(area), pool)
-        self.afford(min(int(sizes.mean()), self.used(area).size))
-        return Looped(b, self.coerce, self.range(area, whole=not self.is_mostly_blank(area)), pool)
-
-    def _fixed_run(self, area: Area, pool: type[pooled.Numbers]) -> Run:
-        b, used = self.b, self.used(area)
-        words = self.layout.words(area.sheet, used)
-
-        def looped() -> Run:
-            self.afford(used.size)
-            kind = _Faultless if self.layout.all_numeric(words[words != BLANK]) else Looped
-            return kind(b, self.coerce, self.block(words), pool, (area, self.memory.era))
-
-        filled = np.argwhere(words != BLANK)
-        if len(filled) <= _LISTED_CELLS and used.size <= pooled.BLOCK:
-            cells = [Rect.cell(used.top + row, used.left + column) for row, column in filled.tolist()]
-            return listed(self, [Area(area.sheet, Corners.fixed(cell)) for cell in cells], pool)
-        if (words >= LIVE).any():
-            return looped()
-
-        def fed(measure: str) -> Node:
-            return self.feeds.word(
-                (area, pool.__name__, measure), lambda site: site.summary(area, pool, measure)
-            )
-
-        return Fed(b, fed, looped)
+        return run_of(self, area, pool)

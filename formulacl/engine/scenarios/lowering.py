@@ -12,6 +12,7 @@ from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.engine.scenarios.forms import known_form
 from formulacl.engine.scenarios.frame import ScenarioFrame
 from formulacl.engine.scenarios.patterns import Slot
+from formulacl.engine.scenarios.ranges import block, is_mostly_blank
 from formulacl.engine.scenarios.shortcuts import simplified
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Operation
@@ -141,7 +142,7 @@ class ScenarioLowering(Lowering):
         if type(node) is Area:
             if (shape := self.frame.shape(node)) is None:
                 raise NotCompilable("its arrays differ in shape")
-            if self.frame.is_mostly_blank(node):
+            if is_mostly_blank(self.frame, node):
                 raise NotCompilable("it would loop over the blanks of a long range")
             return shape
         if (boxes := self._constant_array(node)) is not None:
@@ -176,7 +177,7 @@ class ScenarioLowering(Lowering):
         if type(node) is Area or not as_array or (not frame.arrays and has_positions(node)):
             return super().range(node, matrix)
         if (boxes := self._constant_array(node)) is not None:
-            return frame.block(boxes)
+            return block(frame, boxes)
         arrays = self._arrays_in(node)
         if not arrays or type(node) is ArrayLiteral:
             return super().range(node, matrix)

@@ -11,6 +11,7 @@ from formulacl.compiler.queries.arguments import bare
 from formulacl.compiler.queries.subtotals import AGGREGATES
 from formulacl.engine.scenarios.frame import ScenarioFrame
 from formulacl.engine.scenarios.layout import LIVE
+from formulacl.engine.scenarios.ranges import used_part
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Node
 from formulacl.functions.core.declaration import Takes
 from formulacl.functions.criteria.subtotals import Skips, skipped_parts
@@ -39,7 +40,7 @@ def simplified(frame: ScenarioFrame, node: Node) -> Node:
 
 
 def fixed_rect(frame: ScenarioFrame, node: Node) -> Rect | None:
-    return frame.hull(node) if type(node) is Area and all(node.corners[4:]) else None
+    return frame.member.hull(node) if type(node) is Area and all(node.corners[4:]) else None
 
 
 def _written(node: Node) -> float | None:
@@ -65,10 +66,10 @@ def _without_blank_rows(frame: ScenarioFrame, call: Call) -> Call | None:
     """Whole columns end where the sheet's cells do."""
     pools = any(parameter.takes is Takes.POOLED for parameter in frame.functions[call.name].parameters)
     areas = [node for node in call.arguments if type(node) is Area and not node.corners.is_cell]
-    heights = {frame.hull(area).height for area in areas}
+    heights = {frame.member.hull(area).height for area in areas}
     if pools or call.name in _NEVER_LOOP or max(heights, default=0) <= _SPARE_ROWS:
         return None
-    rows = max(frame.used(area).height for area in areas)
+    rows = max(used_part(frame, area).height for area in areas)
     if max(heights) <= rows + _SPARE_ROWS or not any(map(frame.varies, areas)):
         return None
     has_fixed_rows = all(area.corners.top_fixed and area.corners.bottom_fixed for area in areas)
@@ -76,7 +77,7 @@ def _without_blank_rows(frame: ScenarioFrame, call: Call) -> Call | None:
         raise NotCompilable(f"{call.name} would loop over the blank rows of a long range")
 
     def cut(area: Area) -> Area:
-        top = frame.hull(area).top
+        top = frame.member.hull(area).top
         return Area(area.sheet, area.corners._replace(top=top, bottom=top + rows))
 
     return Call(call.name, tuple(cut(node) if node in areas else node for node in call.arguments))
@@ -112,7 +113,7 @@ def _visible_cells(frame: ScenarioFrame, call: Call) -> Call | None:
     for area in call.arguments[1:]:
         if type(area) is not Area:
             return None
-        used = frame.used(area)
+        used = used_part(frame, area)
         rows, nested = skipped_parts(frame.book.sheets[area.sheet], used, Skips(hidden=number > 100))
         if not (len(rows) or nested):
             pieces.append(area)
@@ -137,7 +138,7 @@ def _along_line(frame: ScenarioFrame, call: Call) -> Call | None:
     shape = frame.shape(ys)
     if not shape or min(shape) > 1 or frame.shape(xs) != shape or not fixed_rect(frame, xs):
         return None
-    words = [frame.layout.words(area.sheet, frame.hull(area)) for area in (xs, ys, new)]
+    words = [frame.layout.words(area.sheet, frame.member.hull(area)) for area in (xs, ys, new)]
     if not all(map(frame.layout.all_numeric, words)) or (words[0] >= LIVE).any():
         return None
     is_spread = np.ptp(words[0].view(np.float64)) > 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NoReturn
 
 import numpy as np
@@ -95,16 +95,8 @@ class Slice:
                     yield Step([Part(part.unit, rect)], down=step.down)
             return
         # Strips that feed each other are taken whole, which keeps them in one loop.
-        found: set[Part] = set()
-        known = -1
-        while known < len(found):
-            known = len(found)
-            for part in step.parts:
-                if part not in found and self._reached(part):
-                    found.add(part)
-                    self._reach(part)
-        if found:
-            yield step._replace(parts=[part for part in step.parts if part in found])
+        if found := _closure(step.parts, self._reached, self._reach):
+            yield step._replace(parts=found)
 
     def _need(self, sheet: int, rect: Rect) -> None:
         for _, column in self._marks[sheet].columns_in(rect):
@@ -150,16 +142,11 @@ class Slice:
             for part in step.parts:
                 self._need_precedents(part)
             return list(step.parts)
-        parts = _up_to(step, wanted)
-        kept: set[Part] = set()
-        known = -1
-        while known < len(kept):
-            known = len(kept)
-            for part in reversed(parts):
-                if part not in kept and self._marked(part.unit.sheet, part.rect, _NEEDED):
-                    kept.add(part)
-                    self._need_precedents(part)
-        return [part for part in parts if part in kept]
+        return _closure(
+            _up_to(step, wanted)[::-1],
+            lambda part: self._marked(part.unit.sheet, part.rect, _NEEDED),
+            self._need_precedents,
+        )[::-1]
 
     def _obstacles(self, circular: Sequence[Place]) -> Iterator[tuple[Sequence[Part], str]]:
         book = self.engine.book
@@ -184,6 +171,21 @@ class Slice:
                     guards = self._pinned.guards.get(analysis, ())
                     self.guarded += [(area.sheet, covered(area.corners, part.origin)) for area in guards]
                     yield [part], "it finds the cells that it reads only as it runs"
+
+
+def _closure(
+    parts: Sequence[Part], is_due: Callable[[Part], object], take: Callable[[Part], None]
+) -> list[Part]:
+    """The parts that are due, in their order. Taking one may make others due."""
+    taken: set[Part] = set()
+    known = -1
+    while known < len(taken):
+        known = len(taken)
+        for part in parts:
+            if part not in taken and is_due(part):
+                taken.add(part)
+                take(part)
+    return [part for part in parts if part in taken]
 
 
 def _up_to(sweep: Step, wanted: Sequence[Rect]) -> list[Part]:

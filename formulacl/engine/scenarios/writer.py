@@ -13,9 +13,10 @@ from formulacl import limits
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type, Variable
 from formulacl.compiler.lowering.rewriting import pinned, with_areas, without_let
 from formulacl.engine.jobs import depth
-from formulacl.engine.scenarios.frame import Member, ScenarioFrame
+from formulacl.engine.scenarios.frame import ScenarioFrame
 from formulacl.engine.scenarios.layout import LIVE, Numbers
 from formulacl.engine.scenarios.lowering import ScenarioLowering
+from formulacl.engine.scenarios.members import Member
 from formulacl.engine.scenarios.memory import Port
 from formulacl.engine.scenarios.patterns import DEEPEST, pattern_of
 from formulacl.formula import nodes as syntax
