@@ -12,6 +12,7 @@ from formulacl.access.references import Place
 from formulacl.functions.core import serials
 from formulacl.functions.core.formats import is_date_format
 from formulacl.sheet.book import Book
+from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import Floats
 
 FIRST_OF_MARCH_1900 = 61  # before it, Excel's calendar is a day off the real one
@@ -34,22 +35,20 @@ def shown_as_dates(book: Book, place: Place, chosen: NDArray[np.bool_]) -> bool:
     used: set[int] = set()
     for offset in np.flatnonzero(chosen.any(axis=0)).tolist():
         rows = place.rect.top + np.flatnonzero(chosen[:, offset])
-        used.update(np.unique(styles_at(place, offset, rows)).tolist())
+        used.update(np.unique(styles_at(place.sheet, place.rect.left + offset, rows)).tolist())
     return bool(used) and used <= set(date_styles(book))
 
 
-def styles_at(place: Place, offset: int, rows: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Of some cells in one of a place's columns."""
-    starts, styles = place.sheet.styles.get(place.rect.left + offset, (rows[:0], rows[:0]))
+def styles_at(sheet: Sheet, column: int, rows: NDArray[Any]) -> NDArray[np.int64]:
+    starts, styles = sheet.styles.get(column, (rows[:0], rows[:0]))
     return np.append(0, styles)[starts.searchsorted(rows, side="right")]
 
 
 def holds_dates(book: Book, place: Place, numbers: Floats) -> bool:
     """Whether there are numbers in these cells, and all of them show as dates."""
     present = ~np.isnan(numbers)
-    return bool(in_calendar(numbers, book.settings.date1904)[present].all()) and shown_as_dates(
-        book, place, present
-    )
+    possible = in_calendar(numbers, book.settings.date1904)[present].all()
+    return bool(possible) and shown_as_dates(book, place, present)
 
 
 def as_dates(array: NDArray[Any], date1904: bool) -> NDArray[Any]:

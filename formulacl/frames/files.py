@@ -94,7 +94,9 @@ def _fields(book: Book, strip: Place, dated_styles: list[int]) -> list[object]:
     fields[others] = np.array(list(map(_field, book.strings.unbox_all(kinds))), object)[places]
     if dated_styles:
         date1904, rows = book.settings.date1904, np.arange(strip.rect.top, strip.rect.bottom)
-        dated = np.isin(styles_at(strip, 0, rows), dated_styles) & in_calendar(numbers, date1904)
+        dated = np.isin(styles_at(strip.sheet, strip.rect.left, rows), dated_styles) & in_calendar(
+            numbers, date1904
+        )
         days, places = np.unique(numbers[dated], return_inverse=True)
         fields[dated] = np.array([_moment(serial, date1904) for serial in days.tolist()], object)[places]
     return list(fields)

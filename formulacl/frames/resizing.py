@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from formulacl.access.dates import styles_at
 from formulacl.engine.engine import Engine
 from formulacl.errors import InputError
+from formulacl.formula.following import Growth
 from formulacl.formula.text import shifted
-from formulacl.formula.tokens import read_area, read_sheets, tokenize
 from formulacl.sheet.address import ROWS, Rect
 from formulacl.sheet.book import Table
 from formulacl.sheet.groups import Formula, Group, Kind
@@ -24,6 +24,7 @@ class Resize:
     def __init__(self, engine: Engine, table: Table, rows: int) -> None:
         self._engine, self._book, self._sheet = engine, engine.book, engine.book.sheets[table.sheet]
         self._growth = rows - table.body.height
+        self._rewritten = Growth(engine.book, table, self._growth).followed
         self.old = table
         self.new = table._replace(rect=table.rect._replace(bottom=table.rect.bottom + self._growth))
 
@@ -70,9 +71,8 @@ class Resize:
         book, sheet, body = self._book, self._sheet, self.new.body
         numbers = sheet.read(body._replace(left=column, right=column + 1)).view(np.float64)
         format_id = _DATE_AND_TIME if (numbers > np.floor(numbers)).any() else _DATE
-        starts, styles = sheet.styles[column]
-        edges = np.union1d(starts, [body.top, body.bottom]).astype(np.int32)
-        styles = np.append(0, styles).astype(np.int32)[starts.searchsorted(edges, side="right")]
+        edges = np.union1d(sheet.styles[column][0], [body.top, body.bottom]).astype(np.int32)
+        styles = styles_at(sheet, column, edges).astype(np.int32)
         inside = (edges >= body.top) & (edges < body.bottom)
         for style in np.unique(styles[inside]).tolist():
             if style < len(book.looks) and book.number_formats[style] == "General":
@@ -107,35 +107,6 @@ class Resize:
         text = shifted(group.formula, top, left)
         rewritten = self._rewritten(text, sheet, one_row)
         return group if rewritten == text else group._replace(formula=Formula(rewritten, top, left))
-
-    def _rewritten(self, text: str, sheet: int | None, relative_too: bool) -> str:
-        pieces = []
-        for token in tokenize(text):
-            piece, (prefix, area) = "".join(token), token[2:4]
-            if area and self._is_own_sheet(prefix, sheet):
-                piece = piece.removesuffix(area) + self._moved(area, relative_too)
-            pieces.append(piece)
-        return "".join(pieces)
-
-    def _is_own_sheet(self, prefix: str, sheet: int | None) -> bool:
-        if not prefix:
-            return sheet == self._sheet.index
-        first, last = read_sheets(prefix)
-        return last is None and self._book.find_sheet(first or "") is self._sheet
-
-    def _moved(self, area: str, relative_too: bool) -> str:
-        """Like Excel, follow a range over all of a column's rows, and a cell of the totals row."""
-        top, left, bottom, right, _, _, bottom_fixed, _ = read_area(area)
-        whole, body = self.old.rect, self.old.body
-        if left < whole.left or right >= whole.right or not (bottom_fixed or relative_too):
-            return area
-        if body.bottom <= top <= bottom < whole.bottom:
-            rows = r"\d+"
-        elif ":" in area and top <= body.top and body.bottom - 1 <= bottom < whole.bottom:
-            rows = r"\d+$"
-        else:
-            return area
-        return re.sub(rows, lambda row: str(int(row[0]) + self._growth), area)
 
     def _restyle(self, column: int, bottom: int) -> None:
         """New rows look like the old last one, and vacated rows like the one under the table."""

@@ -23,7 +23,10 @@ def update_table(revision: Revision, book: Book, part: str, source: Table) -> No
         return
     editor = revision.edit(part)
     if table.rect != source.rect:
+        from formulacl.xlsx.charts import follow_in_charts
+
         _resize(editor, table)
+        follow_in_charts(revision, book)
     if table.columns != source.columns and (listing := editor.root.find("tableColumns")):
         _set_columns(editor, listing, table.columns)
 
