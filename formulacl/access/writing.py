@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import numbers
+import re
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +23,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.values import BLANK, LOGICAL, SMALLEST_NORMAL, Boxes, CellError, Value
 
 _MOMENTS = (datetime.date, datetime.time, datetime.timedelta)
+_NUMERIC = r"(?i)(float|double|u?int)(8|16|32|64)?"  # the types of Polars and Arrow that NumPy has too
 
 
 @dataclass
@@ -43,6 +45,8 @@ def assign(view: View, reference: str, value: Any) -> None:
 
 def to_value(value: Any, date1904: bool) -> Value:
     """What a cell holds once this is assigned to it."""
+    if type(value) is np.ndarray and not value.ndim:
+        value = value[()]
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.kind}8[us]").item()
         if isinstance(value, int):
@@ -76,6 +80,8 @@ def _to_number(value: Any) -> float | None:
         number = float(value)
     except OverflowError:
         number = math.inf
+    except ValueError:  # a signalling NaN
+        return None
     if math.isinf(number):
         raise InputError("a cell cannot hold an infinite number")
     return None if math.isnan(number) else number if abs(number) >= SMALLEST_NORMAL else 0.0
@@ -85,6 +91,17 @@ def to_boxes(values: Any, book: Book) -> Boxes:
     """A value, a list, a list of rows or an array, as boxes of the same shape. Text stays text."""
     if isinstance(values, Convertible):
         return values.boxes_in(book)
+    if type(values).__module__.startswith(("polars", "pyarrow")) and hasattr(values, "__array__"):
+        # On the way to NumPy these lose time zones, and a frame's columns are forced to one type.
+        if hasattr(values, "columns"):
+            columns = values.get_columns() if hasattr(values, "get_columns") else values.columns
+            return (
+                np.column_stack([to_boxes(each, book) for each in columns])
+                if columns
+                else np.empty((0, 0), np.int64)
+            )
+        if not re.fullmatch(_NUMERIC, str(values.type if hasattr(values, "type") else values.dtype)):
+            values = values.to_pylist() if hasattr(values, "to_pylist") else values.to_list()
     array = _as_array(values)
     if array.dtype.kind == "b":
         return np.asarray(array.astype(np.int64) + LOGICAL)
@@ -100,9 +117,12 @@ def to_boxes(values: Any, book: Book) -> Boxes:
 
 def _as_array(values: Any) -> NDArray[Any]:
     if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), np.array(None), values.data)
+        objects = np.fromiter(values.data.flat, object).reshape(values.shape)
+        return np.where(np.ma.getmaskarray(values), np.array(None), objects)
     if hasattr(values, "__array__"):
-        return np.asarray(values)
+        values = np.asarray(values)
+        if values.dtype != object or values.ndim != 1:
+            return np.asarray(values)
     if not _is_series(values):
         lone = np.empty((), object)
         lone[()] = values
@@ -115,11 +135,13 @@ def _as_array(values: Any) -> NDArray[Any]:
     rows = [list(row) if _is_series(row) else [] for row in members]
     if len(set(map(len, rows))) > 1:
         raise InputError("the rows differ in length")
-    return _as_array([value for row in rows for value in row]).reshape(len(rows), len(rows[0]))
+    cells = _as_array([value for row in rows for value in row])
+    return cells.reshape(len(rows), len(rows[0]), *cells.shape[1:])
 
 
 def _is_series(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | Set)
+    is_lone = isinstance(value, str | bytes | Mapping | Set) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not is_lone
 
 
 def _fit(boxes: Boxes, place: Place) -> tuple[Rect, Boxes]:

@@ -14,7 +14,7 @@ from formulacl.access.reading import Errors, check_errors
 from formulacl.access.sources import checked_seed
 from formulacl.engine.engine import Engine
 from formulacl.errors import LimitError, UnsupportedError
-from formulacl.frames.dates import gives_dates
+from formulacl.frames.dates import Gives, gives
 from formulacl.frames.formulas import TABLE, Bound, bind_formulas
 from formulacl.frames.incoming import Frame, is_dask
 from formulacl.frames.outgoing import Values, from_boxes
@@ -60,18 +60,18 @@ def evaluate(
         engine.placement.close()
 
     @functools.cache
-    def holds_dates(place: int) -> bool:
-        return (
-            source.holds_dates(place)
-            if place < first
-            else gives_dates(bound[place - first].tree, holds_dates)
-        )
+    def kind(place: int) -> Gives:
+        if place >= first:
+            return gives(bound[place - first].tree, kind)
+        if source.holds_dates(place):
+            return Gives.DATES
+        return Gives.TEXT if source.holds_text(place) else Gives.NUMBERS
 
     def column(number: int, name: str) -> Values:
         values = from_boxes(
             results[number], book.strings, errors, lambda row: f"{name!r} in {source.row_name(row)}"
         )
-        return values.as_dates(False) if dates and holds_dates(first + number) else values
+        return values.as_dates(False) if dates and kind(first + number) is Gives.DATES else values
 
     return source.with_columns({name: column(number, name) for number, name in enumerate(formulas)})
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import datetime
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -27,11 +29,15 @@ def is_dask(frame: Any) -> bool:
     return hasattr(frame, "map_partitions") and hasattr(frame, "columns")
 
 
+def loose(name: str) -> str:
+    """Without letter case, the spaces around it, or the difference between the ways to encode an accent."""
+    return unicodedata.normalize("NFC", name.strip().casefold())
+
+
 def find_column(names: Sequence[str], wanted: str) -> int | None:
-    """By its exact name, or else whatever the letter case and the spaces around it."""
+    """By its exact name, or else loosely."""
     found = [place for place, name in enumerate(names) if name == wanted]
-    key = wanted.strip().casefold()
-    found = found or [place for place, name in enumerate(names) if name.strip().casefold() == key]
+    found = found or [place for place, name in enumerate(names) if loose(name) == loose(wanted)]
     if len(found) > 1:
         raise InputError(f"{len(found)} columns are named {wanted!r}")
     return found[0] if found else None
@@ -58,6 +64,7 @@ class Frame:
             raise InputError("the frame has two columns of the same name") from None
         self._native, self._labels = native, self._frame.columns
         self.names = [str(label) for label in self._labels]
+        self.index_names = list(native.index.names) if self.library == "pandas" else []
 
     def __len__(self) -> int:
         return len(self._native)
@@ -86,9 +93,19 @@ class Frame:
 
     def holds_dates(self, place: int) -> bool:
         column = self.column(place)
-        if isinstance(column, np.ndarray):
-            column = _typed(column[:_BLOCK]) if column.dtype == object else None
-        return not isinstance(column, np.ndarray | None) and _is_date(column.type)
+        if not isinstance(column, np.ndarray):
+            return _is_date(column.type)
+        sample = _present(column)
+        return bool(sample) and all(isinstance(value, datetime.date | np.datetime64) for value in sample)
+
+    def holds_text(self, place: int) -> bool:
+        column = self.column(place)
+        sample = (
+            _present(column)
+            if isinstance(column, np.ndarray)
+            else column[:_BLOCK].drop_null()[:1].to_pylist()
+        )
+        return any(isinstance(value, str) for value in sample)
 
     def boxes(self, place: int, book: Book) -> Boxes:
         """It may be the frame's own memory: do not write to it."""
@@ -128,6 +145,12 @@ def column_boxes(column: Any, book: Book, name_at: Callable[[int], str]) -> Boxe
     return _each_box(column, book, name_at)
 
 
+def _present(column: NDArray[Any]) -> list[Any]:
+    """The first of a column's objects, less those that stand for a missing one."""
+    objects = column[:_BLOCK] if column.dtype == object else ()
+    return [each for each in objects if each is not None and str(each) not in ("nan", "NaT", "<NA>")]
+
+
 def _typed(objects: NDArray[Any]) -> Any:
     """As an Arrow array, if the objects are of one type. Arrow would make a number of TRUE in a mixture."""
     pa = require("pyarrow")
@@ -135,7 +158,7 @@ def _typed(objects: NDArray[Any]) -> Any:
         return objects
     try:
         typed = pa.array(objects, from_pandas=True)
-    except (pa.ArrowException, OverflowError, UnicodeError):
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError):
         return objects
     return objects if getattr(typed.type, "tz", None) else typed  # each may have a zone of its own
 

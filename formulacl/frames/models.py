@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -63,6 +64,8 @@ def _inputs(model: Compiled, source: Frame) -> dict[str, Any]:
     found = {}
     for name, cells in model.inputs.items():
         place = find_column(source.names, name)
+        if place is None and name in source.index_names:
+            raise InputError(f"the input {name!r} is the frame's index: make it a column with reset_index()")
         if place is not None and (source.names[place] == name or source.names[place] not in model.inputs):
             name_at = functools.partial(source.cell_name, place)
             found[name] = convertible(source.column(place), cells.shape, name_at)
@@ -83,17 +86,24 @@ def convertible(column: Any, shape: tuple[int, ...], name_at: Callable[[int], st
 
 
 def _flattened(column: Any, shape: tuple[int, ...], name_at: Callable[[int], str]) -> Any:
-    pa, compute = require("pyarrow"), require("pyarrow.compute")
     lists = 1  # in each row of the frame
     for length in shape:
-        try:
-            if isinstance(column, np.ndarray):
-                column = pa.array([row.tolist() if isinstance(row, np.ndarray) else row for row in column])
-            wrong = compute.list_value_length(column).fill_null(0).to_numpy() != length
-        except pa.ArrowException:
-            wrong = np.ones(1, bool)
-        if wrong.any():
+        if (wrong := _lengths(column) != length).any():
             size = " by ".join(map(str, shape))
             raise InputError(f"{name_at(int(wrong.argmax()) // lists)}: expected a list of {size} values")
-        column, lists = compute.list_flatten(column), lists * length
+        if isinstance(column, np.ndarray):  # Arrow would force Python's objects to one type
+            column = np.fromiter(itertools.chain.from_iterable(column), object)
+        else:
+            column = require("pyarrow.compute").list_flatten(column)
+        lists *= length
     return column
+
+
+def _lengths(column: Any) -> Any:
+    """Of its lists. Anything else has 0."""
+    if isinstance(column, np.ndarray):
+        return np.array([len(each) if isinstance(each, list | tuple | np.ndarray) else 0 for each in column])
+    try:
+        return require("pyarrow.compute").list_value_length(column).fill_null(0).to_numpy()
+    except require("pyarrow").ArrowException:
+        return np.zeros(1)

@@ -60,7 +60,10 @@ def to_arrow(values: Values) -> Any:
         return pa.array(array, mask=blank if blank is not None and blank.any() else None)
     if not set(map(type, array)) <= {str, type(None)}:
         array = np.array(list(map(_as_text, array)), object)
-    return pa.array(array, pa.string())
+    try:
+        return pa.array(array, pa.string())
+    except UnicodeEncodeError:  # a cell can hold half of an emoji, and UTF-8 cannot
+        return pa.array([text and text.encode(errors="replace") for text in array], pa.string())
 
 
 def _as_text(value: Value) -> str | None:
@@ -84,7 +87,10 @@ def to_pandas(values: Values, index: Any = None) -> Any:
         array = np.fromiter(array, object, len(array))
     elif array.dtype == bool and blank is not None:
         array = pd.arrays.BooleanArray(array, blank)
-    return pd.Series(array, index=index, copy=False)
+    try:
+        return pd.Series(array, index=index, copy=False)
+    except UnicodeEncodeError:
+        return pd.Series(array, index=index, dtype=object)
 
 
 def new_frame(library: Library, columns: Mapping[str, Values]) -> Any:

@@ -137,16 +137,11 @@ def _from_host(value: Any, cells: Cells, book: Book) -> tuple[Column, int | None
         raise InputError(
             f"a cell cannot hold the infinite number of scenario {np.argwhere(np.isinf(value))[0, 0]:,}"
         )
-    boxes = np.ascontiguousarray(value).view(np.int64) if raw else to_boxes(_nested(value, cells), book)
+    boxes = np.ascontiguousarray(value).view(np.int64) if raw else to_boxes(value, book)
     if not boxes.ndim:
         boxes = np.broadcast_to(boxes, cells.shape)
     count = _scenarios_in(boxes.shape, cells)
     return Column(Span.of(boxes.ravel()), 0 if count is None else cells.rect.size, raw), count
-
-
-def _nested(value: Any, cells: Cells) -> Any:
-    """Lists go one level deeper here than in an assignment to a range."""
-    return np.array(value, object) if len(cells.shape) == 2 and isinstance(value, list | tuple) else value
 
 
 def _from_device(array: Any, cells: Cells, device: Environment) -> tuple[Column, int | None]:

@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from formulacl.access.writing import to_boxes
 from formulacl.engine.scenarios.workspace import Column
 from formulacl.errors import InputError
 from formulacl.scenarios.compiled import Compiled, mixed_seed
 from formulacl.scenarios.ports import check_names, common_count, is_on_device, read_inputs
 from formulacl.scenarios.roots import Rows, find_roots
+from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import Floats
+from formulacl.sheet.values import BLANK, Floats
 
 
 class Solution(NamedTuple):
@@ -42,7 +44,7 @@ def solve(
             )
     if not (isinstance(tolerance, int | float | np.floating) and tolerance >= 0):
         raise InputError(f"tolerance must be a number from 0 up, not {tolerance!r}")
-    goals = _goals(equals, bracket)
+    goals = _goals(equals, bracket, model.book.settings)
     if not (inputs is None or isinstance(inputs, Mapping)):
         from formulacl.frames.models import columns_of
 
@@ -72,17 +74,19 @@ def solve(
     return Solution(*(each[0] if count is None else each for each in (value, gap, converged)))
 
 
-def _goals(equals: Any, bracket: Any) -> dict[str, Floats]:
+def _goals(equals: Any, bracket: Any, settings: Settings) -> dict[str, Floats]:
     try:
         low, high = bracket
     except (TypeError, ValueError):
         raise InputError(f"bracket is a pair of a low and a high end, not {bracket!r}") from None
-    goals = {}
+    goals, scratch = {}, Book()
+    scratch.settings = settings  # whose calendar dates are read by
     for name, value in (("equals", equals), ("the bracket's low end", low), ("the bracket's high end", high)):
         try:
-            goals[name] = np.asarray(value, np.float64)
-        except (TypeError, ValueError):
-            raise InputError(f"{name} must be a number, or an array of numbers") from None
-        if goals[name].ndim > 1 or np.isinf(goals[name]).any():
-            raise InputError(f"{name} must be finite: one number, or one for each scenario")
+            boxes = to_boxes(value, scratch)
+        except InputError as error:
+            raise InputError(f"{name} must be finite: {error}") from None
+        if boxes.ndim > 1 or (boxes > BLANK).any():
+            raise InputError(f"{name} must be a number or a date: one, or one for each scenario")
+        goals[name] = boxes.view(np.float64)
     return goals

@@ -175,3 +175,21 @@ def test_whole_columns_past_the_last_row_of_excel(device):
     for formula, column in expected.items():
         np.testing.assert_array_equal(result[formula], column, err_msg=formula)
     assert not np.isin(result["a"][-100:], result["b"][:5_000]).any()
+
+
+@pytest.mark.parametrize(
+    "start", ["[@text]", '"2024-01-01"', "ROUND([@start],0)", "IF([@start]>0,[@start],0)", "TRUNC([@start])"]
+)
+def test_the_days_between_two_dates_are_a_number(make, start):
+    frame = make({"end": [DAY], "start": [DAY.replace(day=1)], "text": ["2024-01-01"]})
+    assert listed(evaluate(frame, {"days": f"=[@end]-{start}"}), "days") == [30]
+
+
+@pytest.mark.parametrize("missing", [None, np.nan, pd.NaT])
+def test_a_missing_date_stays_missing(missing):
+    frame = pd.DataFrame({"day": pd.Series([DAY, missing], dtype=object)})
+    assert evaluate(frame, {"same": "=[@day]"})["same"].tolist() == [pd.Timestamp(DAY), pd.NaT]
+
+
+def test_accents_match_however_they_are_encoded():
+    assert evaluate(pd.DataFrame({"dure\u0301e": [2]}), {"r": "=[@[dur\u00e9e]]*2"})["r"].tolist() == [4]

@@ -105,3 +105,19 @@ def test_eval_asks_which_sheet(export, capsys, tmp_path):
     assert export("-o", "out.csv") == 2
     assert "--sheet from 'Q1', 'Other'" in capsys.readouterr().err
     assert not (tmp_path / "out.csv").exists()
+
+
+def test_elapsed_hours_are_no_dates(tmp_path):
+    book = openpyxl_book({"S": {"A1": "hours", "A2": 1.5}})
+    book["S"]["A2"].number_format = "[h]:mm"
+    book.save(tmp_path / "in.xlsx")
+    assert formulacl.load(book).to_pandas("S")["hours"].tolist() == [1.5]
+    assert run_command(["eval", str(tmp_path / "in.xlsx"), "-o", str(tmp_path / "out.csv")]) == 0
+    assert (tmp_path / "out.csv").read_text().split() == ["hours", "1.5"]
+
+
+def test_half_of_an_emoji_can_be_exported():
+    book = formulacl.load(openpyxl_book({"S": {"A1": "text"}}))
+    book["A2"] = "\ud83dx"
+    assert book.to_pandas("S")["text"].tolist() == ["\ud83dx"]
+    assert book.to_arrow("S")["text"].to_pylist() == ["?x"]

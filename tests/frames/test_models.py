@@ -112,3 +112,26 @@ def test_evaluate_on_dask(frame):
     assert (
         formulacl.evaluate(parts.repartition(npartitions=1), {"y": "=SUM([x])"})["y"].min().compute() == 5050
     )
+
+
+def test_the_lists_in_a_column_keep_their_types():
+    rows = [[1.5, True, 3], [1, "2", None]]
+    model = model_of(total="C4")
+    assert model(pd.DataFrame({"row": rows}))["total"].tolist() == [4.5, 1]
+    assert model(row=pd.Series(rows))["total"].tolist() == [4.5, 1]
+
+
+def test_an_input_in_the_index_and_a_count_that_disagrees_are_refused():
+    model, frame = model_of(y="C1"), pd.DataFrame({"x": [1, 2], "word": "a"})
+    with pytest.raises(formulacl.InputError, match="'x' is the frame's index"):
+        model(frame.set_index("x"))
+    with pytest.raises(formulacl.InputError, match="the frame has 2, count has 5"):
+        model.run(frame, count=5)
+
+
+@pytest.mark.parametrize("otherwise", ['""', "0"])
+def test_an_output_that_holds_no_date_today_goes_by_its_format(otherwise):
+    book = openpyxl_book({"S": {**CELLS, "E1": f"=IF(A1>5,A3,{otherwise})"}})
+    book["S"]["E1"].number_format = "d mmm yyyy"
+    model = formulacl.load(book).compile({"x": "A1"}, {"due": "E1"})
+    assert model(pl.DataFrame({"x": [1, 9]}))["due"].to_list() == [None, CELLS["A3"]]

@@ -1,3 +1,5 @@
+import datetime
+
 import numpy as np
 import pytest
 from model_checks import book_of
@@ -83,3 +85,10 @@ def test_each_row_keeps_its_draws():
 def test_unusable_options(options, message):
     with pytest.raises(InputError, match=message):
         model_of("=A1").solve("y", **{"vary": "x", "bracket": (0, 1), **options})
+
+
+@pytest.mark.parametrize("day", [datetime.date(2024, 1, 5), np.datetime64("2024-01-05")])
+@pytest.mark.parametrize(("date1904", "new_year"), [(False, 45292), (True, 43830)])
+def test_the_goal_may_be_a_date(day, date1904, new_year):
+    model = book_of({"A1": 1, "A2": f"={new_year}+A1"}, date1904=date1904).compile(["A1"], ["A2"])
+    assert model.solve("A2", equals=day, vary="A1", bracket=(0, 30)).value == pytest.approx(4)

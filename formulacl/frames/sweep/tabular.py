@@ -18,7 +18,7 @@ from formulacl.access.view import View
 from formulacl.errors import FileError, InputError
 from formulacl.frames.export import Block, column_names, filled_part
 from formulacl.frames.extras import require
-from formulacl.frames.incoming import find_column
+from formulacl.frames.incoming import find_column, loose
 from formulacl.frames.outgoing import to_arrow
 from formulacl.frames.sweep.fields import Notation, decimal_mark
 from formulacl.frames.sweep.generated import Batch
@@ -113,8 +113,8 @@ class Rows:
 
     def _matches(self, row: Iterable[str]) -> tuple[int, int]:
         """How much a row looks like the header. A title has fewer fields."""
-        fields = [field.strip().casefold() for field in row if field.strip()]
-        return sum(name.strip().casefold() in fields for name in self._usual), min(len(fields), 2)
+        fields = [loose(field) for field in row if field.strip()]
+        return sum(loose(name) in fields for name in self._usual), min(len(fields), 2)
 
     def _check_header(self, names: Sequence[str]) -> None:
         for name in self._usual:
