@@ -103,6 +103,9 @@ def test_documented_results(formula, printed):
         ("=ODDFPRICE(39763,44256,39736,39874,0.05,0.05,100,2)", CellError.NUM),
         ("=PRICE(40000,40000,0.05,0.05,100,2)", CellError.NUM),
         ("=RATE(60,50,5000,0,1)", CellError.NUM),
+        # The payments and the final sum are all received, so no rate balances them.
+        ("=RATE(2,1000,0,1000)", CellError.NUM),
+        ("=RATE(2,100,-100,1000,1)", CellError.NUM),
         ("=SLN(1,1,0)", CellError.DIV0),
         ("=TBILLPRICE(45366,45732,0.05)", CellError.NUM),
         ("=VDB(2400,300,10,5,4)", CellError.NUM),
@@ -147,6 +150,13 @@ def test_irr_finds_roots_far_from_the_guess(flows):
 def test_the_guess_chooses_between_two_rates():
     assert calc("=IRR({-100,230,-132},{0.05,0.25})") == [pytest.approx([0.1, 0.2])]
     assert calc("=XIRR({-100,230,-132},{45000,45365,45730},0.15)") == pytest.approx(0.2)
+
+
+def test_dated_flows_in_a_block_are_read_by_rows():
+    """IronCalc and LibreOffice agree on both."""
+    flows = "{-100,20;50,60},{45000,45100;45200,45300}"
+    assert calc(f"=XNPV(0.1,{flows})") == pytest.approx(22.4194467323857, rel=1e-12)
+    assert calc(f"=XIRR({flows})") == pytest.approx(0.522748763931236, abs=2e-8)
 
 
 @pytest.mark.parametrize("returned", [5, 95, 100, 104, 900])

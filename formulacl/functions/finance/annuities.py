@@ -146,7 +146,8 @@ def rate(nper: float, pmt: float, pv: float, fv: float = 0.0, due: float = 0.0, 
         if pv * fv > 0:
             # There may be two rates. Excel heads for the one to which the future value slopes.
             slope -= shortfall * bend / sinking
-        if slope == 0 or guess < -1 + 1e-9:
+        # Far out the slope overflows, and a step of 0 would pass for a root.
+        if slope == 0 or not -1 + 1e-9 <= guess < 1e100:
             break
         step = shortfall / slope
         if abs(step) < 1e-8 * min(1 + guess, 1.0):

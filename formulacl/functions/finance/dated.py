@@ -11,7 +11,7 @@ from formulacl.functions.core.declaration import Matrix, StrictFloat, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.serials import day_of
 from formulacl.functions.core.twins import compiled_as
-from formulacl.functions.maths.totals import raise_lone_error
+from formulacl.functions.maths.totals import cell_count, raise_lone_error
 from formulacl.sheet.values import CellError, Value
 
 _TOLERANCE = 1e-8
@@ -35,15 +35,11 @@ def _each_flow(values: Range, dates: Range, date1904: bool) -> Iterator[tuple[fl
         yield amount, (day - first) / 365
 
 
-def _check_shapes(values: Range, dates: Range) -> None:
+def _check_sizes(values: Range, dates: Range) -> None:
     raise_lone_error(values)
     raise_lone_error(dates)
-    height, width = values.shape
-    date_height, date_width = dates.shape
-    if height * width != date_height * date_width:
+    if cell_count(values) != cell_count(dates):
         raise CellError.NUM
-    if min(height, width) > 1 or min(date_height, date_width) > 1:
-        raise CellError.VALUE
 
 
 def _worth(flows: Iterable[tuple[float, float]], rate: float) -> tuple[float, float]:
@@ -60,8 +56,8 @@ def _worth(flows: Iterable[tuple[float, float]], rate: float) -> tuple[float, fl
 @function
 def xnpv(context: Context, rate: StrictFloat, values: Matrix, dates: Matrix) -> float:
     """The present value of cash flows on given dates."""
-    _check_shapes(values, dates)
-    count = values.shape[0] * values.shape[1]
+    _check_sizes(values, dates)
+    count = cell_count(values)
     if len(values.numbers()) < count:
         raise CellError.NUM
     if len(dates.numbers()) < count and any(isinstance(date, str | bool) for date in dates):
@@ -123,7 +119,7 @@ def _solve(flows: Callable[[], Iterable[tuple[float, float]]], guess: float) -> 
 @function
 def xirr(context: Context, values: Matrix, dates: Matrix, guess: StrictFloat = 0.1) -> float:
     """The rate at which cash flows on given dates have no present value."""
-    _check_shapes(values, dates)
+    _check_sizes(values, dates)
     if values.shape == (1, 1):
         raise CellError.NA
     return _solve_from_list(values, dates, context.date1904, guess)
