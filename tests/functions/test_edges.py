@@ -21,6 +21,10 @@ XML = "\"<t><s k='x'>a</s><s>3</s><s> 7 </s><s>a</s></t>\""
         ("=DDB(9,1,5,1,)", CellError.NUM),
         ("=PERCENTRANK(A1:A3,2,)", CellError.NUM),
         ("=CEILING.MATH(-5.5,,1)", -6),
+        # The Analysis ToolPak refuses one, as IronCalc has it, though it skips a blank cell.
+        ("=GCD(A1:A3,)", CellError.NA),
+        ("=LCM(,2)", CellError.NA),
+        ("=LCM(A9,2)", 2),
         # (0.1+0.7)*10 is a little under 8.
         ("=DATE(2000,(0.1+0.7)*10,1)-DATE(2000,8,1)", 0),
         ("=MINUTE(TIME(0,(0.1+0.7)*10,0))", 8),

@@ -63,6 +63,12 @@ CELLS = {"A1": ["a", None, 1.5, True], "B1": "Little Red Riding Hood's red hood"
         ('=TEXTAFTER(B1,{"Hood","Riding"},2)', "'s red hood"),
         ('=TEXTAFTER("abc","",{1,-1})', [["abc", ""]]),
         ('=TEXTAFTER("abc","x",,,,"none")', "none"),
+        # As IronCalc has them, but for the count above the text's length, which is documented.
+        ('=TEXTAFTER({"","ab"},"xyz")', [[NA, NA]]),
+        ('=TEXTAFTER({"","ab","abc"},"xyz",1)', [[VALUE, VALUE, NA]]),
+        ('=TEXTAFTER("ab","x",{2,3})', [[NA, VALUE]]),
+        ('=TEXTBEFORE("a-b-c","-",{-0.5,-1.5,1.5})', [["a-b", "a", "a"]]),
+        ('=TEXTBEFORE("a-b","-",1,0,2)', VALUE),
         ('=TEXTSPLIT("1,2,3;4",",",";")', [["1", "2", "3"], ["4", NA, NA]]),
         ('=TEXTSPLIT("a..bXc",,{".","x"},TRUE,1)', [["a"], ["b"], ["c"]]),
         ('=TEXTSPLIT("a","")', VALUE),

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from formulacl.functions.core.coercion import nudged, to_number
 from formulacl.functions.core.declaration import StrictFloat, function
-from formulacl.functions.core.ranges import Range
+from formulacl.functions.core.ranges import Array, Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
 from formulacl.functions.maths.totals import cell_count
 from formulacl.sheet.values import LARGEST, CellError, Value
@@ -111,6 +111,16 @@ def _number(value: Value) -> float:
     return to_number(value)
 
 
+def _ask_the_host(blank: Range) -> bool:
+    leave_to_host()
+    return False
+
+
+@compiled_as(_ask_the_host)
+def _is_empty_argument(blank: Range) -> bool:
+    return isinstance(blank, Array)
+
+
 def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
     """As the Analysis ToolPak takes them, even in a range: text must be a number, and TRUE is none.
 
@@ -129,6 +139,8 @@ def _counts(arguments: tuple[Range, ...]) -> Iterator[float]:
                     yield float(math.floor(number))
                 else:
                     out_of_range = True
+            elif _is_empty_argument(cells):
+                raise CellError.NA
     if not found or out_of_range:
         raise CellError.NUM if found else CellError.VALUE
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 from formulacl.functions.core.coercion import to_text
@@ -27,30 +28,34 @@ def _ignores_case(match_mode: int) -> bool:
 
 
 def _occurrence(
-    text: str, delimiter: Range, instance: int, match_mode: int, match_end: bool
+    text: str, delimiter: Range, instance: float | None, match_mode: int, match_end: int
 ) -> tuple[int, int] | None:
     """Where the counted delimiter starts and ends. A negative count runs from the end."""
     delimiters, ignores_case = _texts(delimiter), _ignores_case(match_mode)
-    if instance == 0 or abs(instance) > max(len(text), 1):
+    count = 1 if instance is None else math.floor(instance)
+    if count == 0 or match_end not in (0, 1):
         raise CellError.VALUE
-    if instance < 0:
+    # Only a count that is given is held against the length of the text.
+    if instance is not None and max(abs(count), min(map(len, delimiters))) > len(text):
+        raise CellError.VALUE
+    if count < 0:
         text, delimiters = text[::-1], [each[::-1] for each in delimiters]
     spans = [found.span() for found in _any_of(delimiters, ignores_case).finditer(text)]
     if match_end:
         spans.append((len(text), len(text)))
-    if abs(instance) > len(spans):
+    if abs(count) > len(spans):
         return None
-    start, end = spans[0 if delimiters == [""] else abs(instance) - 1]
-    return (start, end) if instance > 0 else (len(text) - end, len(text) - start)
+    start, end = spans[0 if delimiters == [""] else abs(count) - 1]
+    return (start, end) if count > 0 else (len(text) - end, len(text) - start)
 
 
 @function
 def textbefore(
     text: str,
     delimiter: Matrix,
-    instance: int = 1,
+    instance: float | None = None,
     match_mode: int = 0,
-    match_end: bool = False,
+    match_end: int = 0,
     if_not_found: Value = _NOT_AVAILABLE,
 ) -> Value:
     """The text before a delimiter."""
@@ -62,9 +67,9 @@ def textbefore(
 def textafter(
     text: str,
     delimiter: Matrix,
-    instance: int = 1,
+    instance: float | None = None,
     match_mode: int = 0,
-    match_end: bool = False,
+    match_end: int = 0,
     if_not_found: Value = _NOT_AVAILABLE,
 ) -> Value:
     """The text after a delimiter."""
