@@ -5,12 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 
+from formulacl.functions.core.cells import raise_lone_error
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as
 from formulacl.functions.finance.solving import root_nearby, secant
-from formulacl.functions.maths.totals import raise_lone_error
 from formulacl.sheet.values import ERROR, CellError
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 
+from formulacl.functions.core.cells import cell_count, raise_lone_error
 from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, StrictFloat, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.serials import day_of
 from formulacl.functions.core.twins import compiled_as
-from formulacl.functions.maths.totals import cell_count, raise_lone_error
 from formulacl.sheet.values import CellError, Value
 
 _TOLERANCE = 1e-8

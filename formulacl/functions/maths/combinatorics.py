@@ -6,11 +6,11 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 
+from formulacl.functions.core.cells import cell_count
 from formulacl.functions.core.coercion import nudged, to_number
 from formulacl.functions.core.declaration import StrictFloat, function
 from formulacl.functions.core.ranges import Array, Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
-from formulacl.functions.maths.totals import cell_count
 from formulacl.sheet.values import LARGEST, CellError, Value
 
 _EXACT_INTEGERS = 2.0**53

@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from formulacl.functions.core.cells import raise_lone_error
 from formulacl.functions.core.declaration import Matrix, function
+from formulacl.functions.core.keeping import kept
 from formulacl.functions.core.ranges import Range, check_size
-from formulacl.functions.maths.totals import kept, raise_lone_error
 from formulacl.functions.regression.fitting import Fit, least_squares
 from formulacl.functions.regression.matrices import numeric_matrix
 from formulacl.sheet.values import CellError, Floats, Value

@@ -7,11 +7,12 @@ from typing import Annotated
 
 import numpy as np
 
+from formulacl.functions.core.cells import cell_count
 from formulacl.functions.core.declaration import Matrix, WhenEmpty, function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
-from formulacl.functions.maths.totals import cell_count, pair_count, pair_total, paired
+from formulacl.functions.maths.pairs import pair_count, pair_total, paired
 from formulacl.sheet.values import CellError, Floats
 
 # A kernel compares every number with every other.

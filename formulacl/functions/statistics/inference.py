@@ -6,13 +6,15 @@ import math
 from typing import NamedTuple
 
 from formulacl.functions.core.declaration import Matrix, function
+from formulacl.functions.core.keeping import kept
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.distributions.beta import student_tails, t_inv_2t
 from formulacl.functions.distributions.checks import require
 from formulacl.functions.distributions.gamma import chisq_dist_rt
 from formulacl.functions.distributions.normal import norm_s_inv, normsdist
 from formulacl.functions.distributions.special import odds_tails
-from formulacl.functions.maths.totals import kept, numbers_in, pair_count, pair_total, paired, total_of
+from formulacl.functions.maths.pairs import pair_count, pair_total, paired
+from formulacl.functions.maths.totals import numbers_in, total_of
 from formulacl.sheet.values import CellError
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from formulacl.functions.core.cells import cell_count
 from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.keeping import LONGEST_IN_KERNEL, kept
 from formulacl.functions.core.pooled import Numbers, blocked_total
 from formulacl.functions.core.ranges import Array, Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
-from formulacl.functions.maths.totals import LONGEST_IN_KERNEL, cell_count, kept
 from formulacl.sheet.values import Floats
 
 

@@ -6,8 +6,9 @@ import math
 from typing import NamedTuple
 
 from formulacl.functions.core.declaration import Matrix, function
+from formulacl.functions.core.keeping import kept
 from formulacl.functions.core.ranges import Range
-from formulacl.functions.maths.totals import kept, pair_count, pair_total, paired
+from formulacl.functions.maths.pairs import pair_count, pair_total, paired
 from formulacl.sheet.values import CellError
 
 

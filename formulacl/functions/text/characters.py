@@ -7,8 +7,6 @@ import unicodedata
 
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import function
-from formulacl.functions.core.ranges import Range, Reference
-from formulacl.functions.text.units import check_length
 from formulacl.sheet.values import CellError
 
 # Windows passes the five bytes that its code page leaves undefined straight through.
@@ -76,30 +74,3 @@ def dbcs(text: str) -> str:
     for kana, full in () if text.isascii() else _kana_widths().items():
         text = text.replace(kana, full)
     return text.translate({point: point + _FULL_WIDTH for point in range(0x21, 0x7F)} | {0x20: 0x3000})
-
-
-@function
-def phonetic(reference: Range) -> str:
-    """The texts of cells joined, each as its phonetic guide reads it. Formulas and numbers are left out."""
-    pieces = []
-    for area in reference.areas:
-        if not isinstance(area, Reference):
-            raise CellError.NA
-        readings = area.book.annex.readings(area.sheet.index)
-        for row, values in enumerate(area.used_rows(), area.rect.top):
-            for column, value in enumerate(values, area.rect.left):
-                if isinstance(value, str) and not area.sheet.group_index.at(row, column):
-                    text, reading = readings.get((row, column), (value, value))
-                    pieces.append(reading if text == value else value)
-    check_length(sum(map(len, pieces)))
-    return "".join(pieces)
-
-
-@function
-def encodeurl(text: str) -> str:
-    """The text percent-encoded for a URL."""
-    from urllib.parse import quote
-
-    encoded = quote(text, safe="", errors="replace").replace("~", "%7E")
-    check_length(len(encoded))
-    return encoded

@@ -1,4 +1,4 @@
-"""XPath queries on XML held in text. Nothing outside that text is read."""
+"""Text for the web: URLs, and XPath queries on XML. Nothing outside the text is read."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import function
 from formulacl.functions.core.numerals import parse_number
+from formulacl.functions.text.units import check_length
 from formulacl.sheet.values import CellError, Value
 
 _LONGEST_PATH = 1024
@@ -62,3 +63,13 @@ def filterxml(context: Context, xml: str, xpath: str) -> list[Value]:
     if len(xpath) > _LONGEST_PATH or "<!DOCTYPE" in xml or not (texts := _selected(xml, xpath)):
         raise CellError.VALUE
     return [_as_typed(text.strip(" \t\r\n"), context.date1904) for text in texts]
+
+
+@function
+def encodeurl(text: str) -> str:
+    """The text percent-encoded for a URL."""
+    from urllib.parse import quote
+
+    encoded = quote(text, safe="", errors="replace").replace("~", "%7E")
+    check_length(len(encoded))
+    return encoded
