@@ -35,6 +35,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.values import CellError
 
 _NESTED_CHAIN = 12  # a longer run of operators becomes a loop
+_KEPT_READERS = 4_096
 
 
 def _constant(value: Any) -> Closure:
@@ -51,7 +52,7 @@ class Evaluator:
         )
         self._book, self._functions = book, functions
         self._operators, self._scopes = Operators(book), Scopes(self.context)
-        self._readers: dict[tuple[int, nodes.Corners], Closure] = {}
+        self._reader = functools.lru_cache(_KEPT_READERS)(self._new_reader)
         self._callers: dict[tuple[str, int], Caller | CellError] = {}
         self._named: dict[tuple[tuple[int | None, str], int], Any] = {}
         self._warned: set[str] = set()
@@ -85,14 +86,14 @@ class Evaluator:
             return self._binary(tree, mode, LAST[tree.operator])
         return self._value(tree, mode) if type(tree) is Area else self._operand(tree, mode, read=True)
 
+    def _new_reader(self, sheet: int, corners: nodes.Corners) -> Closure | None:
+        return cell_reader(Area(sheet, corners), self.context) if corners.is_cell else None
+
     def _value(self, node: Node, mode: Mode) -> Closure:
         """Gives a value, or a Range of several cells."""
         if type(node) is Area:
-            key = node.sheet, node.corners
-            if reader := self._readers.get(key):
+            if reader := self._reader(node.sheet, node.corners):
                 return reader
-            if node.corners.is_cell:
-                return self._readers.setdefault(key, cell_reader(node, self.context))
         elif type(node) is Literal:
             return _constant(node.value)
         elif type(node) is Operation:
@@ -100,6 +101,8 @@ class Evaluator:
                 return self._unary(node, mode)
             if node.operator in BINARY:
                 return self._binary(node, mode, node.operator)
+        elif type(node) is Variable and mode is not Mode.PLAIN:
+            return self._scopes.value_reader(node.name, dereferenced)
         operand, context = self._operand(node, mode, read=True), self.context
         if mode is Mode.PLAIN:
             return lambda: found if type(found := operand()) in VALUE_TYPES else intersected(found, context)
@@ -118,8 +121,7 @@ class Evaluator:
         if type(node) is Operation:
             return self._operation(node, mode)
         if type(node) is Variable:
-            variable = self._scopes.reader(node.name)
-            return lambda: None if (found := variable()) is MISSING else found
+            return self._scopes.value_reader(node.name, lambda found: found)
         if type(node) is nodes.ArrayLiteral:
             return _constant(Array([[item.value for item in row] for row in node.rows]))
         if type(node) is nodes.Invoke:
@@ -247,8 +249,7 @@ class Evaluator:
         parameters = [parameter for parameter in arguments[:-1] if type(parameter) is Variable]
         if len({parameter.name for parameter in parameters}) != len(arguments) - 1:
             return _constant(CellError.VALUE)
-        body, scopes = self._operand(arguments[-1], Mode.ARRAY), self._scopes
-        return lambda: scopes.function(parameters, body, scopes.variables)
+        return self._scopes.function(parameters, self._operand(arguments[-1], Mode.ARRAY))
 
     def _is_omitted(self, arguments: Sequence[Node]) -> Closure:
         argument = self._argument(arguments[0], Takes.OPERAND, Mode.ARRAY)

@@ -60,13 +60,10 @@ class Operators:
 
     def binary(self, symbol: str, left: Closure, right: Closure) -> Closure:
         rule = self._rules[symbol]
-        if symbol in _COMPARISONS:
-            return _compare(_COMPARISONS[symbol][0], rule, left, right)
-        if symbol in ("+", "-", "*", "/"):
-            return _calculate(_ARITHMETIC[symbol][0], rule, left, right)
-        if symbol in ("last +", "last -"):
-            return _calculate_last(_ARITHMETIC[symbol[-1]][0], rule, left, right)
-        return lambda: rule(left(), right())
+        if symbol not in _ON_NUMBERS:
+            return lambda: rule(left(), right())
+        make, operation = _ON_NUMBERS[symbol]
+        return make(operation, rule, left, right)
 
     def chain(self, first: Closure, rest: Sequence[tuple[str, Closure]]) -> Closure:
         """`a+b+c+...` as a loop, since it can be longer than Python's stack is deep."""
@@ -164,3 +161,11 @@ def _compare(test: Callable[[float, float], bool], rule: Rule, left: Closure, ri
         return rule(first, second)
 
     return run
+
+
+# What makes each operator's closure, and its operation on two plain numbers.
+_ON_NUMBERS: dict[str, tuple[Callable[..., Closure], Callable[..., Any]]] = {
+    **{symbol: (_compare, test) for symbol, (test, _) in _COMPARISONS.items()},
+    **{symbol: (_calculate, _ARITHMETIC[symbol][0]) for symbol in "+-*/"},
+    **{last: (_calculate_last, _ARITHMETIC[symbol][0]) for symbol, last in LAST.items()},
+}

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from formulacl import limits
+from formulacl.errors import LimitError
 from formulacl.formula.nodes import Variable
 from formulacl.functions.core.context import Context
-from formulacl.host.operands import MISSING, Closure
+from formulacl.host.operands import MISSING, VALUE_TYPES, Closure
 from formulacl.sheet.values import CellError
 
 _FRAMES_PER_CALL = 24
 _SHALLOW = 8  # calls that fit on the stack that Python allows by default
+_UNBOUND = CellError.NAME
 
 
 class Scopes:
@@ -23,11 +26,19 @@ class Scopes:
         self.variables: dict[str, Any] = {}
         self._context = context
         self._depth = 0
-        self._deep_calls = 0  # since the outermost call began
 
     def reader(self, name: str) -> Closure:
         """It gives MISSING for a parameter that was left out."""
         return lambda: self.variables.get(name, _UNBOUND)
+
+    def value_reader(self, name: str, otherwise: Callable[[Any], Any]) -> Closure:
+        """A parameter that was left out is blank. What is no value goes through `otherwise`."""
+
+        def read() -> Any:
+            found = self.variables.get(name, _UNBOUND)
+            return found if type(found) in VALUE_TYPES else None if found is MISSING else otherwise(found)
+
+        return read
 
     def let(self, bindings: Sequence[tuple[str, Closure]], result: Closure) -> Closure:
         def run() -> Any:
@@ -41,23 +52,28 @@ class Scopes:
 
         return run
 
-    def function(self, parameters: Sequence[Variable], body: Closure, captured: dict[str, Any]) -> Any:
-        """A LAMBDA, as a Python function of operands."""
+    def function(self, parameters: Sequence[Variable], body: Closure) -> Closure:
+        """Gives a LAMBDA, as a Python function of operands."""
         names = [parameter.name for parameter in parameters]
         fewest = max((place + 1 for place, each in enumerate(parameters) if not each.optional), default=0)
-        defaults = captured | dict.fromkeys(names, MISSING)
+        counts = range(fewest, len(names) + 1)
+        omitted = dict.fromkeys(names, MISSING)
+        # A recursion that branches for ever does so under one deep call. One that ends has many such calls.
+        running = deep_calls = 0
 
-        def call(*operands: Any) -> Any:
-            if not fewest <= len(operands) <= len(names):
+        def call(defaults: dict[str, Any], *operands: Any) -> Any:
+            nonlocal running, deep_calls
+            if len(operands) not in counts:
                 return CellError.VALUE
             outer, depth = self.variables, self._depth
             if depth >= _SHALLOW:
-                self._descend(depth)
-            elif not depth:
-                self._deep_calls = 0
+                _descend(depth)
+                deep_calls = deep_calls + 1 if running > _SHALLOW else 0
+                if deep_calls > limits.RECURSIVE_CALLS:
+                    raise self._endless()
             self.variables = variables = defaults.copy()
             variables.update(zip(names, operands))  # noqa: B905
-            self._depth = depth + 1
+            self._depth, running = depth + 1, running + 1
             try:
                 return body()
             except RecursionError:
@@ -67,10 +83,14 @@ class Scopes:
                 self._count_overflow()
                 return CellError.NUM
             finally:
-                self.variables, self._depth = outer, depth
+                self.variables, self._depth, running = outer, depth, running - 1
 
-        vars(call)["counts"] = range(fewest, len(names) + 1)  # of arguments that it accepts
-        return call
+        def capture() -> Any:
+            function = functools.partial(call, self.variables | omitted)
+            vars(function)["counts"] = counts  # of arguments that it accepts
+            return function
+
+        return capture
 
     def _count_overflow(self) -> None:
         self._context.overflows += 1
@@ -78,19 +98,16 @@ class Scopes:
             fault = f"LAMBDAs recursed too deep more than {limits.LAMBDA_OVERFLOWS:,} times"
             raise limits.passed("LAMBDA_OVERFLOWS", f"{self._context.label}: {fault}") from None
 
-    def _descend(self, depth: int) -> None:
-        if depth >= limits.LAMBDA_DEPTH:
-            raise RecursionError
-        self._deep_calls += 1
-        if self._deep_calls > limits.RECURSIVE_CALLS:
-            fault = f"a LAMBDA is still recursing after {limits.RECURSIVE_CALLS:,} calls"
-            raise limits.passed("RECURSIVE_CALLS", f"{self._context.label}: {fault}")
-        frames = limits.LAMBDA_DEPTH * _FRAMES_PER_CALL
-        if sys.getrecursionlimit() < frames:
-            sys.setrecursionlimit(frames)
+    def _endless(self) -> LimitError:
+        fault = f"a LAMBDA is still recursing after {limits.RECURSIVE_CALLS:,} calls"
+        return limits.passed("RECURSIVE_CALLS", f"{self._context.label}: {fault}")
 
 
-_UNBOUND = CellError.NAME
+def _descend(depth: int) -> None:
+    if depth >= limits.LAMBDA_DEPTH:
+        raise RecursionError
+    if depth == _SHALLOW:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.LAMBDA_DEPTH * _FRAMES_PER_CALL))
 
 
 def invocation(callee: Closure, arguments: Sequence[Callable[[], Any]]) -> Closure:

@@ -28,7 +28,6 @@ for words in json.loads(sys.argv[1]):
 LOWERED = {
     "RECURSIVE_CALLS": 50_000,
     "LAMBDA_OVERFLOWS": 5,
-    "REGEX_SECONDS": 1,
     "REGEX_TIMEOUTS": 1,
     "CHARACTERS": 50_000_000,
 }
@@ -162,6 +161,19 @@ def test_each_calculation_has_its_own_allowance_and_a_refused_workbook_can_be_me
         book.calculate()
     book["Data!A1:A9"] = "=LET(f,LAMBDA(f,n,IF(n,1+f(f,n-1),0)),f(f,1000+ROW()))"
     assert book["Data!A9"] == 1009
+
+
+def test_only_a_recursion_that_stays_deep_uses_up_its_calls(monkeypatch):
+    monkeypatch.setattr(limits, "RECURSIVE_CALLS", 200)
+    book = formulacl.load(zipped(parts_of()), device="host")
+    fibonacci = "LET(f,LAMBDA(f,n,IF(n<2,n,f(f,n-1)+f(f,n-2))),f(f,{}))"
+    book["Data!A1"] = f"={fibonacci.format(16)}"  # 3,193 calls
+    total = "LAMBDA(g,m,IF(m,m+g(g,m-1),0))"
+    book["Data!A2"] = f"=LET(t,{total},f,LAMBDA(f,n,IF(n,t(t,20)+f(f,n-1),0)),f(f,100))"
+    assert book["Data!A1:A2"] == [[987], [21_000]]
+    book["Data!A1"] = f"={fibonacci.format(100)}"
+    with pytest.raises(formulacl.LimitError, match="Data!A1: a LAMBDA is still recursing after 200 calls"):
+        book.calculate()
 
 
 @pytest.mark.parametrize("formula", ["FACT(1e15+ROW())", "COMBIN(1e15+ROW(),5e14)", "BESSELK(1,1e9+ROW())"])
