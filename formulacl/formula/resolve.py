@@ -24,7 +24,7 @@ from formulacl.formula.nodes import (
     walk,
 )
 from formulacl.formula.parser import BINDING, parse
-from formulacl.formula.structured import DATA, THIS_ROW
+from formulacl.formula.structured import DATA, THIS_ROW, table_part
 from formulacl.formula.variables import BINDERS, bind
 from formulacl.formula.vocabulary import FUNCTION_PREFIXES, TRIM_MODES
 from formulacl.sheet.address import COLUMNS, ROWS, Rect
@@ -270,7 +270,7 @@ class _Resolver:
         )
         if table is None:
             return Literal(CellError.NAME)
-        rect = _table_part(table, node)
+        rect = table_part(table, node)
         if rect is None:
             return Literal(CellError.REF)
         whole = Area(table.sheet, Corners.fixed(rect))
@@ -289,39 +289,4 @@ class _Resolver:
 def table_at(book: Book, sheet: int, rect: Rect) -> Table | None:
     return next(
         (table for table in book.tables.values() if table.sheet == sheet and table.rect.overlap(rect)), None
-    )
-
-
-def _table_part(table: Table, node: TableRef) -> Rect | None:
-    whole, body = table.rect, table.body
-    top = (
-        whole.top
-        if node.items & {"all", "headers"}
-        else body.bottom
-        if node.items == {"totals"}
-        else body.top
-    )
-    bottom = (
-        whole.bottom
-        if node.items & {"all", "totals"}
-        else body.top
-        if node.items == {"headers"}
-        else body.bottom
-    )
-    if top >= bottom:
-        return None
-    if node.first_column is None:
-        return Rect(top, whole.left, bottom, whole.right)
-    first = _column_place(table.columns, node.first_column)
-    last = _column_place(table.columns, node.last_column or node.first_column)
-    if first is None or last is None:
-        return None
-    return Rect(top, whole.left + min(first, last), bottom, whole.left + max(first, last) + 1)
-
-
-@functools.lru_cache(maxsize=1024)
-def _column_place(columns: tuple[str, ...], name: str) -> int | None:
-    folded = [column.casefold() for column in columns]
-    return next(
-        (folded.index(key) for key in (name.casefold(), name.strip().casefold()) if key in folded), None
     )

@@ -1,10 +1,13 @@
-"""The bracketed part of a structured reference, such as `[[#Totals],[Net]:[Gross]]`, to a node and back."""
+"""The brackets of a structured reference, such as `[[#Totals],[Net]:[Gross]]`, and the cells they name."""
 
 from __future__ import annotations
 
+import functools
 import re
 
 from formulacl.formula.nodes import TableRef
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Table
 
 DATA = frozenset({"data"})
 THIS_ROW = frozenset({"this row"})
@@ -53,3 +56,39 @@ def write_table_ref(node: TableRef, *, stored: bool) -> str:
     if len(items) + len(escaped) == 1 and all(name == name.strip() != "" for name in names):
         return table + parts[0]
     return f"{table}[{','.join(parts)}]"
+
+
+def table_part(table: Table, node: TableRef) -> Rect | None:
+    """None if the table has no such rows or columns."""
+    whole, body = table.rect, table.body
+    top = (
+        whole.top
+        if node.items & {"all", "headers"}
+        else body.bottom
+        if node.items == {"totals"}
+        else body.top
+    )
+    bottom = (
+        whole.bottom
+        if node.items & {"all", "totals"}
+        else body.top
+        if node.items == {"headers"}
+        else body.bottom
+    )
+    if top >= bottom:
+        return None
+    if node.first_column is None:
+        return Rect(top, whole.left, bottom, whole.right)
+    first = _column_place(table.columns, node.first_column)
+    last = _column_place(table.columns, node.last_column or node.first_column)
+    if first is None or last is None:
+        return None
+    return Rect(top, whole.left + min(first, last), bottom, whole.left + max(first, last) + 1)
+
+
+@functools.lru_cache(maxsize=1024)
+def _column_place(columns: tuple[str, ...], name: str) -> int | None:
+    folded = [column.casefold() for column in columns]
+    return next(
+        (folded.index(key) for key in (name.casefold(), name.strip().casefold()) if key in folded), None
+    )

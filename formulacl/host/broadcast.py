@@ -10,6 +10,7 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.functions.core.ranges import SHORT, Array, BoxArray, Range
+from formulacl.host.distinct import distinct
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import Boxes, CellError, error_box
 
@@ -99,11 +100,6 @@ def once_per_distinct(scalar: Callable[..., Any], strings: StringPool, operands:
     shape = np.broadcast_shapes(*(boxes.shape for boxes in operands))
     flat = [np.broadcast_to(boxes, shape).ravel() for boxes in operands]
     varying = [cells for cells, boxes in zip(flat, operands, strict=True) if boxes.size > 1] or flat[:1]
-    distinct, codes = np.unique(varying[0], return_inverse=True)
-    for cells in varying[1:]:
-        others, other_codes = np.unique(cells, return_inverse=True)
-        distinct, codes = np.unique(codes * len(others) + other_codes, return_inverse=True)
-    examples = np.empty(len(distinct), np.intp)
-    examples[codes] = np.arange(len(codes))
+    examples, codes = distinct(varying, len(flat[0]))
     results = strings.box_all(map(scalar, *(strings.unbox_all(cells[examples]) for cells in flat)))
     return results[codes].reshape(shape)

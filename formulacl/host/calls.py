@@ -1,4 +1,4 @@
-"""Calling a declared function: coercing its arguments, lifting it over arrays, and taking its result."""
+"""Calling a declared function, once or for each item of its array arguments."""
 
 from __future__ import annotations
 
@@ -11,91 +11,19 @@ from typing import Any
 
 from formulacl import limits
 from formulacl.errors import FormulaclError, PluginWarning
-from formulacl.functions.core.coercion import to_logical, to_number, to_text
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import REQUIRED, SCALARS, STRICT, Function, Parameter, Takes
+from formulacl.functions.core.declaration import SCALARS, Function, Takes
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.host import vectorised
+from formulacl.host.arguments import Lift, converter, lifts
 from formulacl.host.batches import Batches
 from formulacl.host.broadcast import Vectorised, common_shape, elementwise, in_rows, stretched
-from formulacl.host.operands import MISSING, VALUE_TYPES, Closure, ReferenceArray, dereferenced, first_value
+from formulacl.host.operands import VALUE_TYPES, Closure, ReferenceArray, dereferenced, first_value
 from formulacl.host.results import to_operand
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
 
 _MAKES_REFERENCES = ("OFFSET", "INDIRECT")
-_TAKES_REFERENCES = (Takes.RANGE, Takes.OPERAND, Takes.POOLED)
 _POOLED_AS_THEY_ARE = VALUE_TYPES | {Reference, Array}
-
-Converter = Callable[[Any], Any]
-
-
-class _Lift(Exception):
-    """An argument is an array where the function takes one item."""
-
-
-def _converter(parameter: Parameter, date1904: bool) -> Converter:
-    """From an operand to what the body receives."""
-    takes, default = parameter.takes, parameter.default
-
-    def scalar(exact: type | None, coerce: Converter) -> Converter:
-        def convert(operand: Any) -> Any:
-            if type(operand) is exact:
-                return operand
-            if type(operand) in VALUE_TYPES:
-                return coerce(operand)
-            if operand is MISSING:
-                if default is REQUIRED and takes in STRICT:
-                    raise CellError.NA
-                return coerce(None) if default is REQUIRED else default
-            if takes in STRICT and type(operand) is Reference and operand.shape != (1, 1):
-                raise CellError.VALUE
-            if isinstance(value := dereferenced(operand), Range):
-                raise _Lift
-            return coerce(value)
-
-        return convert
-
-    def number(value: Any) -> float:
-        if type(value) is bool and takes in STRICT:
-            raise CellError.VALUE
-        return to_number(value, date1904)
-
-    def whole(operand: Any) -> Any:
-        if operand is MISSING:
-            if default is not REQUIRED and takes is not Takes.POOLED:
-                return default
-            operand = None
-        if type(operand) is ReferenceArray and takes in _TAKES_REFERENCES:
-            raise _Lift
-        if takes is Takes.OPERAND:
-            return operand
-        if takes in (Takes.LAMBDA, Takes.LAZY):
-            if callable(operand):
-                return operand
-            if takes is Takes.LAZY:
-                return lambda: operand
-            raise CellError(operand.code) if type(operand) is CellError else CellError.VALUE
-        if isinstance(operand, Range):
-            return operand
-        if callable(operand):
-            raise CellError.VALUE
-        if type(operand) is CellError and takes is Takes.RANGE:
-            raise CellError(operand.code)
-        return operand if takes is Takes.POOLED else Array([[operand]])
-
-    if takes in (Takes.NUMBER, Takes.STRICT_NUMBER):
-        return scalar(float, number)
-    if takes in (Takes.INTEGER, Takes.STRICT_INTEGER):
-        return scalar(None, lambda value: int(value if type(value) is float else number(value)))
-    if takes is Takes.LOGICAL:
-        return scalar(bool, to_logical)
-    if takes is Takes.TEXT:
-        return scalar(str, to_text)
-    if takes in (Takes.VALUE, Takes.STRICT_VALUE):
-        return scalar(float, lambda value: value)
-    if takes is Takes.LAMBDA or takes is Takes.LAZY:
-        return whole
-    return lambda operand: operand if type(operand) is Reference else whole(operand)
 
 
 class Caller:
@@ -106,7 +34,7 @@ class Caller:
     ) -> None:
         self.function, self._context, self._warned = function, context, warned
         self.parameters = [function.parameter_at(position) for position in range(count)]
-        self._converters = [_converter(parameter, context.date1904) for parameter in self.parameters]
+        self._converters = [converter(parameter, context.date1904) for parameter in self.parameters]
         self._body = functools.partial(function.body, context) if function.takes_context else function.body
         if function.vectorized:
             self._body = functools.partial(batches.call, function)
@@ -146,7 +74,7 @@ class Caller:
             arguments = [*map(operator.call, self._converters, operands)]
             if (start := self._pool_start) is not None:
                 arguments[start:] = [self.parameters[start].pool(arguments[start:], self._context.date1904)]
-        except _Lift:
+        except Lift:
             return self._lift(operands)
         except CellError as error:
             # An error beside an array still gives an array.
@@ -202,7 +130,7 @@ class Caller:
         return [
             position
             for position, (parameter, operand) in enumerate(zip(self.parameters, operands, strict=True))
-            if _lifts(parameter.takes, operand)
+            if lifts(parameter.takes, operand)
         ]
 
     @functools.cached_property
@@ -251,14 +179,6 @@ class Caller:
 
 def _is_one_cell(operand: Any) -> bool:
     return type(operand) is Reference and operand.rect.size == 1
-
-
-def _lifts(takes: Takes, operand: Any) -> bool:
-    if takes not in SCALARS:
-        return type(operand) is ReferenceArray and takes in _TAKES_REFERENCES
-    if takes in STRICT and type(operand) is Reference:
-        return False
-    return isinstance(operand, Range) and isinstance(dereferenced(operand), Range)
 
 
 def _items(operand: Any, takes: Takes, shape: tuple[int, int]) -> Any:
