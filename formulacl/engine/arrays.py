@@ -23,6 +23,10 @@ class Arrays:
     def place(self, unit: Unit, result: Value | Range) -> None:
         sheet, rect = self._book.sheets[unit.sheet], unit.group.rect
         self.blocked.pop((unit.sheet, Rect.cell(rect.top, rect.left)), None)
+        if rect.size == 1 and (not isinstance(result, Range) or result.shape == (1, 1)):
+            value = result[0, 0] if isinstance(result, Range) else result
+            sheet.put(rect.top, rect.left, 0.0 if value is None else value)
+            return
         try:
             if not isinstance(result, Range):
                 boxes = np.full((1, 1), sheet.strings.box(result))
