@@ -19,11 +19,11 @@ REFUSED = (ValueError, OverflowError)
 
 def scan(chunks):
     """The texts, the cells by column, and the groups."""
-    found = Scan(chunks, SHARED_BOXES, cell_limit=20_000, frame_limit=1 << 20)
+    found = Scan(chunks, len(SHARED), cell_limit=20_000, frame_limit=1 << 20)
     texts = SHARED + found.texts() + found.specials()
     if not len(found):
         return texts, [], []
-    columns = found.take_columns(0, TEXT + np.arange(len(SHARED), len(texts)))
+    columns = found.take_columns(0, SHARED_BOXES, TEXT + np.arange(len(SHARED), len(texts)))
     formulas = list(map(Formula._make, found.formulas()))
     groups = [Group(Rect(*rect), formulas[form]) for rect, form in found.groups(0)]
     for rect, text, is_data_table, _ in found.blocks(0):

@@ -4,7 +4,6 @@ import sys
 from xml.sax.saxutils import escape
 
 import atheris
-import numpy as np
 
 with atheris.instrument_imports(include=["formulacl.formula"]):
     from formulacl.formula.parser import parse
@@ -30,7 +29,7 @@ def check_groups(texts):
         for (row, column), text in texts.items()
     )
     xml = f"<worksheet><sheetData>{rows}</sheetData></worksheet>".encode()
-    scan = Scan([xml], np.empty(0, np.int64), cell_limit=20_000, frame_limit=1 << 20)
+    scan = Scan([xml], 0, cell_limit=20_000, frame_limit=1 << 20)
     formulas = list(map(Formula._make, scan.formulas()))
     for rect, form in scan.groups(0):
         shared = tree_of(formulas[form])

@@ -5,21 +5,29 @@ from __future__ import annotations
 import datetime
 import numbers
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from formulacl.errors import FileError, InputError
-from formulacl.functions.core import serials
-from formulacl.sheet.book import Book
-from formulacl.xlsx.reader import read_book
+from formulacl.xlsx.scanning import Scanner
+
+if TYPE_CHECKING:
+    from formulacl.sheet.book import Book
 
 
 def read_source(source: Any) -> Book:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return read_book(bytes(source), "the workbook")
+    from formulacl.xlsx.reader import build_book
+
     if any(kind.__module__.startswith("openpyxl.workbook") for kind in type(source).__mro__):
         from formulacl.xlsx.snapshot import from_openpyxl
 
         return from_openpyxl(source)
+    return build_book(scanner_for(source))
+
+
+def scanner_for(source: Any) -> Scanner:
+    """Of a path, bytes or a binary file. It does not import NumPy."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Scanner(bytes(source), "the workbook")
     is_path = isinstance(source, str | os.PathLike)
     if not is_path and not hasattr(source, "read"):
         raise InputError(
@@ -30,7 +38,7 @@ def read_source(source: Any) -> Book:
         data = _read_path(name) if is_path else _read_file(source)
     except (OSError, ValueError) as error:
         raise FileError(f"cannot read {name}: {getattr(error, 'strerror', None) or error}") from error
-    return read_book(data, name)
+    return Scanner(data, name)
 
 
 def _read_path(path: str) -> bytes:
@@ -64,6 +72,8 @@ def checked_seed(seed: int | None) -> int | None:
 
 
 def clock_serial(now: datetime.date | str | None, date1904: bool) -> float | None:
+    from formulacl.functions.core import serials
+
     if now is None:
         return None
     try:

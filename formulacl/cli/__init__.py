@@ -36,6 +36,8 @@ def main() -> int:
     """The whole process."""
     # Modules and syntax trees are many objects that live to the end, so collecting often is wasted.
     gc.set_threshold(200_000, 20, 20)
+    # NumPy's BLAS threads would spin for a tenth of a second at the start, on cores that have work to do.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run_command(sys.argv[1:])

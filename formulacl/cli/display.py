@@ -8,10 +8,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from formulacl.sheet.values import CellError, Value
-
 if TYPE_CHECKING:
     from formulacl.engine.report import Report
+    from formulacl.sheet.values import Value
 
 _QUIET_SECONDS = 0.3
 _REDRAW_SECONDS = 0.1
@@ -26,6 +25,8 @@ def print_json(value: object) -> None:
 
 
 def _error_as_json(value: object) -> dict[str, str]:
+    from formulacl.sheet.values import CellError
+
     if not isinstance(value, CellError):
         raise TypeError(f"{value!r} has no form in JSON")
     return {"error": str(value)}

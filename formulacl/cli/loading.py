@@ -1,4 +1,4 @@
-"""From a command's arguments to an engine. A large file is read while the rest of formulacl loads."""
+"""From a command's arguments to an engine. A large file is scanned while NumPy and formulacl load."""
 
 from __future__ import annotations
 
@@ -7,9 +7,11 @@ import importlib
 import os
 import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from formulacl.access.sources import chosen_device, read_source
+from formulacl.access.sources import chosen_device, scanner_for
 from formulacl.cli.options import registry_for
 
 if TYPE_CHECKING:
@@ -17,23 +19,36 @@ if TYPE_CHECKING:
     from formulacl.plugin.registry import Registry
 
 _LARGE_FILE_BYTES = 500_000
-# The reader needs the interpreter for a moment after each chunk, and by default would wait 5 ms for it.
+# The scanner needs the interpreter for a moment after each chunk, and by default would wait 5 ms for it.
 _SWITCH_SECONDS = 0.0001
 
 
 def engine_for(path: str, arguments: argparse.Namespace, registry: Registry | None = None) -> Engine:
-    device, usual = chosen_device(arguments.device), sys.getswitchinterval()
+    device = chosen_device(arguments.device)
     if os.path.isfile(path) and os.path.getsize(path) > _LARGE_FILE_BYTES:
-        sys.setswitchinterval(_SWITCH_SECONDS)
-        threading.Thread(target=_load_the_rest, args=(device, path), name="formulacl-loader").start()
-    try:
-        book = read_source(path)
-    finally:
-        sys.setswitchinterval(usual)
+        with _loading_meanwhile(device, path):
+            scanner = scanner_for(path)
+            scanner.scan_large_sheets()
+    else:
+        scanner = scanner_for(path)
     from formulacl.workbook import start_engine
+    from formulacl.xlsx.reader import build_book
 
     now, seed = getattr(arguments, "now", None), getattr(arguments, "seed", None)
-    return start_engine(book, registry or registry_for(arguments), device, now, seed)
+    return start_engine(build_book(scanner), registry or registry_for(arguments), device, now, seed)
+
+
+@contextmanager
+def _loading_meanwhile(device: str, path: str) -> Iterator[None]:
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    loader = threading.Thread(target=_load_the_rest, args=(device, path), name="formulacl-loader")
+    loader.start()
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+        loader.join()
 
 
 def _load_the_rest(device: str, path: str) -> None:
@@ -41,6 +56,6 @@ def _load_the_rest(device: str, path: str) -> None:
     from formulacl.plugin.builtin import formulacl_functions
 
     warm_up(device, path)
-    importlib.import_module("formulacl.workbook")
     formulacl_functions()
-    importlib.import_module("formulacl.engine.kernels")
+    for module in ("workbook", "xlsx.reader", "engine.kernels"):
+        importlib.import_module(f"formulacl.{module}")

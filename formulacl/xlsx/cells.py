@@ -14,10 +14,9 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.groups import DataTable, Formula, Group, Kind
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import ERROR, ERROR_CODES, TEXT, Boxes, number_box
-from formulacl.xlsx.archive import Archive
-from formulacl.xlsx.markup import as_utf8, reading
 from formulacl.xlsx.metadata import Metadata
-from formulacl.xlsx.native.scan import Scan, scan_strings
+from formulacl.xlsx.native.scan import Scan
+from formulacl.xlsx.scanning import Scanner
 
 _VALUE_ERROR = ERROR_CODES["#VALUE!"]
 # Formats of whole columns often run to XFD. They are kept this far past the last cell.
@@ -25,28 +24,12 @@ _SPARE_COLUMNS = 64
 
 
 class CellReader:
-    def __init__(self, archive: Archive, book: Book, metadata: Metadata, strings_part: str | None) -> None:
-        self._archive, self._book, self._metadata = archive, book, metadata
-        self._cells_left = limits.SPANNED_CELLS
-        texts = []
-        if strings_part and archive.entry(strings_part).file_size:
-            with reading(archive, strings_part):
-                texts = scan_strings(as_utf8(archive.chunks(strings_part)))
-        self.shared_strings = self._text_boxes(texts)
+    def __init__(self, scanner: Scanner, book: Book, metadata: Metadata) -> None:
+        self.scan, self._book, self._metadata = scanner.scan, book, metadata
+        self.shared_strings = self._text_boxes(scanner.shared_texts)
 
     def _text_boxes(self, texts: Iterable[str]) -> Boxes:
         return np.fromiter(map(self._book.strings.intern, texts), np.int64) + TEXT
-
-    def scan(self, part: str, data_depth: int = 1) -> Scan:
-        scan = Scan(
-            as_utf8(self._archive.chunks(part)),
-            self.shared_strings,
-            cell_limit=self._cells_left,
-            frame_limit=limits.PART_BYTES,
-            data_depth=data_depth,
-        )
-        self._cells_left -= scan.spanned
-        return scan
 
     def literal_boxes(self, scan: Scan) -> Boxes:
         texts = self._text_boxes(scan.texts())
@@ -61,7 +44,7 @@ class CellReader:
         return ERROR + ERROR_CODES.get(text.upper(), _VALUE_ERROR)
 
     def fill_values(self, sheet: Sheet, scan: Scan, grid: int, literals: Boxes) -> None:
-        scanned = scan.take_columns(grid, literals)
+        scanned = scan.take_columns(grid, self.shared_strings, literals)
         for number, top, boxes, starts, styles in scanned:
             if len(boxes):
                 sheet.set_column(number, top, boxes)

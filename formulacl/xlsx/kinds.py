@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import os
+from typing import TYPE_CHECKING
 
 from formulacl.errors import FileError, InputError
 from formulacl.xlsx.markup import part_bytes
-from formulacl.xlsx.relationships import find_part
-from formulacl.xlsx.revision import CONTENT_TYPES, Revision
+from formulacl.xlsx.relationships import CONTENT_TYPES, find_part
+
+if TYPE_CHECKING:
+    from formulacl.xlsx.revision import Revision
 
 WORKBOOK_TYPES = {
     ".xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main+xml",

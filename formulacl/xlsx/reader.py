@@ -15,27 +15,30 @@ from formulacl.sheet.sheet import WIDTH_PADDING, Sheet
 from formulacl.xlsx.annex import FileAnnex
 from formulacl.xlsx.archive import Archive, part_key
 from formulacl.xlsx.cells import CellReader
-from formulacl.xlsx.foreign import describe_zip
 from formulacl.xlsx.links import read_link
 from formulacl.xlsx.markup import flag, parse, parse_part, reading, relationship_id, unescape
 from formulacl.xlsx.metadata import read_metadata
 from formulacl.xlsx.package import Package, SourceSheet
 from formulacl.xlsx.relationships import find_part, read_relationships
+from formulacl.xlsx.scanning import Scanner
 from formulacl.xlsx.styles import read_styles
 
 
 def read_book(data: bytes, name: str) -> Book:
     """`name` stands for the file in messages."""
-    archive = Archive(data, name)
-    part, workbook = _find_workbook(archive)
-    relationships = read_relationships(archive, part)
+    return build_book(Scanner(data, name))
+
+
+def build_book(scanner: Scanner) -> Book:
+    archive, relationships = scanner.archive, scanner.relationships
+    part, workbook = scanner.workbook_part, scanner.workbook
     book = Book()
-    book.name = os.path.basename(name)
+    book.name = os.path.basename(archive.name)
     with reading(archive, part):
         book.settings = _settings(workbook)._replace(macintosh=_is_from_a_mac(archive))
     book.number_formats, book.looks = read_styles(archive, find_part(archive, relationships, "styles"))
     metadata = read_metadata(archive, relationships)
-    cells = CellReader(archive, book, metadata, find_part(archive, relationships, "sharedStrings"))
+    cells = CellReader(scanner, book, metadata)
     book.package = package = Package(archive, part, relationships, {}, metadata, cells.shared_strings, {})
     book.annex = FileAnnex(package, book.settings.date1904)
     claimed: set[str] = set()
@@ -54,15 +57,6 @@ def read_book(data: bytes, name: str) -> Book:
             with reading(archive, link_part):
                 read_link(book, cells, link_part, number)
     return book
-
-
-def _find_workbook(archive: Archive) -> tuple[str, Element]:
-    part = find_part(archive, read_relationships(archive, ""), "officeDocument") or "xl/workbook.xml"
-    if part in archive and not part.endswith(".bin"):
-        root = parse_part(archive, part)
-        if root.tag == "workbook":
-            return part, root
-    raise FileError(f"{archive.name} {describe_zip(list(archive.entries))}")
 
 
 def _claim(package: Package, element: Element, kind: str, claimed: set[str]) -> str | None:

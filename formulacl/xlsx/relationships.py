@@ -8,6 +8,8 @@ from typing import NamedTuple
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.markup import parse_part
 
+CONTENT_TYPES = "[Content_Types].xml"
+
 
 class Relationship(NamedTuple):
     kind: str  # the last word of the type, which strict and transitional files share

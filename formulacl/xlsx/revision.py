@@ -10,9 +10,7 @@ from formulacl.xlsx.editing import Editor, quote
 from formulacl.xlsx.markup import parse, part_bytes, reading
 from formulacl.xlsx.package import Package
 from formulacl.xlsx.packing import Packed, as_it_is, pack
-from formulacl.xlsx.relationships import relationships_part
-
-CONTENT_TYPES = "[Content_Types].xml"
+from formulacl.xlsx.relationships import CONTENT_TYPES, relationships_part
 
 
 class Revision:

@@ -19,8 +19,8 @@ _MOST_WORKERS = 4
 
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
-    """`map` on threads, never more than a few items ahead of the caller."""
-    workers = workers or min(_MOST_WORKERS, os.cpu_count() or 1)
+    """`map` on threads, never more than a few items ahead of the caller, who keeps a core."""
+    workers = workers or max(1, min(_MOST_WORKERS, (os.cpu_count() or 1) - 1))
     results: deque[Callable[[], R]] = deque()
     pool, refused = None, False
     try:

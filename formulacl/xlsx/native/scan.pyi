@@ -17,7 +17,7 @@ class Scan:
     def __init__(
         self,
         chunks: Iterable[bytes],
-        shared: Boxes,
+        shared_strings: int,
         *,
         cell_limit: int,
         frame_limit: int,
@@ -37,7 +37,7 @@ class Scan:
         """The text, row and column of one formula for each relative form."""
 
     def column_styles(self) -> _Numbers: ...
-    def take_columns(self, grid: int, literals: Boxes) -> list[tuple[int, int, Boxes, _Numbers, _Numbers]]:
+    def take_columns(self, grid: int, shared: Boxes, literals: Boxes) -> list[tuple[int, int, Boxes, _Numbers, _Numbers]]:
         """Each column's number, top row and boxes, and the first rows and styles of its runs."""
 
     def groups(self, grid: int) -> list[tuple[_Edges, int]]:

@@ -1,5 +1,5 @@
 # cython: language_level=3, auto_pickle=False
-"""Python's side of strings.hpp and scanner.hpp. Feeding releases the GIL."""
+"""Python's side of strings.hpp and scanner.hpp. Feeding releases the GIL, and needs no NumPy."""
 
 from cpython.unicode cimport PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t
@@ -8,8 +8,6 @@ from libcpp.string_view cimport string_view
 from libcpp.vector cimport vector
 
 from formulacl.xlsx.native.common cimport Rect, TextList, view_of
-
-import numpy as np
 
 
 cdef extern from "strings.hpp" nogil:
@@ -66,6 +64,8 @@ cdef list decoded_all(TextList& texts):
 
 
 cdef object as_array(const vector[int32_t]& numbers):
+    import numpy as np
+
     return np.frombuffer((<const char*>numbers.data())[: numbers.size() * sizeof(int32_t)], np.int32)
 
 
@@ -82,12 +82,12 @@ def scan_strings(chunks):
 
 cdef class Scan:
     cdef NativeSheetScanner* scanner
-    cdef const int64_t[::1] shared
+    cdef size_t shared_strings
 
-    def __cinit__(self, chunks, const int64_t[::1] shared, *, cell_limit, frame_limit, data_depth=1):
+    def __cinit__(self, chunks, size_t shared_strings, *, cell_limit, frame_limit, data_depth=1):
         cdef string_view view
-        self.shared = shared
-        self.scanner = new NativeSheetScanner(len(shared), cell_limit, frame_limit, data_depth)
+        self.shared_strings = shared_strings
+        self.scanner = new NativeSheetScanner(shared_strings, cell_limit, frame_limit, data_depth)
         for chunk in chunks:
             view = view_of(chunk)
             with nogil:
@@ -125,13 +125,16 @@ cdef class Scan:
     def column_styles(self):
         return as_array(self.scanner.column_styles())
 
-    def take_columns(self, size_t grid, const int64_t[::1] literals):
+    def take_columns(self, size_t grid, const int64_t[::1] shared, const int64_t[::1] literals):
+        import numpy as np
+
         cdef vector[ScannedColumn]* columns = &self.scanner.grids.at(grid).columns
         cdef ScannedColumn* column
         cdef int64_t[::1] out
-        if <size_t>len(literals) != self.scanner.texts.texts.size() + self.scanner.specials.texts.size():
-            raise ValueError("each literal needs one box")
-        cdef const int64_t* shared_boxes = &self.shared[0] if len(self.shared) else NULL
+        cdef size_t literal_count = self.scanner.texts.texts.size() + self.scanner.specials.texts.size()
+        if <size_t>len(shared) != self.shared_strings or <size_t>len(literals) != literal_count:
+            raise ValueError("each shared string and each literal needs one box")
+        cdef const int64_t* shared_boxes = &shared[0] if len(shared) else NULL
         cdef const int64_t* literal_boxes = &literals[0] if len(literals) else NULL
         taken = []
         for index in range(columns.size()):

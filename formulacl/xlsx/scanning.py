@@ -1,0 +1,61 @@
+"""The first half of reading: finds a package's parts, and scans their cells.
+
+It needs no NumPy, so a large file can be scanned while that is being imported.
+"""
+
+from __future__ import annotations
+
+from xml.etree.ElementTree import Element
+
+from formulacl import limits
+from formulacl.errors import FileError
+from formulacl.xlsx.archive import Archive
+from formulacl.xlsx.foreign import describe_zip
+from formulacl.xlsx.markup import as_utf8, parse_part, reading, relationship_id
+from formulacl.xlsx.native.scan import Scan, scan_strings
+from formulacl.xlsx.relationships import find_part, read_relationships
+
+
+class Scanner:
+    def __init__(self, data: bytes, name: str) -> None:
+        """`name` stands for the file in messages."""
+        self.archive = archive = Archive(data, name)
+        self.workbook_part, self.workbook = _find_workbook(archive)
+        self.relationships = read_relationships(archive, self.workbook_part)
+        self.shared_texts: list[str] = []
+        part = find_part(archive, self.relationships, "sharedStrings")
+        if part and archive.entry(part).file_size:
+            with reading(archive, part):
+                self.shared_texts = scan_strings(as_utf8(archive.chunks(part)))
+        self._cells_left = limits.SPANNED_CELLS
+        self._ahead: dict[str, Scan] = {}
+
+    def scan_large_sheets(self) -> None:
+        """Ahead of `scan`."""
+        for element in self.workbook.iterfind("sheets/sheet"):
+            kind, part = self.relationships.get(relationship_id(element), ("", ""))
+            if kind == "worksheet" and self.archive.is_large(part):
+                self._ahead[part] = self.scan(part)
+
+    def scan(self, part: str, data_depth: int = 1) -> Scan:
+        if part in self._ahead:
+            return self._ahead.pop(part)
+        with reading(self.archive, part):
+            scan = Scan(
+                as_utf8(self.archive.chunks(part)),
+                len(self.shared_texts),
+                cell_limit=self._cells_left,
+                frame_limit=limits.PART_BYTES,
+                data_depth=data_depth,
+            )
+        self._cells_left -= scan.spanned
+        return scan
+
+
+def _find_workbook(archive: Archive) -> tuple[str, Element]:
+    part = find_part(archive, read_relationships(archive, ""), "officeDocument") or "xl/workbook.xml"
+    if part in archive and not part.endswith(".bin"):
+        root = parse_part(archive, part)
+        if root.tag == "workbook":
+            return part, root
+    raise FileError(f"{archive.name} {describe_zip(list(archive.entries))}")
