@@ -301,7 +301,11 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         if (size_t(column) >= columns.size()) return BLANK;
         const ColumnView& view = columns[column];
         size_t index = size_t(row_) - view.top;
-        Box box = index < view.length ? view.boxes[index] : BLANK;
+        if (index >= view.length) return BLANK;
+#ifdef __GNUC__
+        __builtin_prefetch(view.boxes + std::min(index + 8, view.length));  // too many columns to be foreseen
+#endif
+        Box box = view.boxes[index];
         if (box < BLANK) return std::isfinite(box_number(box)) ? box : NUM_ERROR;
         return box < PENDING ? box : BLANK;
     }

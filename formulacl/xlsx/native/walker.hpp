@@ -167,9 +167,10 @@ class SheetWalker {
         cell.type = CellType::NUMBER, cell.formula_type = FormulaType::NONE;
         cell.cell_metadata = cell.value_metadata = 0, cell.shared_index = -1;
         cell.has_value = cell.has_inline_text = false;
-        cell.type_attribute = cell.value_metadata_attribute = cell.extension = {};
-        cell.formula_element = cell.formula_tag = cell.formula_ref = {};
-        cell.value = cell.formula = {};
+        // One by one: in a chain of assignments, each load would wait for the two stores before it.
+        cell.type_attribute = {}, cell.value_metadata_attribute = {}, cell.extension = {};
+        cell.formula_element = {}, cell.formula_tag = {}, cell.formula_ref = {};
+        cell.value = {}, cell.formula = {};
     }
 
     // Nearly every writer starts a cell as `<c r="B7" s="1"`. Whatever follows that is read in full.
@@ -182,7 +183,7 @@ class SheetWalker {
         if (!column || !is_this_row(p)) return xml_.rewind(begin), false;
         xml_.rewind(p + row_digits_length_);
         cell_.tag.begin = begin;
-        cell_.tag.name = cell_.tag.local = {begin + 1, 1};
+        cell_.tag.name = {begin + 1, 1}, cell_.tag.local = {begin + 1, 1};
         start_cell(column - 1);
         cell_.style = std::max(0, xml_.accept_count(" s=\""));
         read_cell();
