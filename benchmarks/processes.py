@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 PATIENCE = 40.0  # seconds, after which a peer is stopped and counts as that long
+LONG = 15.0  # seconds; such a run is not repeated
 
 
 class Run(NamedTuple):
@@ -53,20 +54,18 @@ def measured(engine, book, *options, patience=PATIENCE):
         return outcome._replace(found=json.loads(result.read_text()) if outcome.finished else {})
 
 
-def steadied(measure):
-    """The median of three runs, or just one where they are long."""
-    runs = [measure()]
-    if runs[0].seconds < 10:
-        runs += [measure(), measure()]
-    return sorted(runs, key=lambda each: each.seconds)[len(runs) // 2]
+def in_turns(contenders, rounds):
+    """The median run of each. They take turns, so that a drift in the machine's speed hits all alike."""
+    runs = {label: [contender()] for label, contender in contenders.items()}
+    for _ in range(rounds - 1):
+        for label, contender in contenders.items():
+            if runs[label][0].seconds < LONG:
+                runs[label].append(contender())
+    return {label: sorted(each, key=lambda run: run.seconds)[len(each) // 2] for label, each in runs.items()}
 
 
-def evaluated(book, output, *flags, cold=False, repeats=3, warm=True):
-    """The median run of `formulacl eval`. A warm one follows a run that fills the cache."""
+def evaluated(book, output, *flags, cold=False):
+    """One run of `formulacl eval`. A cold one has an empty cache."""
     command = [sys.executable, "-m", "formulacl", "eval", book, "-o", output, *flags]
-    if cold:
-        with tempfile.TemporaryDirectory() as cache:
-            return run(command, 600, {"FORMULACL_CACHE_DIR": cache})
-    if warm:
-        run(command, 600)
-    return sorted((run(command, 600) for _ in range(repeats)), key=lambda each: each.seconds)[repeats // 2]
+    with tempfile.TemporaryDirectory() as cache:
+        return run(command, 600, {"FORMULACL_CACHE_DIR": cache} if cold else None)

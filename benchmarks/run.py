@@ -8,10 +8,11 @@ import math
 import shutil
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import workbooks
-from processes import PATIENCE, evaluated, measured, run, steadied
+from processes import PATIENCE, evaluated, in_turns, measured, run
 
 NAMES = [name for name in workbooks.WORKBOOKS if name != "model"]
 COLOURS = {"formulacl": "#0b6bcb", "formualizer": "#8a929b", "IronCalc": "#b4bac1", "LibreOffice": "#d5d9dd"}
@@ -46,14 +47,22 @@ def compare(name, arguments, folder):
     """Gives every engine's run, and a row for each table."""
     book, script = (built(name, arguments.workbooks, arguments.rows, each) for each in ("excel", "script"))
     output, again = folder / "out.xlsx", folder / "again.xlsx"
-    ours = evaluated(book, output)
+    evaluated(book, output)  # fills the cache
     values = measured("saved", output).found["values"]
-    peers = {
-        "formualizer": steadied(lambda: measured("formualizer", book)),
-        "IronCalc": steadied(lambda: measured("ironcalc", book)),
+    contenders = {
+        "formulacl": partial(evaluated, book, again),
+        "formualizer": partial(measured, "formualizer", book),
+        "IronCalc": partial(measured, "ironcalc", book),
+        "script dialect": partial(evaluated, script, again),
+        "stored values": partial(evaluated, output, again),
+        "empty cache": partial(evaluated, book, again, cold=True),
+        "host": partial(evaluated, book, again, "--device", "host"),
     }
     if shutil.which("soffice") and not arguments.no_libreoffice:
-        peers["LibreOffice"] = steadied(lambda: libreoffice(book, folder))
+        contenders["LibreOffice"] = partial(libreoffice, book, folder)
+    runs = in_turns(contenders, rounds=5)
+    ours = runs.pop("formulacl")
+    peers = {peer: runs.pop(peer) for peer in COLOURS if peer in runs}
     wrong = [
         peer for peer, each in peers.items() if each.finished and not agrees(each.found["values"], values)
     ]
@@ -81,10 +90,7 @@ def compare(name, arguments, folder):
         "its lead": f"{their_calculation / inside['calculate']:,.0f}x",
     }
     variants = {
-        "script dialect (s)": f"{evaluated(script, again).seconds:.2f}",
-        "stored values (s)": f"{evaluated(output, again).seconds:.2f}",
-        "empty cache (s)": f"{evaluated(book, again, cold=True).seconds:.2f}",
-        "host (s)": f"{evaluated(book, again, '--device', 'host').seconds:.2f}",
+        **{f"{variant} (s)": f"{each.seconds:.2f}" for variant, each in runs.items()},
         "memory (MB)": f"{ours.megabytes:.0f}",
         "peer's (MB)": f"{fastest.megabytes:.0f}",
         "one edit (ms)": f"{inside['edit'] * 1000:.1f}" if "edit" in inside else "",
@@ -101,10 +107,12 @@ def sizes(name, arguments, folder):
     row = {}
     for rows in (1_000, 30_000, 100_000, 1_000_000):
         book = built(name, arguments.workbooks, rows)
-        runs = [
-            evaluated(book, folder / "out.xlsx", "--device", each, repeats=1 if rows > 100_000 else 3)
-            for each in ("auto", "host", "opencl")
-        ]
+        contenders = {
+            device: partial(evaluated, book, folder / "out.xlsx", "--device", device)
+            for device in ("auto", "host", "opencl")
+        }
+        contenders["opencl"](), contenders["auto"]()  # to fill the cache
+        runs = list(in_turns(contenders, rounds=3 if rows > 100_000 else 5).values())
         row[f"{rows:,} rows: auto / host / opencl (s)"] = " / ".join(f"{each.seconds:.2f}" for each in runs)
         if rows >= 100_000:
             row[f"{rows:,} (MB)"] = f"{runs[0].megabytes:.0f}"

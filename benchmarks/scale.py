@@ -72,9 +72,7 @@ def measure(name, sizes, folder):
             with ProcessPoolExecutor(1) as pool:
                 pool.submit(build, name, size, path).result()
         with tempfile.TemporaryDirectory() as output:
-            run = evaluated(
-                path, Path(output, "out.xlsx"), "--device", "host", "--strict", repeats=1, warm=False
-            )
+            run = evaluated(path, Path(output, "out.xlsx"), "--device", "host", "--strict")
         row |= {f"{size:,} (s)": f"{run.seconds:.2f}", f"{size:,} (MB)": f"{run.megabytes:.0f}"}
     return row
 
