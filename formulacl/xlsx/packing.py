@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zipfile
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, cast
 
 from isal import isal_zlib
 
@@ -46,9 +46,24 @@ def _deflate(chunk: bytes | memoryview) -> bytes:
     return deflater.compress(chunk) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
 
 
+class _Counted:
+    """A file that is only written to, and whose own idea of its position is not relied on."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._written = file, 0
+        self.flush = file.flush
+
+    def write(self, data: bytes) -> None:
+        self._file.write(data)
+        self._written += len(data)
+
+    def tell(self) -> int:
+        return self._written
+
+
 def write_zip(file: BinaryIO, parts: Iterable[Packed]) -> None:
     """The file need not be seekable. ZIP64 appears only where a size or a count needs it."""
-    with zipfile.ZipFile(file, "w") as archive:
+    with zipfile.ZipFile(cast(BinaryIO, _Counted(file)), "w") as archive:
         # ZipFile has no call that takes compressed data, so it is left to write only the directory.
         assert archive.fp
         for part in parts:

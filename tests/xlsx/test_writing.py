@@ -252,6 +252,15 @@ def test_a_heading_that_would_break_the_table_is_refused(cells, message):
         saved(book)
 
 
+def test_a_file_that_always_stands_at_its_start_can_be_written_to():
+    class Device(io.BytesIO):  # as the null device does
+        def tell(self):
+            return 0
+
+    write_book(book_of(rows_of(A1="<v>2</v>")), device := Device())
+    assert values_of(read_book(device.getvalue(), "saved.xlsx")) == {"A1": 2}
+
+
 def test_a_large_sheet_goes_through_the_threads_to_a_stream():
     class Stream(io.BytesIO):
         def seek(self, *_):
