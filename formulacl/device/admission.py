@@ -99,7 +99,7 @@ def run_child(options: Sequence[str], device: Device, given: bytes = b"") -> Com
         modules = os.pathsep.join(map(os.path.abspath, sys.path))
         return subprocess.run(
             [sys.executable, *options, device.identity],
-            env={**os.environ, "PYTHONPATH": modules, "TMPDIR": folder},
+            env={**os.environ, "PYTHONPATH": modules, "TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"},
             input=given,
             capture_output=True,
             timeout=SELF_TEST_SECONDS,

@@ -7,7 +7,6 @@ ignored here: a kernel that is missing from the cache is built again when it is 
 from __future__ import annotations
 
 import pickle
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -26,6 +25,8 @@ def build_ahead(programs: Callable[[], Iterable[tuple[Program, int]]]) -> None:
     device = opening.by_kind(opening.matching("opencl"))[0]
     if not admission.is_untested(device) or not (batches := in_batches(programs(), device.width)):
         return
+    import subprocess
+
     threading.Thread(target=admission.objection, args=(device,), name="formulacl-self-test").start()
     with suppress(OSError, subprocess.SubprocessError):
         admission.run_child(("-P", "-m", __name__), device, pickle.dumps(batches)).check_returncode()

@@ -5,10 +5,12 @@ import sys
 import openpyxl
 import pytest
 from books import openpyxl_book
+from children import output_of
 
 from formulacl import CellError, InputError
-from formulacl.cli import display
+from formulacl.cli import display, loading
 from formulacl.cli.typed import read_typed, split_assignment
+from formulacl.xlsx.archive import Archive
 
 CELLS = {"A1": "Price", "B1": 4, "A2": "Total", "B2": "=B1*2.5", "B3": "=NA()"}
 
@@ -148,6 +150,21 @@ def test_progress_shows_only_on_a_terminal_and_is_erased(run, write, monkeypatch
     *_, drawn, erased = filter(None, run("eval book.xlsx").err.split("\r"))
     assert "of 2 cells" in drawn
     assert erased == " " * len(drawn)
+
+
+def test_a_large_file_is_scanned_before_numpy_is_needed(run, write, monkeypatch):
+    path = write({**CELLS, "C1": "=LEN(A1)"})
+    script = (
+        "import sys, formulacl.cli.display, formulacl.cli.eval, formulacl.xlsx.kinds\n"
+        "from formulacl.cli.loading import scanner_for\n"
+        "print(scanner_for(sys.argv[1]).scan('xl/worksheets/sheet1.xml').spanned > 0, 'numpy' in sys.modules)"
+    )
+    assert output_of(script, path) == "True False\n"
+    monkeypatch.setattr(loading, "_LARGE_FILE_BYTES", 0)
+    monkeypatch.setattr(Archive, "is_large", lambda *_: True)
+    assert run("eval book.xlsx --get B2 --get C1 --json").json["values"] == {"B2": 10, "C1": 5}
+    path.write_bytes(path.read_bytes()[:-40])
+    assert run("eval book.xlsx").status == 2
 
 
 def test_a_small_workbook_imports_nothing_heavy(write, tmp_path):

@@ -37,7 +37,9 @@ class Scan:
         """The text, row and column of one formula for each relative form."""
 
     def column_styles(self) -> _Numbers: ...
-    def take_columns(self, grid: int, shared: Boxes, literals: Boxes) -> list[tuple[int, int, Boxes, _Numbers, _Numbers]]:
+    def take_columns(
+        self, grid: int, shared: Boxes, literals: Boxes
+    ) -> list[tuple[int, int, Boxes, _Numbers, _Numbers]]:
         """Each column's number, top row and boxes, and the first rows and styles of its runs."""
 
     def groups(self, grid: int) -> list[tuple[_Edges, int]]:
