@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from formulacl import limits
-from formulacl.compiler.lowering.feeds import Unsuitable
+from formulacl.compiler.lowering.feeds import Unsuitable, one_value
 from formulacl.formula.nodes import Area, Call, Literal, Named, Node, Operation, walk
 from formulacl.functions.core.coercion import to_text
-from formulacl.functions.core.ranges import Range, Union
 from formulacl.host.distinct import distinct
 from formulacl.plan.reads import covered
 from formulacl.sheet.values import ERROR, TEXT, Boxes
@@ -98,13 +97,3 @@ def _joined(site: StripSite, node: Node) -> Boxes:
         raise Unsuitable
     joined = np.fromiter(map(strings.intern, map("".join, zip(*pieces, strict=True))), np.int64) + TEXT
     return np.where(errors == 0, joined, errors)[numbers]
-
-
-def one_value(operand: Any) -> Any:
-    if isinstance(operand, Range):
-        if type(operand) is Union or operand.shape != (1, 1):
-            raise Unsuitable
-        return operand[0, 0]
-    if callable(operand):
-        raise Unsuitable
-    return operand

@@ -10,7 +10,7 @@ import numpy as np
 
 from formulacl.compiler.executor import Executor
 from formulacl.compiler.ir import Flag, Program
-from formulacl.compiler.lowering.feeds import Unsuitable
+from formulacl.compiler.lowering.feeds import Unsuitable, one_value
 from formulacl.compiler.lowering.strips import StripFrame
 from formulacl.engine import hosted, reductions
 from formulacl.engine.texts import TextTables
@@ -142,7 +142,7 @@ class StripSite:
         return self.evaluated(self.closure(self.node(node), array), [0])[0]
 
     def box(self, node: Node) -> int:
-        return self.book.strings.box(hosted.one_value(self.operand(node)))
+        return self.book.strings.box(one_value(self.operand(node)))
 
     def boxes(self, node: Node) -> Boxes:
         node = self.node(node)
