@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ class Staging:
     """For one thread at a time. A copy has ended when its call returns."""
 
     def __init__(self) -> None:
-        self._pinned: Boxes | None = None
+        self._pinned: Any = None  # two halves, mapped at first use
 
     def to_device(self, queue: cl.CommandQueue, target: cl.Buffer, boxes: Boxes, start: int) -> None:
         if len(boxes) <= PIECE:
@@ -51,8 +52,8 @@ class Staging:
         """Each with its place, and the half of the pinned memory that it goes through."""
         if self._pinned is None:
             memory = cl.Buffer(queue.context, cl.mem_flags.ALLOC_HOST_PTR, 2 * 8 * PIECE)
-            access = cl.map_flags.READ | cl.map_flags.WRITE
-            self._pinned, _ = cl.enqueue_map_buffer(queue, memory, access, 0, (2, PIECE), np.int64)
+            access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+            self._pinned, _ = cl.enqueue_map_buffer(queue, memory, access, 0, (2, PIECE), np.dtype(np.int64))
         for number, at in enumerate(range(0, len(boxes), PIECE)):
             piece = boxes[at : at + PIECE]
             yield at, piece, self._pinned[number % 2, : len(piece)]
