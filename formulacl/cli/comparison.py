@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 
 from formulacl.engine.engine import Engine
 from formulacl.engine.report import Report
-from formulacl.formula.nodes import Call, Named, walk
-from formulacl.formula.resolve import resolve_named
+from formulacl.engine.scenarios.extract import draws
 from formulacl.functions.core.formats import as_displayed
 from formulacl.functions.core.ranges import Array, Range
 from formulacl.host.evaluator import Evaluator
@@ -95,11 +94,14 @@ def compare(
     if not doubts:
         return found
 
-    unsteady = {doubt.unit for doubt in doubts if _is_unsteady(doubt.unit, engine, clock_is_set)}
+    steady, functions = _STEADY | _CLOCKS if clock_is_set else _STEADY, engine.registry.functions
+    unsteady = {
+        unit for unit, _, _ in doubts if draws(unit.analysis.tree, unit.sheet, book, functions, steady)
+    }
     places = [(unit.sheet, unit.rect) for unit in unsteady]
     unsettled = engine.staleness.reached(places, places + engine.staleness.restless) if places else {}
     context = engine.cells.evaluator.context
-    probe = Evaluator(stored, engine.registry.functions, context.now, context.seed)
+    probe = Evaluator(stored, functions, context.now, context.seed)
 
     def describe(unit: Unit, row: int, column: int) -> Difference:
         then, now = stored.sheets[unit.sheet], book.sheets[unit.sheet]
@@ -138,17 +140,6 @@ def _survey(
         then.write(rect, np.where(missing, new, old))
     if not np.array_equal(old, new) and (differs := tolerance.differ(old, new) & ~missing).any():
         yield _Doubt(unit, rect, differs)
-
-
-def _is_unsteady(unit: Unit, engine: Engine, clock_is_set: bool) -> bool:
-    steady = _STEADY | _CLOCKS if clock_is_set else _STEADY
-    nodes, named = walk(unit.analysis.tree) if unit.analysis.tree else [], set()
-    for node in nodes:
-        if isinstance(node, Named) and node.key not in named:
-            named.add(node.key)
-            nodes += walk(resolve_named(node.key, engine.book, unit.sheet))
-    called = (engine.registry.functions.get(node.name) for node in nodes if isinstance(node, Call))
-    return any(function and function.volatile and function.name not in steady for function in called)
 
 
 def _origins(

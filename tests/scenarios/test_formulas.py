@@ -226,3 +226,20 @@ def test_a_device_with_memory_of_its_own(monkeypatch):
 def test_cells_that_a_formula_does_not_name_or_does_not_read_are_kept(formula):
     book = book_of({**DATA, "G1": [1, 2, 3, 4, 5, 6], "H1": formula})
     checked_model(book, {"A1": [1.0, 2.0], "G4": [40.0, -7.0]}, ["H1"])
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"H1": "=SUMPRODUCT(SUBTOTAL(9,OFFSET(D1,B1:B4,0)))"},
+        {"H1": "=SUMPRODUCT(N(OFFSET(D1,ROW(B1:B4)-1,0)))"},
+        {"J1": "#=SEQUENCE(A1)", "H1": "#=ROWS(J1#)"},
+        {"J1": "#=SEQUENCE(A1-2)", "H1": "#=SUM(J1#)"},
+        {"G3": "#=SEQUENCE(2)", "H1": "=G3"},
+    ],
+    ids=["many offsets", "offsets by row", "a spill's size", "a spill that failed", "a blocked spill"],
+)
+def test_references_and_spills_that_change_shape(cells):
+    checked_model(
+        book_of({**DATA, "G4": 1, **cells}), {"A1": [3.0, 4.0, 2.0], "G4": [1.0, None, 2.0]}, ["H1"]
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import TYPE_CHECKING, NamedTuple
 
 from formulacl.engine.edits import clear_formulas
@@ -12,6 +12,7 @@ from formulacl.formula.resolve import resolve_named
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.staleness import Place
 from formulacl.plugin.registry import Registry
+from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Kind
 
@@ -31,12 +32,16 @@ class Extract(NamedTuple):
     inputs: Sequence[Place]
     outputs: Sequence[Place]
     circular: Sequence[Place]
+    blocked: Mapping[Place, Rect]  # the room that each #SPILL! lacks, by its anchor
 
     def engine(self) -> Engine:
         """On the host, over a copy of the book."""
         from formulacl.engine.engine import Engine
 
-        return Engine(self.book.copy(), self.registry, device="host", now=self.now, calculated=True)
+        engine = Engine(self.book.copy(), self.registry, device="host", now=self.now, calculated=True)
+        if self.blocked:
+            engine.cells.arrays.blocked.update(self.blocked)
+        return engine
 
 
 def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -> Extract:
@@ -61,18 +66,19 @@ def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -
                 )
         clear_formulas(sheet, rect)
         sheet.write(rect, source.read(rect))
-    return Extract(
-        book, engine.registry, engine.cells.evaluator.context.now, inputs, outputs, engine.circular
-    )
+    now, blocked = engine.cells.evaluator.context.now, dict(engine.cells.arrays.blocked)
+    return Extract(book, engine.registry, now, inputs, outputs, engine.circular, blocked)
 
 
-def draws(tree: Node | None, sheet: int, book: Book, functions: Mapping[str, Function]) -> bool:
+def draws(
+    tree: Node | None, sheet: int, book: Book, functions: Mapping[str, Function], steady: Set[str] = _STEADY
+) -> bool:
     """Whether a formula may give another value in each scenario, whatever the inputs."""
     nodes, named = walk(tree) if tree else [], set()
     for node in nodes:
         if type(node) is Call or type(node) is FunctionName:
             function = functions.get(node.name)
-            if function and function.volatile and node.name not in _STEADY:
+            if function and function.volatile and node.name not in steady:
                 return True
         elif type(node) is Named and node.key not in named:
             named.add(node.key)

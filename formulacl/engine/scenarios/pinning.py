@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from formulacl.engine.scenarios.extract import draws
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, Variable, walk
-from formulacl.functions.core.ranges import Reference
+from formulacl.functions.core.ranges import Range, Reference
 from formulacl.plan.analysis import Analysis, analyse_tree
 from formulacl.plan.planner import Plan
 from formulacl.plan.units import Part, Unit
@@ -61,20 +61,24 @@ class Pinned:
 
     def _pin(self, unit: Unit, group: Group, origin: Rect) -> bool:
         guards: list[Area] = []
+        anchors: list[Area] = []  # of spills: a scenario in which one changes size is recalculated
 
         def pin(node: Node) -> Node:
             node = node.with_children(tuple(map(pin, node.children)))
             if not _makes_reference(node):
                 return node
             guards.extend(self._analysed(unit, _deciding(node)).reads)
-            return self._reference(unit, node, origin)
+            pinned = self._reference(unit, node, origin)
+            if type(node) is Call and node.name == "ANCHORARRAY":
+                (anchors if type(pinned) is Area else guards).extend(self._analysed(unit, node).reads)
+            return pinned
 
         assert unit.analysis.tree is not None
         try:
             found = self._analyses[unit.sheet, group] = self._analysed(unit, pin(unit.analysis.tree))
         except (_Irregular, RecursionError):
             return False
-        found.reads += guards
+        found.reads += guards + anchors
         self.guards[found] = guards
         return True
 
@@ -90,6 +94,10 @@ class Pinned:
         for cell in origin.cells():
             self._evaluator.context.move(self._book.sheets[unit.sheet], *cell)
             results.append(closure())
+        # Inside SUMPRODUCT, `OFFSET(A1,ROW(1:9),0)` is nine references, even in a plain formula.
+        as_array = self._evaluator.operand(node, True)()
+        if isinstance(as_array, Range) and type(as_array) is not Reference and as_array.shape != (1, 1):
+            raise _Irregular
         first = results[0]
         if isinstance(first, CellError) and all(first == result for result in results):
             return Literal(first)

@@ -34,7 +34,7 @@ class Slice:
         self._drawing = {
             unit for unit in plan.units if draws(unit.analysis.tree, unit.sheet, extract.book, functions)
         }
-        self._outputs = extract.outputs
+        self._outputs, self._blocked = extract.outputs, extract.blocked
         for sheet, rect in extract.inputs:
             self._marks[sheet].write(rect, _REACHED)
         reached = [step for whole in plan.steps for step in self._forward(whole)]
@@ -80,6 +80,9 @@ class Slice:
     def _reached(self, part: Part) -> Rect | None:
         unit = part.unit
         if unit in self._drawing or (unit.analysis.dynamic and not unit.analysis.problem):
+            return part.rect
+        room = self._blocked.get((unit.sheet, unit.rect))
+        if room and self._marked(unit.sheet, room, _REACHED):  # an input may get out of the spill's way
             return part.rect
         return self._readers(part, unit.analysis.reads)
 
