@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import contextlib
-import math
 import os
 import time
 import warnings
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
 
 _BATCH_ROWS = 1 << 18
 _BATCH_CELLS = 1 << 20
-_LISTED_TEXTS = 5
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -71,7 +69,7 @@ def count(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from formulacl.cli import display
+    from formulacl.cli import display, outcomes
     from formulacl.frames.extras import require
     from formulacl.scenarios.compiled import compile_model
     from formulacl.scenarios.explain import explain
@@ -96,9 +94,9 @@ def run(arguments: argparse.Namespace) -> int:
         draw(summary, arguments.plot)
     if arguments.json:
         plan = {"plan": explain(model, False).as_json()} if arguments.profile else {}
-        display.print_json({**_as_json(summary), "seed": seed, "seconds": seconds, **plan})
+        display.print_json({**outcomes.as_json(summary), "seed": seed, "seconds": seconds, **plan})
     else:
-        _print(summary)
+        outcomes.print_summary(summary)
         saved = " and ".join(display.printable(path) for path in (arguments.file, arguments.plot) if path)
         done = f"{display.counted(summary.scenarios, 'scenario')} in {display.duration(seconds['sweep'])}"
         print(done + (f", seed {seed}" if arguments.n else "") + (f"; saved {saved}" if saved else ""))
@@ -202,49 +200,3 @@ def _sweep(arguments: argparse.Namespace, model: Compiled, source: Rows | Grid |
             if advance:
                 advance(summary.scenarios, source.total or 0)
     return summary
-
-
-def _statistics(summary: Summary, name: str) -> dict[str, Any]:
-    from formulacl.frames.sweep.plot import as_date
-
-    found = summary.statistics(name)
-    if name in summary.dated:
-        return {key: as_date(value) for key, value in found.items() if key != "sd"}
-    return {key: value for key, value in found.items() if math.isfinite(value)}
-
-
-def _as_json(summary: Summary) -> dict[str, Any]:
-    outputs: dict[str, Any] = {}
-    for name, missing in summary.missing.items():
-        if name in summary.counts:
-            outputs[name] = {"values": dict(summary.counts[name].most_common()), "errors": missing}
-        else:
-            influence = {each.input: each.share for each in summary.influences(name)}
-            outputs[name] = {**_statistics(summary, name), "errors": missing, "influence": influence}
-    return {
-        "scenarios": summary.scenarios,
-        "errors": summary.failed,
-        "sampled": summary.sampled,
-        "outputs": outputs,
-    }
-
-
-def _print(summary: Summary) -> None:
-    from formulacl.cli.display import clipped, print_table, printable, shown
-    from formulacl.frames.sweep.summary import PERCENTILES
-
-    keys = ["mean", "sd", "min", *(f"p{rank}" for rank in PERCENTILES), "max"]
-    rows = [["output", *keys, "errors"]]
-    for name in summary.moments:
-        found = _statistics(summary, name)
-        rows.append([name, *(shown(found.get(key), digits=8) for key in keys), f"{summary.missing[name]:,}"])
-    if summary.moments:
-        print_table(rows, indent="")
-    for name, counts in summary.counts.items():
-        shares = (
-            f"{clipped(text, 24)} {times / summary.scenarios:.1%}"
-            for text, times in counts.most_common(_LISTED_TEXTS)
-        )
-        print(printable(f"{name}: {', '.join(shares)}{', ...' * (len(counts) > _LISTED_TEXTS)}"))
-    if summary.sampled < summary.scenarios:
-        print(f"The percentiles are those of a random sample of {summary.sampled:,} scenarios.")

@@ -21,7 +21,7 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, ERROR, Boxes, Value
+from formulacl.sheet.values import BLANK, ERROR, TEXT, Boxes, Value
 from formulacl.xlsx.atomic import replacing
 
 # A spreadsheet takes a field that begins with one of these for a formula, even in quotes.
@@ -49,7 +49,7 @@ def error_column(faults: Mapping[str, Boxes], strings: StringPool) -> Any:
     rows, numbers = distinct(columns, len(columns[0]))
     notes = [
         "; ".join(
-            f"{name}: {strings.unbox(box)}"
+            f"{name}: {strings.unbox(box) if box != TEXT else 'empty text'}"
             for name, boxes in faults.items()
             if (box := int(boxes[row])) != BLANK
         )

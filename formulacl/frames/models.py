@@ -13,8 +13,9 @@ import numpy as np
 from formulacl.access.reading import Errors
 from formulacl.access.writing import Convertible
 from formulacl.errors import InputError
+from formulacl.frames.columns import column_boxes
 from formulacl.frames.extras import require
-from formulacl.frames.incoming import Frame, column_boxes, find_column, is_dask
+from formulacl.frames.incoming import Frame, find_column, is_dask
 from formulacl.frames.outgoing import Values, from_boxes
 from formulacl.scenarios.compiled import Compiled
 from formulacl.scenarios.ports import Cells, common_count

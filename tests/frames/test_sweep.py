@@ -23,7 +23,7 @@ def test_a_grid_is_cartesian_and_its_summary_exact(sweep, small_batches):
     found = sweep(f"{PORTS} --grid a=0:0.7:50 --grid b=5%:-1:30 -o out.parquet")
     table = pd.read_parquet("out.parquet")
     points = list(itertools.product(np.linspace(0, 0.7, 50), np.linspace(0.05, -1, 30)))
-    np.testing.assert_array_equal(table[["a", "b"]], points)
+    np.testing.assert_allclose(table[["a", "b"]], points, rtol=0, atol=1e-15)
     y = table["a"] * 10 + table["b"]
     np.testing.assert_allclose(table["y"], y, atol=1e-15)
     expected = {"mean": y.mean(), "sd": y.std(), "min": -1, "p5": y.quantile(0.05), "p50": y.median()}
@@ -114,3 +114,17 @@ def test_influence_is_the_share_of_variance_even_without_a_correlation(sweep):
 )
 def test_refusals(sweep, line, message):
     assert message in sweep(f"{PORTS} {line}", status=2)
+
+
+@pytest.mark.parametrize(
+    ("axis", "typed"),
+    [
+        ("-0.3:0.4:8", [-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3, 0.4]),
+        ("0.7%:1.1%:5", [0.007, 0.008, 0.009, 0.01, 0.011]),
+        ("0:1e300:3", [0, 5e299, 1e300]),
+        ("0.1:0.1:1", [0.1]),
+    ],
+)
+def test_the_points_of_a_grid_are_the_numbers_that_one_would_type(sweep, axis, typed):
+    sweep(f"--input a=A1 --output B1 --grid a={axis} -o out.parquet")
+    assert pd.read_parquet("out.parquet")["a"].tolist() == typed

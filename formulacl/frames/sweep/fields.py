@@ -6,11 +6,11 @@ import datetime
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
+from formulacl.access.writing import to_value
 from formulacl.errors import InputError
 from formulacl.frames.extras import require
-from formulacl.functions.core import serials
 from formulacl.functions.core.numerals import parse_amount, parse_number
 
 _PLAIN = r"^[-+]?(\d+{0}?\d*|{0}\d+)([eE][-+]?\d\d?)?$"
@@ -23,9 +23,10 @@ _LOCAL_DATE = r"\d{1,2}([-/.])\d{1,2}\1\d{2,4}\b.*"
 def _readings(text: str) -> dict[str, float]:
     """The amount that the text would be, for each decimal mark with which it is one."""
     found = re.fullmatch(_AMOUNT, text.translate(_LOOKALIKES).strip(), re.ASCII)
+    if not found:
+        return {}
     readings = {}
-    for mark, other in ((".", ","), (",", ".")) if found else ():
-        assert found
+    for mark, other in ((".", ","), (",", ".")):
         if re.fullmatch(_GROUPED.format(f"[{mark}]", f"[{other} ]"), found["digits"]):
             digits = re.sub(f"[{other} ]", "", found["digits"]).replace(mark, ".")
             plain = (found["before"] + digits + found["after"]).replace("£", "$")
@@ -74,9 +75,13 @@ class Notation(NamedTuple):
             raise InputError("the value is missing")
         if re.fullmatch(_LOCAL_DATE, word):
             raise InputError(f"{text!r} is a date that countries read differently: write it as YYYY-MM-DD")
-        if re.match(r"\d{4}-\d\d-\d\d", word):
-            with suppress(ValueError):
-                return serials.from_datetime(datetime.datetime.fromisoformat(word), self.date1904)
-        elif re.search(r"\d{4}", word) and (moment := parse_number(word, self.date1904)) is not None:
-            return moment
+        try:
+            is_iso = re.match(r"\d{4}-\d\d-\d\d", word)
+            moment = datetime.datetime.fromisoformat(word) if is_iso else None
+        except ValueError:
+            raise InputError(f"{text!r} is not a date") from None
+        if moment:
+            return cast(float, to_value(moment, self.date1904))
+        if re.search(r"\d{4}", word) and (serial := parse_number(word, self.date1904)) is not None:
+            return serial
         raise InputError(f"{text!r} is not a number")

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from formulacl.errors import InputError
 from formulacl.frames.extras import require
-from formulacl.functions.core.numerals import parse_number
 
-_MOST_SCENARIOS = 2**53
+_MOST_SCENARIOS = _LARGEST_EXACT = 2**53
 _DISTRIBUTIONS = {
     "normal": "MEAN:SD",
     "uniform": "LOW:HIGH",
@@ -47,10 +48,18 @@ class Grid:
             numbers, stride, columns = np.arange(first, min(first + size, self.total)), self.total, {}
             for name, (start, end, points) in self._axes.items():
                 stride //= points
-                steps = numbers // stride % points
-                inner = start + steps * ((end - start) / max(points - 1, 1))
-                columns[name] = np.where(steps == points - 1, end, inner)
+                columns[name] = _points(start, end, max(points - 1, 1), numbers // stride % points)
             yield Batch.of(len(numbers), columns)
+
+
+def _points(start: float, end: float, intervals: int, steps: Any) -> Any:
+    """Each is what typing it would give: a lookup of 0.3 does not find 0.1 + 0.1 + 0.1."""
+    ends = Fraction(repr(start)), Fraction(repr(end))
+    scale = math.lcm(*(each.denominator for each in ends))
+    first, last = (int(each * scale) for each in ends)
+    if max(abs(first), abs(last), scale) * intervals <= _LARGEST_EXACT:
+        return (first * (intervals - steps) + last * steps) / (scale * intervals)
+    return np.where(steps == intervals, end, start + steps * ((end - start) / intervals))
 
 
 class Draws:
@@ -79,13 +88,12 @@ def _checked_total(total: int) -> int:
 
 def _numbers(words: list[str], form: str, given: str) -> list[float]:
     numbers = []
-    number: float | None
     for word in words:
         try:
-            number = float(word)
-        except ValueError:
-            number = parse_number(word) if word.endswith("%") and "," not in word else None
-        if number is None or not math.isfinite(number):
+            number = float(Decimal(word.removesuffix("%")).scaleb(-2 * word.endswith("%")))
+        except (ArithmeticError, ValueError):
+            number = math.nan
+        if not math.isfinite(number):
             raise InputError(f"{given}: {word!r} is not a number, in {form}")
         numbers.append(number)
     if len(numbers) != form.count(":") + 1:
