@@ -44,6 +44,8 @@ XML = "\"<t><s k='x'>a</s><s>3</s><s> 7 </s><s>a</s></t>\""
         ("=SUMPRODUCT(B1:B3,A1:A2)", CellError.NA),
         ("=SUMPRODUCT(A1:A2,B1:B3)", CellError.VALUE),
         ("=SLOPE(B1:B3,C1:C3)", CellError.DIV0),
+        ("=FORECAST(1,A1,A9)", CellError.VALUE),
+        ("=RSQ(A1,A2)", CellError.DIV0),
         ("=LINEST(A1:A3,B1:B3)", CellError.VALUE),
         ("=GCD(-1,D3)", CellError.VALUE),
         ("=XNPV(0.1,A1:A3,D1:D3)", CellError.VALUE),
@@ -55,6 +57,8 @@ XML = "\"<t><s k='x'>a</s><s>3</s><s> 7 </s><s>a</s></t>\""
         ("=Z.TEST(D1:D3,0,2)", CellError.DIV0),
         ("=T.TEST(A1:A3,D1:D3,1,2)", CellError.DIV0),
         ("=T.DIST(0,0,FALSE)", CellError.DIV0),
+        # A unit with two readings takes the one that fits.
+        ('=CONVERT(1,"pc",{"J","parsec"})*{1E12,1}', [[4.184, 1]]),
         # PCRE2's replacements.
         (r'=REGEXREPLACE("ab CD","(\w+) (\w+)","\U$1\E-\u\L\2\\U")', r"AB-Cd\u"),
         # XPath 1.0.

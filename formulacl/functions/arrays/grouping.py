@@ -16,9 +16,8 @@ from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Array, BoxArray, Range, check_size
 from formulacl.sheet.values import Boxes, CellError, Value, is_text
 
-Path: TypeAlias = tuple[
-    int, ...
-]  # a group's key in each field so far; shorter for a total, and empty for all
+# A group's key in each field so far; shorter for a total, and empty for all.
+Path: TypeAlias = tuple[int, ...]
 Rows: TypeAlias = list[list[Value]]
 
 

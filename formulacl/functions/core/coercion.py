@@ -21,6 +21,13 @@ def to_number(value: Value, date1904: bool = False) -> float:
     return 1.0 if value else 0.0
 
 
+def strict_number(value: Value, date1904: bool = False) -> float:
+    """As the Analysis ToolPak converts: a logical is no number."""
+    if isinstance(value, bool):
+        raise CellError.VALUE
+    return to_number(value, date1904)
+
+
 def to_logical(value: Value) -> bool:
     if isinstance(value, str):
         if value.upper() not in ("TRUE", "FALSE"):

@@ -6,7 +6,7 @@ import bisect
 import itertools
 import math
 
-from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.coercion import strict_number, to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, StrictFloat, function
 from formulacl.functions.core.ranges import Range
@@ -55,11 +55,9 @@ def _working_day(number: int, week: int) -> int:
 
 def _holiday(value: Value, week: int, date1904: bool) -> int:
     """Its day, or -1 if it costs no working day."""
-    if isinstance(value, bool):
-        raise CellError.VALUE
     if value is None:
         return -1
-    day = day_of(to_number(value, date1904), date1904)
+    day = day_of(strict_number(value, date1904), date1904)
     return day if week >> days_since_monday(day) & 1 else -1
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 
 from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
+from formulacl.functions.distributions.special import polynomial
 from formulacl.sheet.values import CellError
 
 # Coefficients, from the constant term up.
@@ -61,10 +62,7 @@ _MOST_STEPS = 20_000_000  # of a recurrence
 
 
 def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
-    total = 0.0
-    for coefficient in reversed(coefficients):
-        total = total * x + coefficient
-    return total
+    return polynomial(x, coefficients[::-1])
 
 
 def _far(x: float, fit_p: tuple[float, ...], fit_q: tuple[float, ...], lag: float) -> tuple[float, float]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from typing import NamedTuple
 
 from formulacl.functions.core.declaration import StrictFloat, function
@@ -75,7 +76,8 @@ class _Unit(NamedTuple):
 
 
 @functools.cache
-def _units() -> dict[str, _Unit]:
+def _units() -> dict[str, list[_Unit]]:
+    """What each name may mean, the likeliest first: "pc" is a parsec, or else a picocalorie."""
     entries = [(kind, *entry, 1, "") for kind, sizes in _SIZES.items() for entry in sizes.items()]
     for kind, power, endings in _POWERS:
         entries += [(kind, *entry, power, ending) for entry in _LENGTHS.items() for ending in endings]
@@ -89,15 +91,15 @@ def _units() -> dict[str, _Unit]:
             plain[name + ending] = _Unit(kind, size**power, freezing)
             for prefix, scale in prefixes.items():
                 prefixed[prefix + name + ending] = _Unit(kind, (size * scale) ** power, freezing / scale)
-    return prefixed | plain
+    return {name: [units[name] for units in (plain, prefixed) if name in units] for name in plain | prefixed}
 
 
 @function
 def convert(number: StrictFloat, from_unit: str, to_unit: str) -> float:
     """A measurement in another unit of the same kind."""
-    source, target = _units().get(from_unit), _units().get(to_unit)
-    if source is None or target is None or source.kind != target.kind:
-        raise CellError.NA
-    if source == target:
-        return number
-    return (number - source.freezing) * source.size / target.size + target.freezing
+    for source, target in itertools.product(_units().get(from_unit, []), _units().get(to_unit, [])):
+        if source == target:
+            return number
+        if source.kind == target.kind:
+            return (number - source.freezing) * source.size / target.size + target.freezing
+    raise CellError.NA

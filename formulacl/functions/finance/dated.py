@@ -6,30 +6,24 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 
 from formulacl.functions.core.cells import cell_count, raise_lone_error
-from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.coercion import strict_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, StrictFloat, function
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.serials import day_of
 from formulacl.functions.core.twins import compiled_as
-from formulacl.sheet.values import CellError, Value
+from formulacl.sheet.values import CellError
 
 _TOLERANCE = 1e-8
 # What Excel's search ends on when the first flow is 0, whatever the others are.
 _RATE_WITHOUT_A_START = 0.1 / 2**25
 
 
-def _number(value: Value, date1904: bool) -> float:
-    if isinstance(value, bool):
-        raise CellError.VALUE
-    return to_number(value, date1904)
-
-
 def _each_flow(values: Range, dates: Range, date1904: bool) -> Iterator[tuple[float, float]]:
     """Each amount, and its years since the first date."""
-    first = day_of(_number(dates[0, 0], date1904), date1904)
+    first = day_of(strict_number(dates[0, 0], date1904), date1904)
     for value, date in zip(values, dates, strict=False):
-        amount, day = _number(value, date1904), day_of(_number(date, date1904), date1904)
+        amount, day = strict_number(value, date1904), day_of(strict_number(date, date1904), date1904)
         if day < first and (amount != 0 or date is not None):
             raise CellError.NUM
         yield amount, (day - first) / 365

@@ -7,17 +7,13 @@ from typing import Annotated
 
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import StrictFloat, StrictInt, WhenEmpty, function
-from formulacl.functions.core.operators import round15
 from formulacl.functions.core.serials import day_of, is_leap, split_day
 from formulacl.functions.daycount import ACTUAL_360, ACTUAL_365, ACTUAL_ACTUAL, check_basis, days_between
+from formulacl.functions.maths.rounding import round_
 from formulacl.sheet.values import CellError
 
 # Schedules that are walked period by period stop here, so that no cell runs for minutes.
 _MOST_PERIODS = 100_000
-
-
-def _nearest(amount: float) -> float:
-    return math.copysign(math.floor(round15(abs(amount)) + 0.5), amount)
 
 
 @function
@@ -43,7 +39,7 @@ def db(
         raise CellError.NUM
     if cost == 0:
         return 0.0
-    rate = _nearest(1000 * (1 - math.pow(salvage / cost, 1 / life))) / 1000
+    rate = round_(1 - math.pow(salvage / cost, 1 / life), 3)
     first, year = cost * rate * months / 12, math.floor(period)
     if year <= 1:
         return first
@@ -150,7 +146,7 @@ def amordegrc(
     life = math.ceil(1 / rate)
     rate *= 1.5 if life < 5 else 2.0 if life <= 6 else 2.5
     share = _first_share(purchased, first_period, basis, context.date1904)
-    charge = _nearest(_first_charge(cost, salvage, period, rate, share))
+    charge = round_(_first_charge(cost, salvage, period, rate, share), 0)
     if period > life or cost == salvage or 0 < period < 1:
         return 0.0
     balance = cost - charge
@@ -160,4 +156,4 @@ def amordegrc(
         rate = 0.5 if to_come == 2 else 1.0 if rate == 0.5 and to_come < 2 else rate
         charge = 0.0 if balance < salvage else rate * balance
         balance -= charge
-    return _nearest(charge)
+    return round_(charge, 0)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.coercion import strict_number
 from formulacl.functions.core.declaration import Matrix, StrictFloat, StrictInt, function
 from formulacl.sheet.values import CellError
 
@@ -45,9 +45,7 @@ def pduration(rate: float, pv: float, fv: float) -> float:
 def fvschedule(principal: StrictFloat, schedule: Matrix) -> float:
     """The future value of a sum after a series of interest rates."""
     for rate in schedule:
-        if isinstance(rate, bool):
-            raise CellError.VALUE
-        principal *= 1 + to_number(rate)
+        principal *= 1 + strict_number(rate)
     return principal
 
 

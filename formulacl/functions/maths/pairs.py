@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from formulacl.functions.core.cells import cell_at, cell_count, raise_lone_error
+from formulacl.functions.core.cells import cell_at, cell_count
 from formulacl.functions.core.pooled import blocked_total
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.twins import compiled_as
@@ -29,8 +29,10 @@ def _first_error(boxes: Boxes) -> Boxes:
 
 
 def _check_sizes(first: Range, second: Range) -> None:
-    raise_lone_error(first)
-    raise_lone_error(second)
+    for cells in (first, second):
+        # A lone error is raised before any complaint of size, and so is a lone blank.
+        if cell_count(cells) == 1 and cell_at(cells, 0) is None:
+            raise CellError.VALUE
     if cell_count(first) != cell_count(second):
         raise CellError.NA
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from formulacl.functions.arrays.grids import unless_error
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, Operand, function
 from formulacl.functions.core.ranges import Range, Reference, Union, as_reference
@@ -35,13 +36,7 @@ def column(context: Context, reference: Range | None = None) -> float | Floats:
 def _shape(array: Range) -> tuple[int, int]:
     if isinstance(array, Union):
         raise CellError.REF
-    if (
-        not isinstance(array, Reference)
-        and array.shape == (1, 1)
-        and isinstance(error := array[0, 0], CellError)
-    ):
-        raise CellError(error.code)
-    return array.shape
+    return unless_error(array).shape
 
 
 @function

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Annotated
 
-from formulacl.functions.core.coercion import to_number, to_text
+from formulacl.functions.core.coercion import strict_number, to_number, to_text
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.core.formats import format_value
@@ -62,9 +62,7 @@ def dollar(number: float, decimals: Annotated[int, WhenEmpty(0)] = 2) -> str:
 @function
 def value(context: Context, text: Value) -> float:
     """The number that a text reads as: an amount, a percentage, a date or a time."""
-    if isinstance(text, bool):
-        raise CellError.VALUE
-    return to_number(text, context.date1904)
+    return strict_number(text, context.date1904)
 
 
 @function

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Annotated
 
-from formulacl.functions.core.coercion import to_number
+from formulacl.functions.core.coercion import strict_number
 from formulacl.functions.core.declaration import WhenEmpty, function
 from formulacl.functions.text.units import check_length
 from formulacl.sheet.values import CellError, Value
@@ -59,15 +59,15 @@ def substitute(
     text: str, old_text: str, new_text: str, instance: Annotated[Value, WhenEmpty(0.0)] = _EVERY
 ) -> str:
     """The text with every occurrence of a part replaced, or only the one counted."""
-    if isinstance(instance, bool) or to_number(instance) < 1:
+    if (count := strict_number(instance)) < 1:
         raise CellError.VALUE
     if not old_text:
         return text
-    if instance == _EVERY:
+    if count == _EVERY:
         check_length(len(text) + text.count(old_text) * (len(new_text) - len(old_text)))
         return text.replace(old_text, new_text)
     start = -1
-    for _ in range(int(to_number(instance))):
+    for _ in range(int(count)):
         start = text.find(old_text, start + 1)
         if start < 0:
             return text
