@@ -11,15 +11,13 @@ import weakref
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from formulacl.collector import collector_paused
 from formulacl.engine.calculation import Calculation, Progress
 from formulacl.engine.cells import Cells
 from formulacl.engine.edits import clear_formulas
-from formulacl.engine.labels import merged, step_label
+from formulacl.engine.findings import count_errors, unsupported
 from formulacl.engine.placement import Placement, gains_from_a_device, kernel_steps
-from formulacl.engine.report import Report, Unsupported
+from formulacl.engine.report import Report
 from formulacl.engine.stored import Stored
 from formulacl.engine.unused import UnusedTexts
 from formulacl.functions.core.context import mix
@@ -30,13 +28,12 @@ from formulacl.plan.planner import Plan
 from formulacl.plan.spilling import gives_one_value
 from formulacl.plan.staleness import Place, Staleness
 from formulacl.plan.steps import Order, Step
-from formulacl.plan.units import Part
 from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Formula, Group, Kind
 from formulacl.sheet.sheet import Sheet
-from formulacl.sheet.values import BLANK, ERROR, Boxes
+from formulacl.sheet.values import BLANK, Boxes
 
 if TYPE_CHECKING:
     from formulacl.engine.explain import Explanation
@@ -252,8 +249,8 @@ class Engine:
         report.formula_cells, report.groups = self.plan.formula_cells, len(self.plan.units)
         report.host_cells = min(report.host_cells, max(0, report.formula_cells - report.device_cells))
         report.note, self.placement.note = self.placement.note, None
-        report.unsupported = self._unsupported()
-        report._count_errors = functools.partial(_count_errors, self.book)
+        report.unsupported = unsupported(self.book, self.plan, self._cycles)
+        report._count_errors = functools.partial(count_errors, self.book)
         report.seconds["calculate"] = time.perf_counter() - started
         self._last_report = weakref.ref(report)
         return report
@@ -294,46 +291,7 @@ class Engine:
         found = [self.plan.graph.overlapping(*place) for place in cycle]
         return all(parts and parts[0].unit not in stale for parts in found)
 
-    def _unsupported(self) -> list[Unsupported]:
-        by_reason: dict[str, list[Place]] = {}
-        for unit in self.plan.problems:
-            by_reason.setdefault(str(unit.analysis.problem), []).append((unit.sheet, unit.rect))
-        found = [(reason, place) for reason, places in by_reason.items() for place in merged(places)]
-        for cycle in self._cycles:
-            parts = [Part(self.plan.graph.overlapping(*place)[0].unit, place[1]) for place in cycle]
-            reason = f"circular reference: {step_label(self.book, parts)}"
-            found += [(reason, place) for place in merged(cycle)]
-        if not found:
-            return []
-        staleness = functools.cache(functools.partial(Staleness, self.plan))
-        return [
-            Unsupported(
-                self.book.sheets[sheet].label(rect),
-                reason,
-                functools.partial(_dependents, staleness, sheet, rect),
-            )
-            for reason, (sheet, rect) in sorted(found, key=lambda item: item[1])
-        ]
-
     def explain(self, source: bool = False) -> Explanation:
         from formulacl.engine.explain import explain
 
         return explain(self, source)
-
-
-def _dependents(staleness: Any, sheet: int, rect: Rect) -> int:
-    total = 0
-    for unit, cells in staleness().reached([(sheet, rect)]).items():
-        own = cells.overlap(rect) if unit.sheet == sheet else None
-        total += Part(unit, cells).size - (own.size if own else 0)
-    return total
-
-
-def _count_errors(book: Book) -> int:
-    total = 0
-    for sheet in book.sheets:
-        suspect = {number for number, column in sheet.columns.items() if column.current().max() >= ERROR}
-        for group in sheet.groups if suspect else ():
-            if group.rect.width > 1 or group.rect.left in suspect:
-                total += int(np.count_nonzero(sheet.read(group.rect) >= ERROR))
-    return total

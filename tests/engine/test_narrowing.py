@@ -141,3 +141,19 @@ def test_random_edits_give_the_bits_of_a_full_calculation(device, report, monkey
             edit(engine, **{f"{letter}{row}": rng.choice(ODD) if rng.random() < 0.25 else usual})
         engine.calculate()
         assert_as_in_full(engine)
+
+
+@pytest.mark.usefixtures("always_columns")
+def test_indexes_do_not_outlive_the_numbers_of_texts():
+    engine = engine_of({"A1": ["Ant", "Bee"] * 200, "C1": ["Ant", "Bee"], "F1": "=LEN(E1)"})
+    engine.calculate()
+    engine.tidy()
+    edit(engine, E1="x" * 2_000_000)
+    engine.set_formula(0, Rect.parse("D1:D2"), "COUNTIF($A$1:$A$400,C1)")
+    engine.calculate()
+    edit(engine, E1=None)
+    engine.calculate()
+    engine.tidy()
+    edit(engine, C1="Bee", C2="Ant")
+    engine.calculate()
+    assert values(engine, "D1:D2") == [200, 200]

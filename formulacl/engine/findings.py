@@ -1,0 +1,57 @@
+"""What a report says of a calculated workbook: the cells that could not be computed, and those in error."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from formulacl.engine.labels import merged, step_label
+from formulacl.engine.report import Unsupported
+from formulacl.plan.planner import Plan
+from formulacl.plan.staleness import Place, Staleness
+from formulacl.plan.units import Part
+from formulacl.sheet.address import Rect
+from formulacl.sheet.book import Book
+from formulacl.sheet.values import ERROR
+
+
+def unsupported(book: Book, plan: Plan, cycles: Sequence[list[Place]]) -> list[Unsupported]:
+    by_reason: dict[str, list[Place]] = {}
+    for unit in plan.problems:
+        by_reason.setdefault(str(unit.analysis.problem), []).append((unit.sheet, unit.rect))
+    found = [(reason, place) for reason, places in by_reason.items() for place in merged(places)]
+    for cycle in cycles:
+        parts = [Part(plan.graph.overlapping(*place)[0].unit, place[1]) for place in cycle]
+        reason = f"circular reference: {step_label(book, parts)}"
+        found += [(reason, place) for place in merged(cycle)]
+    if not found:
+        return []
+    staleness = functools.cache(functools.partial(Staleness, plan))
+    return [
+        Unsupported(
+            book.sheets[sheet].label(rect),
+            reason,
+            functools.partial(_dependents, staleness, sheet, rect),
+        )
+        for reason, (sheet, rect) in sorted(found, key=lambda item: item[1])
+    ]
+
+
+def _dependents(staleness: Callable[[], Staleness], sheet: int, rect: Rect) -> int:
+    total = 0
+    for unit, cells in staleness().reached([(sheet, rect)]).items():
+        own = cells.overlap(rect) if unit.sheet == sheet else None
+        total += Part(unit, cells).size - (own.size if own else 0)
+    return total
+
+
+def count_errors(book: Book) -> int:
+    total = 0
+    for sheet in book.sheets:
+        suspect = {number for number, column in sheet.columns.items() if column.current().max() >= ERROR}
+        for group in sheet.groups if suspect else ():
+            if group.rect.width > 1 or group.rect.left in suspect:
+                total += int(np.count_nonzero(sheet.read(group.rect) >= ERROR))
+    return total
