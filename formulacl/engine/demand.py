@@ -17,6 +17,7 @@ from formulacl.sheet.values import BLANK, PENDING, Boxes
 
 # A formula of operators and these functions reads every cell that it names.
 _EAGER = frozenset({"SUM", "AVERAGE", "MIN", "MAX", "ABS", "ROUND"})
+_USUAL_ITERATIONS = 100
 
 
 class Demand:
@@ -28,6 +29,7 @@ class Demand:
         self._cells, self._book, self._plan, self._fill = cells, cells.book, plan, fill
         self._previous: dict[Unit, Boxes] = {}
         self._cycles = cycles
+        self._iterated = 0
 
     def suspend(self, parts: Iterable[Part]) -> None:
         for part in parts:
@@ -113,9 +115,18 @@ class Demand:
             top, left = rect.top - unit.rect.top, rect.left - unit.rect.left
             previous = self._previous[unit][top : top + rect.height, left : left + rect.width]
             self._write(Part(unit, rect), np.where(previous == PENDING, BLANK, previous))
-        for _ in range(min(max(settings.iterate_count, 1), limits.ITERATIONS)):
+        for done in range(min(max(settings.iterate_count, 1), limits.ITERATIONS)):
             if not sum(self._moves(part, settings.iterate_delta) for part in cycle):
                 break
+            if done >= _USUAL_ITERATIONS and settings.iterate_count > limits.ITERATIONS:
+                self._count_unsettled(cycle)
+
+    def _count_unsettled(self, cycle: list[Part]) -> None:
+        self._iterated += len(cycle)
+        if self._iterated > limits.ITERATED_CELLS:
+            place = self._book.sheets[cycle[0].unit.sheet].label(cycle[0].rect)
+            asked = f"the file asks for more iterations than the {limits.ITERATIONS:,} that Excel allows"
+            raise limits.passed("ITERATED_CELLS", f"{place}: {asked}, and its cycles do not settle")
 
     def _moves(self, part: Part, delta: float) -> bool:
         """Calculate a part once more, and say whether its first value changed by much."""

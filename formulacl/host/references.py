@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from formulacl import limits
 from formulacl.formula.nodes import Area
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.ranges import Reference, Union
@@ -52,6 +53,10 @@ def combine(symbol: str, operands: Sequence[Any]) -> Reference | Union | CellErr
         if not isinstance(operand, Reference | Union):
             return operand if type(operand) is CellError else CellError.VALUE
     areas: list[Reference] = [area for operand in operands for area in operand.areas]
+    if (
+        len(areas) if symbol != " " else len(operands[0].areas) * len(operands[1].areas)
+    ) > limits.UNION_AREAS:
+        return CellError.NUM
     book, sheet = areas[0].book, areas[0].sheet
     if symbol != "," and any(area.sheet is not sheet for area in areas):
         return CellError.VALUE

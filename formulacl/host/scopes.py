@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from formulacl import limits
-from formulacl.errors import LimitError
 from formulacl.formula.nodes import Variable
 from formulacl.functions.core.context import Context
 from formulacl.host.operands import MISSING, VALUE_TYPES, Closure
@@ -16,6 +15,7 @@ from formulacl.sheet.values import CellError
 
 _FRAMES_PER_CALL = 24
 _SHALLOW = 8  # calls that fit on the stack that Python allows by default
+_CALLS_PER_RECURSION = 7  # to other LAMBDAs, which may branch without any calling itself
 _UNBOUND = CellError.NAME
 
 
@@ -26,6 +26,7 @@ class Scopes:
         self.variables: dict[str, Any] = {}
         self._context = context
         self._depth = 0
+        self._calls = 0  # of any LAMBDA, under the latest call that was `_SHALLOW` deep
 
     def reader(self, name: str) -> Closure:
         """It gives MISSING for a parameter that was left out."""
@@ -67,10 +68,8 @@ class Scopes:
                 return CellError.VALUE
             outer, depth = self.variables, self._depth
             if depth >= _SHALLOW:
-                _descend(depth)
                 deep_calls = deep_calls + 1 if running > _SHALLOW else 0
-                if deep_calls > limits.RECURSIVE_CALLS:
-                    raise self._endless()
+                self._descend(depth, deep_calls)
             self.variables = variables = defaults.copy()
             variables.update(zip(names, operands))  # noqa: B905
             self._depth, running = depth + 1, running + 1
@@ -98,16 +97,16 @@ class Scopes:
             fault = f"LAMBDAs recursed too deep more than {limits.LAMBDA_OVERFLOWS:,} times"
             raise limits.passed("LAMBDA_OVERFLOWS", f"{self._context.label}: {fault}") from None
 
-    def _endless(self) -> LimitError:
-        fault = f"a LAMBDA is still recursing after {limits.RECURSIVE_CALLS:,} calls"
-        return limits.passed("RECURSIVE_CALLS", f"{self._context.label}: {fault}")
-
-
-def _descend(depth: int) -> None:
-    if depth >= limits.LAMBDA_DEPTH:
-        raise RecursionError
-    if depth == _SHALLOW:
-        sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.LAMBDA_DEPTH * _FRAMES_PER_CALL))
+    def _descend(self, depth: int, own_calls: int) -> None:
+        if depth >= limits.LAMBDA_DEPTH:
+            raise RecursionError
+        if depth == _SHALLOW:
+            self._calls = 0
+            sys.setrecursionlimit(max(sys.getrecursionlimit(), limits.LAMBDA_DEPTH * _FRAMES_PER_CALL))
+        self._calls += 1
+        if own_calls > limits.RECURSIVE_CALLS or self._calls > limits.RECURSIVE_CALLS * _CALLS_PER_RECURSION:
+            fault = f"a LAMBDA is still recursing after {limits.RECURSIVE_CALLS:,} calls"
+            raise limits.passed("RECURSIVE_CALLS", f"{self._context.label}: {fault}")
 
 
 def invocation(callee: Closure, arguments: Sequence[Callable[[], Any]]) -> Closure:

@@ -8,6 +8,7 @@ import pytest
 from books import ROOT
 from children import linux_only, output_of
 from packages import SHEET, parts_of, rows_of, zipped
+from support import engine_of
 
 import formulacl
 from formulacl import CellError, limits
@@ -26,7 +27,7 @@ for words in json.loads(sys.argv[1]):
 """
 # Lower than the defaults, which take several seconds each to reach.
 LOWERED = {
-    "RECURSIVE_CALLS": 50_000,
+    "RECURSIVE_CALLS": 10_000,
     "LAMBDA_OVERFLOWS": 5,
     "REGEX_TIMEOUTS": 1,
     "CHARACTERS": 50_000_000,
@@ -34,6 +35,7 @@ LOWERED = {
 LONG, ALL = 'REPT("a",32767)', "C:XFD"
 ENDLESS = "LET(f,LAMBDA(f,x,f(f,x)+f(f,x)),f(f,ROW()))"
 BACKTRACKING = 'REGEXTEST(REPT("a",99)&ROW(),"^(a|aa)+$")'
+DOUBLING = "".join(f"f_{n + 1},LAMBDA(n,f_{n}(n)+f_{n}(n))," for n in range(40))
 FORMULAS = {
     "SEQUENCE(1e6,1e4)": "#NUM!",
     "RANDARRAY(1e6,1e4)": "#NUM!",
@@ -59,6 +61,8 @@ FORMULAS = {
     f'SEARCH(REPT("*a",100)&"b",{LONG})': "#VALUE!",
     BACKTRACKING: "#VALUE!",
     ENDLESS: "#NUM!",
+    "REDUCE(C1,SEQUENCE(60),LAMBDA(a,x,(a,a)))": "#NUM!",
+    "REDUCE((C1,C1),SEQUENCE(9),LAMBDA(a,x,a a))": "#NUM!",
     "FACT(1e15)": "#NUM!",
     "COMBIN(1e15,5e14)": "#NUM!",
     "WORKDAY(1,1e15)": "#NUM!",
@@ -66,6 +70,7 @@ FORMULAS = {
 }
 COLUMNS = {
     "LET(f,LAMBDA(f,n,IF(n=0,1,f(f,n-1)+f(f,n-1))),f(f,200))": "RECURSIVE_CALLS",
+    f"LET(f_0,LAMBDA(n,n),{DOUBLING}f_40(1))": "RECURSIVE_CALLS",
     ENDLESS: "LAMBDA_OVERFLOWS",
     BACKTRACKING: "REGEX_TIMEOUTS",
     'REPT("a",32000)&ROW()': "CHARACTERS",
@@ -169,11 +174,22 @@ def test_only_a_recursion_that_stays_deep_uses_up_its_calls(monkeypatch):
     fibonacci = "LET(f,LAMBDA(f,n,IF(n<2,n,f(f,n-1)+f(f,n-2))),f(f,{}))"
     book["Data!A1"] = f"={fibonacci.format(16)}"  # 3,193 calls
     total = "LAMBDA(g,m,IF(m,m+g(g,m-1),0))"
-    book["Data!A2"] = f"=LET(t,{total},f,LAMBDA(f,n,IF(n,t(t,20)+f(f,n-1),0)),f(f,100))"
-    assert book["Data!A1:A2"] == [[987], [21_000]]
+    book["Data!A2"] = f"=LET(all,{total},f,LAMBDA(f,n,IF(n,all(all,20)+f(f,n-1),0)),f(f,50))"
+    assert book["Data!A1:A2"] == [[987], [10_500]]
     book["Data!A1"] = f"={fibonacci.format(100)}"
     with pytest.raises(formulacl.LimitError, match="Data!A1: a LAMBDA is still recursing after 200 calls"):
         book.calculate()
+
+
+def test_cycles_that_never_settle_are_refused_only_past_the_count_that_excel_allows(monkeypatch):
+    monkeypatch.setattr(limits, "ITERATIONS", 200)
+    monkeypatch.setattr(limits, "ITERATED_CELLS", 250)
+    cells = {"A1:A9": "=A1+1"}
+    engine = engine_of(cells, iterate=True, iterate_count=200)
+    engine.calculate()
+    assert engine.book.sheets[0].get(8, 0) == 200
+    with pytest.raises(formulacl.LimitError, match="Sheet!A3: the file asks for more iterations"):
+        engine_of(cells, iterate=True, iterate_count=201).calculate()
 
 
 @pytest.mark.parametrize("formula", ["FACT(1e15+ROW())", "COMBIN(1e15+ROW(),5e14)", "BESSELK(1,1e9+ROW())"])
