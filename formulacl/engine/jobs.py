@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from formulacl.compiler.executor import MAX_BUFFERS
 from formulacl.compiler.ir import NotCompilable, Program
+from formulacl.compiler.lowering.idioms import respelled
 from formulacl.compiler.lowering.rewriting import (
     as_filled,
     has_positions,
@@ -88,6 +89,8 @@ class Jobs:
             tree, length = as_filled(tree, self._functions, part.origin, rect, True)
             if (length, 1) != (rect.height, rect.width):
                 raise NotCompilable("the size of its array is known only as it runs")
+        elif rect.size > 1:
+            tree = respelled(tree, self._functions, down)
         if any(type(node) is Area and wraps(node.corners, rect) for node in walk(tree)):
             raise NotCompilable("a reference crosses the edge of the sheet")
         tree = pinned(tree, rect, down) if pin else tree

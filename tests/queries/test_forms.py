@@ -56,6 +56,8 @@ LOOKUPS = [
     "VLOOKUP(C1,D:G,4)",
     'VLOOKUP(F1,{0,"low";5,"high"},2,TRUE)',
     "HLOOKUP(B1,$A$1:$J$9,F1,)",
+    "VLOOKUP(B1,A$1:G1,7,FALSE)",
+    "VLOOKUP(B1,$A2:$C$400,2,)",
     "LOOKUP(C1,D:D,E:E)",
     "LOOKUP(C1,$D$1:$G$300)",
     "XMATCH(B1,A:A)",
@@ -99,6 +101,14 @@ CRITERIA = [
     'COUNTIFS(E:E,E1,F:F,F1,A:A,"<>ant")',
     'COUNTIFS(E:E,E1,C:C,">="&C1,F:F,"<"&F1)',
     'COUNTIFS(A$1:A1,"*n*",F$1:F1,"<="&F1)',
+    'COUNTIFS(C:C,">"&C1/9,A:A,"<"&F1)',
+    'COUNTIFS(C:C,"<="&C1*9,K:K,">="&K1,C:C,">"&F1)',
+    'COUNTIFS(C$1:C1,">"&F1)',
+    'COUNTIFS(C:C,">"&F1,A:A,"<>"&I1)',
+    'MAXIFS(G:G,C:C,">"&F1,A:A,">"&F2+5)',
+    'MINIFS(C:C,A:A,"<>"&F1)',
+    'SUM(COUNTIFS(E:E,E1,A:A,{"a*",">3";7,TRUE}))',
+    "SUMPRODUCT(SUMIF(F:F,{1,2},C:C))*F1",
     "SUMIF($A$1:$A$300,B1,$C$1:$C$300)",
     "SUMIF(F:F,F1,G:G)",
     "SUMIF(E$1:E1,E1,C$1:C1)",
@@ -118,6 +128,9 @@ FROM_TREES = [
     'SUMIF(C:C,">"&C1)',
     'SUMIFS(G:G,E:E,E1,C:C,">="&C1-9,C:C,"<"&C1)',
     "AVERAGEIF(E1:E100,E1,C1:C100)",
+    'SUMIFS(C:C,C:C,">"&F1,A:A,"<="&F1+3)',
+    'AVERAGEIFS(G:G,C:C,">"&F1,B:B,">="&4-F1)',
+    'SUMIFS(C:C,A:A,"<>"&F1)',
 ]
 # Here the host answers for some lanes or all.
 PARTLY = [
@@ -246,3 +259,29 @@ def test_a_column_may_query_its_own_earlier_rows():
     engine = engine_of({"A2": list("abaabca"), "B2:B8": "=MAXIFS(B$1:B1,A$1:A1,A2)+1"}, device="opencl")
     assert engine.calculate().device_cells == 7
     assert values(engine, "B2:B8") == [1, 1, 2, 3, 2, 1, 4]
+
+
+@pytest.mark.parametrize("device", ["opencl", "host"])
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "IFERROR(VLOOKUP(B2,B$1:N1,13,0),MAX(N$1:N1)+1)",
+        "SUMIF(A$1:A1,B2,N$1:N1)*0.1+C2",
+        'IF(F2>3,G2,AVERAGEIFS(N$1:N1,F$1:F1,F1,E$1:E1,E2,A$1:A1,"<>*e*"))',
+        "IF(F2=0,A2,MINIFS(N$1:N1,K$1:K1,K2)-MAXIFS(N$1:N1,K$1:K1,K2)/C2+1)",
+        'SUMIFS(N$1:N1,E$1:E1,E2,F$1:F1,">"&F2)/9+1',
+    ],
+)
+def test_a_query_of_its_own_column_answers_as_the_host_does(formula, device, monkeypatch):
+    if device == "host":
+        monkeypatch.setattr("formulacl.engine.placement.Placement.executor", lambda self, *_: self.columns)
+    engine = engine_of(table() | {"N2:N300": f"={formula}"}, device=device)
+    assert check(engine, "N2:N300", formula).device_cells == (ROWS - 1) * (device != "host")
+
+
+def test_a_built_kernel_carries_the_totals_of_groups(monkeypatch):
+    monkeypatch.undo()
+    formula = "SUMIF($E1:E1,F1,$E2:E2)+1"
+    engine = engine_of({"F1": [list("abaabca")], "F2:L2": f"={formula}"}, device="opencl")
+    assert engine.calculate().device_cells == 7
+    assert values(engine, "F2:L2") == [1, 1, 2, 4, 2, 1, 8]

@@ -183,3 +183,25 @@ def test_a_recurrence_may_read_the_row_that_a_selection_finds(answered):
     assert engine.calculate().device_cells == 10
     assert values(engine, "B2:B11") == [1, 1, 2, 3, 2, 1, 4, 3, 2, 3]
     assert answered
+
+
+@pytest.mark.parametrize(
+    ("formula", "array"),
+    [
+        ("MAX(named)", "IF($A1:$F2>$D1,$B1:$G2)"),
+        ("MATCH(D1&E2,named,0)", "$D:$D&$E:$E"),
+        ("MATCH(1,named,0)", "--($A1:$F1=2)"),
+    ],
+)
+def test_other_arrays_of_names_run_in_the_kernel(formula, array, answered):
+    engine = engine_of(table(3) | {PLACE: f"={formula}"}, device="opencl")
+    engine.book.define(DefinedName("named", None, array))
+    assert check(engine, PLACE, formula).device_cells == 40
+    assert not answered
+
+
+def test_no_kernel_loops_over_a_whole_column(answered):
+    formula = "SUMPRODUCT((A:A=A1)+(E:E=E1))"
+    assert not check(
+        engine_of(table(4) | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula
+    ).device_cells

@@ -13,6 +13,7 @@ from formulacl.compiler.lowering.grids import Grid
 from formulacl.compiler.lowering.pools import Listed, Looped, Pool, Run, counted_as
 from formulacl.compiler.lowering.rewriting import (
     ON_REFERENCES,
+    array_expression,
     array_operands,
     has_positions,
     is_lifted,
@@ -221,6 +222,9 @@ class Lowering:
             return Grid(b, height, width, read, lambda: (slot, b.const(0.0), b.mul(height, width)))
         if matrix and has_positions(node):
             raise NotCompilable("ROW or COLUMN gives an array here")
+        if inner := array_expression(node, frame.functions):
+            require_array(inner, frame.functions, True)
+            return self._elementwise(inner, array_operands(inner, frame.functions, True))
         if (matrix or frame.arrays) and (arrays := array_operands(node, frame.functions, frame.arrays)):
             require_array(node, frame.functions, frame.arrays)
             return self._elementwise(node, arrays)
@@ -261,7 +265,8 @@ class Lowering:
         b, coerce, frame = self.b, self.coerce, self.frame
         if type(node) is Area:
             return frame.run(node, pool)
-        if type(node) is ArrayLiteral or (frame.arrays and array_operands(node, frame.functions, True)):
+        is_array = type(node) is ArrayLiteral or array_expression(node, frame.functions)
+        if is_array or (frame.arrays and array_operands(node, frame.functions, True)):
             return frame.reduced(node, pool) or Looped(b, coerce, self.range(node), pool)
         if pool.on_error == "raise":
             return Listed(b, [(self._direct(node), b.true)])

@@ -101,6 +101,17 @@ def array_operands(tree: Node, functions: Mapping[str, Function], branches: bool
     ]
 
 
+def array_expression(tree: Node, functions: Mapping[str, Function]) -> Node | None:
+    """What a `{}` holds, if it applies to all of its ranges element by element."""
+    if type(tree) is not Operation or tree.operator != "{}" or has_positions(tree):
+        return None
+    (inner,) = tree.operands
+    arrays = array_operands(inner, functions, True)
+    ranges = [node for node in walk(inner) if type(node) is Area and not node.corners.is_cell]
+    is_elementwise = arrays and len(ranges) == sum(type(node) is Area for node in arrays)
+    return inner if is_elementwise and not _is_area(inner) else None
+
+
 def compares_a_range(call: Call, functions: Mapping[str, Function]) -> bool:
     """Whether an argument that takes arrays holds a comparison, and a range."""
     for position, argument in enumerate(call.arguments):

@@ -23,7 +23,7 @@ from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.plan.reads import covered
 from formulacl.plan.steps import extent
-from formulacl.sheet.address import Rect
+from formulacl.sheet.address import ROWS, Rect
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import PENDING
 
@@ -289,6 +289,8 @@ class StripFrame(Frame):
         b, first = self.b, self._first(area)
         if first.width > 256 and first.size > _LOOP_BUDGET // 16:
             raise NotCompilable("its range is too large")
+        if first.bottom == ROWS and first.height > _LOOPED_CELLS:
+            raise NotCompilable("only the host stops at the last used row of a whole column")
         self.afford(first.size)
         short = first.size <= _LOOPED_CELLS
         height = (

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.lowering.feeds import Site, Unsuitable
 from formulacl.compiler.lowering.forms import BRANCHING
-from formulacl.compiler.lowering.rewriting import array_operands
+from formulacl.compiler.lowering.rewriting import array_expression, array_operands
 from formulacl.compiler.queries.tables import Table
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
@@ -68,6 +68,8 @@ class Source(NamedTuple):
     def of(lowering: Lowering, node: syntax.Node, matrix: bool = False) -> Source:
         frame = lowering.frame
         calls = [each.name for each in syntax.walk(node) if type(each) is Call]
+        if type(node) is Operation and node.operator == "{}":
+            matrix, calls = True, []
         if type(node) not in (Area, ArrayLiteral) and not (matrix or frame.arrays or calls):
             raise NotCompilable("its range is a single value")
         if matrix and not frame.arrays and BRANCHING.intersection(calls):
@@ -170,9 +172,8 @@ class Cells:
 def varying_range(lowering: Lowering, node: syntax.Node, matrix: bool) -> SymbolicRange:
     """A range to loop over. A calculated reference has no shape that a program could know."""
     frame = lowering.frame
-    if type(node) not in (Area, ArrayLiteral) and not (
-        (matrix or frame.arrays) and array_operands(node, frame.functions, frame.arrays)
-    ):
+    is_array = (matrix or frame.arrays) and array_operands(node, frame.functions, frame.arrays)
+    if type(node) not in (Area, ArrayLiteral) and not (is_array or array_expression(node, frame.functions)):
         raise NotCompilable("its range is calculated")
     return lowering.range(node, matrix)
 

@@ -65,6 +65,11 @@ def _aggregate(
         raise NotCompilable("its ranges differ in shape")
     if all(slides(lowering, node) for node in ranges):
         return Grouped(lowering, kind, ranges, criteria).build()
+    *tested, values = ranges
+    if kind is not Kind.COUNT and type(values) is Area and all(slides(lowering, node) for node in tested):
+        found = Grouped(lowering, Kind.COUNT, tested, criteria).carried(kind, values)
+        if found:
+            return found
     shape = shapes.pop()
     short = shape and not shapes and shape[0] * shape[1] <= LOOPED_CELLS
     compares = any(_is_joined(node) and varies(lowering, node) for node in criteria)

@@ -1,131 +1,37 @@
 """A criteria function over ranges that the host knows.
 
 Criteria that are the same in every lane thin the records out beforehand. Those of equality pick a group.
-One ordering, or the stretch of a range that slides, cuts a run from it. Any others are tested in a loop.
+One ordering, or the stretch of a range that slides, cuts a run from it. A nest answers one more comparison,
+and any beyond that are tested in a loop.
 """
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import TYPE_CHECKING, TypeVar
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from formulacl.compiler.ir import Node
-from formulacl.compiler.lowering.feeds import Site, Unsuitable
+from formulacl.compiler.lowering.feeds import Site
 from formulacl.compiler.queries import words
-from formulacl.compiler.queries.arguments import Source, stretch
-from formulacl.compiler.queries.conditions import Condition, condition, fixed_criterion, varies
-from formulacl.compiler.queries.records import Codes, Kind, Runs, per_group
+from formulacl.compiler.queries.arguments import Source, stretch, varying_range
+from formulacl.compiler.queries.carried import carried
+from formulacl.compiler.queries.conditions import Condition, condition, varies
+from formulacl.compiler.queries.nests import LOOPED_RECORDS, Nest, from_nest
+from formulacl.compiler.queries.records import Kind
 from formulacl.compiler.queries.tables import Table
-from formulacl.compiler.queries.tallies import Tally, from_tree, result
+from formulacl.compiler.queries.tallies import Tally, from_tree, joined, result
+from formulacl.compiler.queries.tested import Tested
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area
-from formulacl.functions.core.criteria import ORDERINGS, Criterion, aligned
-from formulacl.functions.core.indexes import Index, Mask, Window, remember
+from formulacl.functions.core.criteria import ORDERINGS
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, Boxes, CellError
+from formulacl.sheet.values import BLANK
 
 if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
 
-T = TypeVar("T")
-
 # A sum from a tree is not added in the order of the rows. Where it cancels this far, the host adds it.
 _CANCELLED = 1e-6
-
-
-class _Records:
-    """The ranges at one launch. Everything made from them is kept for as long as their indexes are."""
-
-    def __init__(
-        self, site: Site, sources: Sequence[Source], fixed: dict[int, syntax.Node], tested: int, slides: bool
-    ) -> None:
-        self._book = site.book
-        try:
-            self._windows = aligned([source.read(site) for source in sources], site.book)
-        except CellError:
-            raise Unsuitable from None
-        length = self._windows[0].stop - self._windows[0].start
-        self._size = length if slides else max(1, *(cells.stored for cells in self._windows))
-        self._unstored = length - self._size
-        self._windows[:tested] = [cells.rounded for cells in self._windows[:tested]]
-        self._fixed = {place: fixed_criterion(site, node) for place, node in fixed.items()}
-
-    def _kept(self, key: Hashable, places: Sequence[int], build: Callable[[], T], weight: int = 1) -> T:
-        windows = [self._windows[place] for place in places or [0]]
-        return remember(windows, (key, self._size), build, weight * self._size)
-
-    def _thinned(self, key: Hashable, places: Sequence[int], build: Callable[[], T], weight: int = 1) -> T:
-        """For what also depends on the fixed criteria."""
-        criteria = tuple(criterion.identity for criterion in self._fixed.values())
-        return self._kept((key, criteria), [*places, *self._fixed], build, weight)
-
-    def index(self, place: int) -> Index:
-        return self._windows[place].cells
-
-    def _along(self, place: int, words: Boxes) -> Boxes:
-        cells = self._windows[place]
-        if cells.stored == self._size:
-            return words[cells.start : cells.start + self._size]
-        return cells.take(words, np.arange(self._size))
-
-    def boxes(self, place: int) -> Boxes:
-        return self._along(place, self.index(place).boxes)
-
-    def span(self, place: int) -> Span:
-        return self._kept(Span, [place], lambda: Span.of(self.boxes(place)))
-
-    def _mask(self) -> Mask | None:
-        masks = [
-            self._kept(test.identity, [place], functools.partial(self._met, self._windows[place], test))
-            for place, test in self._fixed.items()
-        ]
-        return functools.reduce(np.logical_and, masks) if masks else None
-
-    def _met(self, cells: Window, test: Criterion) -> Mask:
-        return test.test(cells, np.arange(self._size))
-
-    def unstored(self) -> int:
-        """How many records lie past the stored cells, all blank, and meet the fixed criteria."""
-        past = np.array([self._size])
-        met = self._unstored and all(
-            test.test(self._windows[place], past)[0] for place, test in self._fixed.items()
-        )
-        return self._unstored if met else 0
-
-    def codes(self, places: Sequence[int]) -> Codes:
-        def build() -> Codes:
-            if len(places) > 1:
-                return self.codes(places[:-1]).paired(self.codes(places[-1:]))
-            if places:
-                return Codes.of(words.LOOSE.words(self._book, self.boxes(places[0])))
-            return Codes(np.zeros(1, np.int64), np.zeros(self._size, np.intp))
-
-        return self._kept((Codes, len(places)), places, build, 2)
-
-    def results(self, kind: Kind, keys: Sequence[int], values: int) -> Span:
-        def build() -> Span:
-            return per_group(kind, self.codes(keys), self._mask(), self.boxes(values))
-
-        return self._thinned((kind, len(keys)), [*keys, values], build)
-
-    def runs(self, keys: Sequence[int], ranked: Sequence[int]) -> Runs:
-        def build() -> Runs:
-            ranks = self._along(ranked[0], self.index(ranked[0]).ranks.words) if ranked else None
-            return Runs.of(self.codes(keys), self._mask(), ranks)
-
-        return self._thinned((Runs, len(keys), len(ranked)), [*keys, *ranked], build, 3)
-
-    def measures(self, keys: Sequence[int], ranked: Sequence[int], values: int, name: str) -> Span:
-        def build() -> Span:
-            runs, boxes = self.runs(keys, ranked), self.boxes(values)
-            if name == "running":
-                return runs.running_totals(boxes)
-            return runs.running_counts(boxes) if name == "count" else runs.tree(boxes, name)
-
-        return self._thinned((name, len(keys), len(ranked)), [*keys, *ranked, values], build, 2)
 
 
 class Grouped:
@@ -149,26 +55,26 @@ class Grouped:
         }
         self._keys = [place for place, test in self._conditions.items() if test.operator == "="]
         orderings = [place for place, test in self._conditions.items() if test.operator in ORDERINGS]
-        self._ranked = (
-            [] if self._slides else [place for place in orderings if ranges[place] == ranges[orderings[0]]]
-        )
+        columns = [[other for other in orderings if ranges[other] == ranges[place]] for place in orderings]
+        self._ranked = [] if self._slides else max(columns, key=len, default=[])
         self._others = {
             place: test for place, test in self._conditions.items() if place not in self._keys + self._ranked
         }
 
-    def _records(self, site: Site) -> _Records:
+    def _records(self, site: Site) -> Tested:
         return site.remember(
-            self._key, lambda: _Records(site, self._sources, self._fixed, self._tested, self._slides)
+            self._key, lambda: Tested(site, self._sources, self._fixed, self._tested, self._slides)
         )
 
-    def _table(self, name: Hashable, supply: Callable[[_Records], Span]) -> Table:
+    def _table(self, name: Hashable, supply: Callable[[Tested], Span]) -> Table:
         return Table(self._frame, (self._key, name), lambda site: supply(self._records(site)))
 
     def build(self) -> Node:
         b, kind, group = self._b, self._kind, self._group()
         if self._slides or self._ranked or self._others:
             low, high = self._run(group)
-            found = result(b, kind, self._looped(low, high) if self._others else self._at_once(low, high))
+            tally = (self._at_once, self._nested, self._looped)[min(len(self._others), 2)]
+            found = result(b, kind, tally(low, high))
         else:
             results = self._table("results", lambda records: records.results(kind, self._keys, self._values))
             found = results.word(b.select(b.eq(group, group), group, b.sub(results.length, 1.0)))
@@ -180,6 +86,20 @@ class Grouped:
         )
         blank_meets = b.both(*map(self._met_by_blank, self._conditions.values()))
         return b.add(found, b.select(blank_meets, unstored, 0.0))
+
+    def carried(self, kind: Kind, values: syntax.Node) -> Node | None:
+        """Of values that the program writes as it goes, if the ranges grow and the criteria pick a group."""
+        if self._others or not self._grows():
+            return None
+        self._b.defer(self._b.ne(stretch(self._lowering, [*self._ranges, values])[0], 0.0))
+        return carried(
+            self._frame,
+            kind,
+            varying_range(self._lowering, values, False),
+            self._group(),
+            self._table("groups", lambda records: records.groups(self._keys)),
+            lambda site: self._records(site).codes(self._keys).count,
+        )
 
     def _met_by_blank(self, test: Condition) -> Node:
         if test.operator == "=":
@@ -273,13 +193,55 @@ class Grouped:
                 return b.sub(table(name).real(high), table(name).real(low))
             if name == "total" and self._grows():
                 return b.select(b.lt(low, high), table("running").real(b.sub(high, 1.0)), 0.0)
-            found = from_tree(b, table(name), name, low, high)
-            if name == "total":
+            return from_tree(b, table(name), name, low, high)
+
+        return self._checked(measure, self._grows())
+
+    def _nested(self, low: Node, high: Node) -> Callable[[str], Node]:
+        b, counts = self._b, self._kind is Kind.COUNT
+        ((place, test),) = self._others.items()
+        if test.operator == "<>":
+            edges = [(test.operand, False), (b.add(test.operand, 1), True)]
+        else:
+            upward = test.operator[0] == ">"
+            edges = [(test.interval(self._frame)[not upward], upward)]
+
+        def nest(site: Site) -> Nest:
+            records, ordered = self._records(site), test.operator != "<>"
+            return site.remember(
+                (self._key, Nest), lambda: records.nest(self._keys, self._ranked[:1], place, ordered)
+            )
+
+        def running(name: str, upward: bool) -> Table:
+            def supply(site: Site) -> Span:
+                return nest(site).running(
+                    None if counts else self._records(site).boxes(self._values), name, upward
+                )
+
+            return Table(self._frame, (self._key, name, upward), supply)
+
+        sorted_words = Table(self._frame, (self._key, Nest), lambda site: nest(site).words)
+        stride = self._frame.feeds.real((self._key, Nest), lambda site: nest(site).stride)
+        parting = b.select(b.lt(LOOPED_RECORDS, b.sub(high, low)), low, high)  # the loop has all or nothing
+
+        def measure(name: str) -> Node:
+            sides = [(edge, upward, running(name, upward)) for edge, upward in edges]
+            return from_nest(b, sorted_words, stride, sides, name, (parting, high))
+
+        looped, nested = self._looped(low, parting), measure if counts else self._checked(measure, False)
+        return lambda name: joined(b, name, looped(name), nested(name))
+
+    def _checked(self, measure: Callable[[str], Node], in_order: bool) -> Callable[[str], Node]:
+        """Raises the first error among the values, and leaves a total that cancels to the host."""
+        b = self._b
+        values = self._table(("cells", self._values), lambda records: records.span(self._values))
+        error = values.word(measure("error"))
+        b.fail(b.ne(error, BLANK), error)
+
+        def checked(name: str) -> Node:
+            found = measure(name)
+            if name == "total" and not in_order:
                 b.defer(b.lt(b.op("fabs", found), b.mul(measure("doubt"), _CANCELLED)))
             return found
 
-        error = self._table(("cells", self._values), lambda records: records.span(self._values)).word(
-            measure("error")
-        )
-        b.fail(b.ne(error, BLANK), error)
-        return measure
+        return checked

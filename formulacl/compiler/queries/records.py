@@ -17,6 +17,10 @@ from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Floats, error
 
 _SHORT_RUN = 64
 
+# The measures of some records. "error" is the position of the first one, and "doubt" the sum of their sizes.
+EMPTY = {"total": 0.0, "doubt": 0.0, "count": 0.0, "least": np.inf, "greatest": -np.inf, "error": np.inf}
+JOINS: dict[str, np.ufunc] = {"least": np.minimum, "error": np.minimum, "greatest": np.maximum}  # else np.add
+
 
 class Kind(enum.Enum):
     COUNT = enum.auto()
@@ -96,6 +100,10 @@ class Runs:
         )
 
     @cached_property
+    def longest(self) -> int:
+        return int(np.diff(self._starts).max())
+
+    @cached_property
     def starts(self) -> Span:
         return Span.of(reals(self._starts))
 
@@ -117,18 +125,20 @@ class Runs:
         """How many numbers come before each place."""
         return Span.of(reals(np.append(0, (values[self.order] < BLANK).cumsum())))
 
-    def tree(self, values: Boxes, measure: str) -> Span:
-        """A segment tree of a measure. That of "error" or "doubt" is empty if there is nothing to find."""
+    def leaves(self, values: Boxes, measure: str) -> Floats:
+        """A measure of each record. Those of "error" or "doubt" are none if there is nothing to find."""
         boxes = values[self.order]
         if measure == "error":
             failed = boxes >= ERROR
-            leaves = np.where(failed, self.order, np.inf) if failed.any() else np.empty(0)
-        elif measure == "doubt":
+            return np.where(failed, self.order, np.inf) if failed.any() else np.empty(0)
+        if measure == "doubt":
             numbers = _numbers(boxes, 0.0)
-            leaves = np.abs(numbers) if _may_cancel(numbers) else np.empty(0)
-        else:
-            leaves = _numbers(boxes, {"total": 0.0, "least": np.inf, "greatest": -np.inf}[measure])
-        join = {"least": np.minimum, "error": np.minimum, "greatest": np.maximum}.get(measure, np.add)
+            return np.abs(numbers) if _may_cancel(numbers) else np.empty(0)
+        return (boxes < BLANK).astype(np.float64) if measure == "count" else _numbers(boxes, EMPTY[measure])
+
+    def tree(self, values: Boxes, measure: str) -> Span:
+        """A segment tree of a measure."""
+        leaves, join = self.leaves(values, measure), JOINS.get(measure, np.add)
         nodes, stop = np.concatenate([leaves, leaves]), len(leaves)
         with np.errstate(all="ignore"):
             while stop > 1:

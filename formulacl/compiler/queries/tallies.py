@@ -7,22 +7,13 @@ from collections.abc import Callable
 
 from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Node
-from formulacl.compiler.queries.records import Kind
+from formulacl.compiler.queries.records import EMPTY, Kind
 from formulacl.compiler.queries.tables import Table
 from formulacl.sheet.values import BLANK, ERROR, CellError
 
-_EMPTY = {
-    "total": 0.0,
-    "doubt": 0.0,
-    "count": 0.0,
-    "least": math.inf,
-    "greatest": -math.inf,
-    "error": math.inf,
-}
 
-
-def _joined(b: Builder, measure: str, before: Node, item: Node) -> Node:
-    if _EMPTY[measure] == 0:
+def joined(b: Builder, measure: str, before: Node, item: Node) -> Node:
+    if EMPTY[measure] == 0:
         return b.add(before, item)
     return b.select(b.lt(before, item) if measure == "greatest" else b.lt(item, before), item, before)
 
@@ -46,7 +37,7 @@ class Tally:
     def __init__(self, b: Builder) -> None:
         self._b = b
         self._measures = {
-            name: b.variable(b.const(_EMPTY[name])) for name in ("count", "total", "least", "greatest")
+            name: b.variable(b.const(EMPTY[name])) for name in ("count", "total", "least", "greatest")
         }
 
     def add(self, met: Node, box: Node | None) -> None:
@@ -57,26 +48,43 @@ class Tally:
             met = b.both(met, b.lt(box, BLANK))
         for name, variable in self._measures.items():
             item = b.const(1.0) if box is None or name == "count" else b.op("as_real", box)
-            b.write(variable, _joined(b, name, b.read(variable), item), b.both(b.active, met))
+            b.write(variable, joined(b, name, b.read(variable), item), b.both(b.active, met))
 
     def measure(self, name: str) -> Node:
         return self._b.read(self._measures[name])
 
 
-def from_tree(b: Builder, tree: Table, measure: str, low: Node, high: Node) -> Node:
-    """A measure of the leaves from `low` to below `high`, in as many rounds as the tree has levels."""
-    leaves = b.mul(tree.length, 0.5)
-    left, right = b.variable(b.add(low, leaves)), b.variable(b.add(high, leaves))
-    found = b.variable(b.const(_EMPTY[measure]))
+def climb(
+    b: Builder,
+    measure: str,
+    low: Node,
+    high: Node,
+    wanted: Node,
+    items: Callable[[Node, Node, Node], list[Node]],
+) -> Node:
+    """Joins the nodes of a tree that cover from `low` to below `high`, in one round for each level.
 
-    def climb(_: Node) -> None:
+    `items` gives a node's measures from its level, the width of nodes there, and its number.
+    """
+    left, right, width = b.variable(low), b.variable(high), b.variable(b.const(1.0))
+    found = b.variable(b.const(EMPTY[measure]))
+
+    def step(level: Node) -> None:
         first, last = b.read(left), b.read(right)
         above_first, above_last = b.op("ceil", b.mul(first, 0.5)), b.op("floor", b.mul(last, 0.5))
         for node, end, above in ((first, first, above_first), (b.sub(last, 1.0), last, above_last)):
             odd = b.both(b.active, b.ne(b.mul(above, 2.0), end))
-            b.write(found, _joined(b, measure, b.read(found), tree.real(node)), odd)
+            for item in items(level, b.read(width), node):
+                b.write(found, joined(b, measure, b.read(found), item), odd)
         b.write(left, above_first)
         b.write(right, above_last)
+        b.write(width, b.mul(b.read(width), 2.0))
 
-    b.repeat(lambda _: b.both(b.lt(b.read(left), b.read(right)), b.lt(0.0, leaves)), climb)
+    b.repeat(lambda _: b.both(b.lt(b.read(left), b.read(right)), wanted), step)
     return b.read(found)
+
+
+def from_tree(b: Builder, tree: Table, measure: str, low: Node, high: Node) -> Node:
+    leaves = b.mul(tree.length, 0.5)
+    low, high = b.add(low, leaves), b.add(high, leaves)
+    return climb(b, measure, low, high, b.lt(0.0, leaves), lambda level, width, node: [tree.real(node)])
