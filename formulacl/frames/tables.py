@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
@@ -142,6 +143,7 @@ def _refilled(sheet: Sheet, body: Rect, column: int, bottom: int) -> list[Group]
             raise InputError(f"the array at {sheet.label(group.rect)} lies in a table that is being replaced")
         height = min(group.rect.bottom, body.bottom) - max(group.rect.top, body.top)
         rows[shifted(group.formula, body.bottom - 1, column), group.kind] += height
+    rows = Counter({key: count for key, count in rows.items() if count > 1 or not _is_typed_sum(key[0])})
     if body.height == 1 and (spare := sheet.spare_formulas.get((body.top, column))):
         formula, kind = spare.formula, spare.kind
     elif 2 * rows.total() < body.height:
@@ -160,6 +162,11 @@ def _refilled(sheet: Sheet, body: Rect, column: int, bottom: int) -> list[Group]
         Group(Rect.cell(row, column), Formula(shifted(formula, row, column), row, column), kind)
         for row in range(top, bottom)
     ]
+
+
+def _is_typed_sum(text: str) -> bool:
+    """People type data as `=12.5+3`."""
+    return re.fullmatch(r"[-+*/^%()\d. ]+", text) is not None
 
 
 def _reads_row_above(formula: Formula) -> bool:

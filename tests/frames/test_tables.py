@@ -132,3 +132,12 @@ def test_tables_are_a_mapping():
     assert "nope" not in tables
     with pytest.raises(KeyError, match="did you mean 'Orders'"):
         tables["Order"]
+
+
+def test_amounts_that_were_typed_as_sums_are_data():
+    def typed(sheet):
+        sheet["C2"], sheet["C3"], sheet["C4"] = "=4+6", "=2.5*4", "=20/2"
+
+    book = template(typed)
+    book.tables["Orders"].replace(orders(2))
+    assert book["Orders[Price]"] == [[2], [2]]
