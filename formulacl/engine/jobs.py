@@ -10,6 +10,7 @@ from typing import NamedTuple
 from formulacl.compiler.executor import MAX_BUFFERS
 from formulacl.compiler.ir import NotCompilable, Program
 from formulacl.compiler.lowering.idioms import respelled
+from formulacl.compiler.lowering.places import Member, NotReady
 from formulacl.compiler.lowering.rewriting import (
     as_filled,
     has_positions,
@@ -18,8 +19,9 @@ from formulacl.compiler.lowering.rewriting import (
     pinned,
     without_let,
 )
-from formulacl.compiler.lowering.strips import Member, NotReady, StripFrame
+from formulacl.compiler.lowering.strips import StripFrame
 from formulacl.compiler.lowering.sweeps import SweepFrame
+from formulacl.formula.depth import depth as depth
 from formulacl.formula.nodes import Area, Call, Node, Operation, walk
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.reads import covered, wraps
@@ -213,10 +215,3 @@ def _reads_any(part: Part, others: Sequence[Part]) -> bool:
         for other in others
         for area in part.unit.analysis.reads
     )
-
-
-def depth(tree: Node) -> int:
-    levels, level = 0, [tree]
-    while level:
-        levels, level = levels + 1, [child for node in level for child in node.children]
-    return levels

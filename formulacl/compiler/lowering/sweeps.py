@@ -7,8 +7,10 @@ from collections.abc import Mapping, Sequence
 
 from formulacl.compiler.ir import Node, Type, Variable
 from formulacl.compiler.lowering.feeds import Site
+from formulacl.compiler.lowering.places import Member, NotReady
 from formulacl.compiler.lowering.pools import Resumed, Run
-from formulacl.compiler.lowering.strips import Member, NotReady, StripFrame
+from formulacl.compiler.lowering.strips import StripFrame
+from formulacl.compiler.lowering.windows import within_lines
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area
@@ -107,8 +109,8 @@ class SweepFrame(StripFrame):
             return None
 
     def run(self, area: Area, pool: type[Numbers]) -> Run:
-        first, down = self._first(area), self.down
-        grows = self._moving(area) == (False, True) and area.corners[not down] == first[not down]
+        first, down = self.first(area), self.down
+        grows = self.moving(area) == (False, True) and area.corners[not down] == first[not down]
         if grows and not self._backward and self._written(area):
             return Resumed(self.b, self.coerce, self.range(area), pool, area)
         return super().run(area, pool)
@@ -127,11 +129,11 @@ class SweepFrame(StripFrame):
         )
 
     def _swept_range(self, area: Area) -> SymbolicRange:
-        first = self._first(area)
+        first = self.first(area)
         if (first.width if self.down else first.height) > 1:
             raise NotReady
         (index,) = self._written(area)
         self._read_back[index].append((self.feeds.member, area))
         slot = self.feeds.buffers["output", index][0]
         gather = functools.partial(self.b.fresh, "gather", Type.WORD, attribute=slot)
-        return self._moving_range(area, slot, self._start(index), self.b.const(0.0), gather, None)
+        return within_lines(self, area, slot, self._start(index), self.b.const(0.0), gather, None)

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.lowering.expressions import Lowering
+from formulacl.compiler.lowering.places import Member
 from formulacl.compiler.lowering.rewriting import as_filled
-from formulacl.compiler.lowering.strips import Member, StripFrame
+from formulacl.compiler.lowering.strips import StripFrame
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.declaration import Function
 from formulacl.sheet.address import Rect
