@@ -6,6 +6,7 @@ import pytest
 from random_books import constant, differences, random_cell_of, random_cells
 from support import engine_of
 
+from formulacl.engine import narrowing
 from formulacl.sheet.address import Rect
 
 
@@ -49,7 +50,8 @@ def test_generated_kernels_agree_with_the_host(seed, each_device):
 
 @pytest.mark.parametrize("seed", range(40))
 @pytest.mark.parametrize("compiled", [False, True])
-def test_recalculating_what_is_stale_equals_recalculating_all(seed, compiled, request):
+def test_recalculating_what_is_stale_equals_recalculating_all(seed, compiled, request, monkeypatch):
+    monkeypatch.setattr(narrowing, "_COSTLY", 1 + seed % 2 * 100)
     if compiled:
         request.getfixturevalue("always_columns")
     rng = random.Random(seed)

@@ -4,12 +4,13 @@ import io
 import random
 
 import pytest
+import random_models
 from random_models import Model, contents, differing, unsettled
 from structure import check_structure
 from support import engine_of, values
 
 import formulacl
-from formulacl.engine import kernels, placement
+from formulacl.engine import kernels, narrowing, placement
 from formulacl.sheet.address import Rect
 
 pytestmark = pytest.mark.filterwarnings("ignore::formulacl.UnsupportedWarning")
@@ -65,3 +66,30 @@ def test_edits_and_saves(way, seed, monkeypatch):
         assert again.formula(f"'{sheet}'!A1:N75") == book.formula(f"'{sheet}'!A1:N75")
     again.calculate()
     assert contents(again) and not differing(book, again)
+
+
+SELECTING = """
+    DSUM(Orders[#All],"qty",Inputs!$D$1:$D$2) | SUMIFS({w},{w},{q},{w},{q}) | SUMIF({r},{c},{r})+{v}
+    COUNTIFS({w},{q},{w},{f}) | MINIFS({r},{r},{f},{r},{q}) | SUBTOTAL(3,{g}) | MAX({r})
+"""
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_values_set_in_a_workbook_and_its_copies(seed, monkeypatch):
+    """Edits of values alone are narrowed, here in every step that reads a range."""
+    monkeypatch.setattr(narrowing, "_COSTLY", 4)
+    monkeypatch.setattr(random_models, "SCALARS", random_models.SCALARS.rstrip() + SELECTING.rstrip() * 5)
+    model = Model(rng := random.Random(seed))
+    model.tangled = False
+    book = formulacl.load(model.file(), device="host")
+    book["Inputs!D2"] = "=Data!C3>rate"
+    book.calculate()
+    for _ in range(5):
+        for _ in range(rng.randint(1, 3)):
+            letter = rng.choice("ABC")
+            book[f"Data!{letter}{rng.randint(2, model.last + 1)}"] = model.constant(text=letter == "A")
+            book = book.copy() if rng.random() < 0.2 else book
+        book.calculate()
+        whole = book.copy()
+        whole.calculate(full=True)
+        assert not differing(book, whole)
