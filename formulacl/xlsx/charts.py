@@ -10,7 +10,8 @@ from formulacl.sheet.book import Book
 from formulacl.xlsx.editing import Editor, Node
 from formulacl.xlsx.markup import parse, parse_part, part_bytes, reading, unescape
 from formulacl.xlsx.packing import pack
-from formulacl.xlsx.revision import CONTENT_TYPES, Revision
+from formulacl.xlsx.relationships import CONTENT_TYPES
+from formulacl.xlsx.revision import Revision
 
 _TYPES = ("drawingml.chart+xml", "pivotCacheDefinition+xml")
 _CACHES = ("numCache", "strCache", "multiLvlStrCache")
