@@ -101,7 +101,7 @@ class Jobs:
     def _frame(self, down: bool, pin: bool) -> StripFrame:
         return StripFrame(self._functions, self._settings.date1904, down, pin)
 
-    def _on_host(self, step: Step, reason: object) -> HostJob:
+    def on_host(self, step: Step, reason: object) -> HostJob:
         unit, rect = step.parts[0]
         tree = unit.analysis.tree
         plain = tree is not None and unit.filled and rect.size > 1 and not unit.analysis.problem
@@ -112,7 +112,7 @@ class Jobs:
         try:
             member = self._member(step.parts[0], step.down, pin=False)
         except NotCompilable as reason:
-            return self._on_host(step, reason)
+            return self.on_host(step, reason)
         key = pattern(member.tree, member.rect), member.rect.size.bit_length(), step.down, member[3:]
         nodes = walk(member.tree)
         if key not in self._patterns:
@@ -124,7 +124,7 @@ class Jobs:
                 self._patterns[key] = str(reason)
         found = self._patterns[key]
         if isinstance(found, str):
-            return self._on_host(step, found)
+            return self.on_host(step, found)
         return found[1]._replace(step=step, nodes=dict(zip(found[0], nodes, strict=True)))
 
     def _add(self, frame: StripFrame, member: Member, repeated: set[Node]) -> list[str]:
@@ -178,7 +178,7 @@ class Jobs:
                     if _reads_any(part, fused):
                         later.append(part)
                     else:
-                        yield self._on_host(step._replace(parts=[part]), reason)
+                        yield self.on_host(step._replace(parts=[part]), reason)
             if fused:
                 yield Launch(step._replace(parts=fused), frame, frame.finish(), split)
             waiting = later

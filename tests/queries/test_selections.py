@@ -86,6 +86,8 @@ SELECTED = [
     'TEXTJOIN("-",TRUE,FILTER($D$1:$E$270,(@A=B1)*(@D>5),"none"))',
     "COUNTA(UNIQUE(FILTER(@F,@A=B1)))",
     "SUM(FILTER(C:C,D:D=D1))",
+    'XLOOKUP(1,(@A=B1)*(@D>D1),@F,E1)&"-"&SUMPRODUCT(--(E$1:E1=E1))',
+    'LEN(LOOKUP(2,1/(@A=B1),@F))+LEN(XLOOKUP(TRUE,@D>D1+9,@A)&"")',
 ]
 # These are arrays only in an array formula, or in a name.
 NAMED = [

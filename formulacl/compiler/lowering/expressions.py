@@ -48,7 +48,14 @@ class Lowering:
         """Raises NotCompilable if nothing of it would be left for the program to do."""
         if type(tree) is Operation and tree.operator in ("+", "-") and len(tree.operands) == 2:
             return self._arithmetic(tree, last=True)
-        return self._lowered(tree)
+        try:
+            with self.frame.feeds.tentative():
+                return self._lowered(tree)
+        except NotCompilable as reason:
+            if not (found := self.frame.around_selections(tree)):
+                raise
+            self.split[:] = [str(reason)]
+            return found
 
     def value(self, node: syntax.Node) -> Node:
         frame = self.frame

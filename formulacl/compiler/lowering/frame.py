@@ -78,6 +78,10 @@ class Frame(SymbolicContext):
         """
         return None
 
+    def around_selections(self, node: syntax.Node) -> Node | None:
+        """As `hosted`, if it holds calls that are `selected`."""
+        return None
+
     def now(self) -> Node:
         return self.feeds.real("now", lambda site: site.context.now)
 

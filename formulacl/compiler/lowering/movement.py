@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from formulacl.formula.nodes import Area, Call, Named, Node, walk
 
-_OF_OWN_CELL = ("ROW", "COLUMN", "CELL", "SHEET")
+_OF_OWN_CELL = {"ROW": 1, "COLUMN": 1, "SHEET": 1, "CELL": 2}  # with fewer arguments than this
 
 
 def moving_ends(area: Area, down: bool) -> tuple[bool, bool]:
@@ -14,14 +14,12 @@ def moving_ends(area: Area, down: bool) -> tuple[bool, bool]:
 
 def moves(tree: Node, down: bool) -> bool:
     """Whether it depends on where its cell is."""
-    return any(
-        any(moving_ends(node, down))
-        if type(node) is Area
-        else type(node) is Named
-        or (
-            type(node) is Call
-            and node.name in _OF_OWN_CELL
-            and len(node.arguments) < 1 + (node.name == "CELL")
-        )
-        for node in walk(tree)
-    )
+    for node in walk(tree):
+        if type(node) is Area:
+            if not all(node.corners[4 if down else 5 :: 2]):
+                return True
+        elif type(node) is Named or (
+            type(node) is Call and len(node.arguments) < _OF_OWN_CELL.get(node.name, 0)
+        ):
+            return True
+    return False

@@ -49,8 +49,11 @@ def pinned(tree: Node, strip: Rect, down: bool) -> Node:
 
 def is_volatile(tree: Node, functions: Mapping[str, Function]) -> bool:
     """Whether it may give another value each time. The clock stands still during a calculation."""
-    calls = [functions[node.name] for node in walk(tree) if type(node) is Call and node.name in functions]
-    return any(function.volatile and function.name not in ("NOW", "TODAY") for function in calls)
+    for node in walk(tree):
+        function = functions.get(node.name) if type(node) is Call else None
+        if function and function.volatile and function.name not in ("NOW", "TODAY"):
+            return True
+    return False
 
 
 def has_positions(tree: Node) -> bool:

@@ -101,6 +101,8 @@ class StripFrame(PlacedFrame):
             self.shapes.add("invariant")
             return self.feeds.word(("hosted", node), lambda site: site.box(node))
         self.shapes.add("text")
+        if found := self.around_selections(node):
+            return found
         return self._load(self.feeds.buffer(self._key(node), lambda site: Span.of(site.boxes(node))))
 
     def selected(self, call: Call) -> Node | None:
@@ -108,10 +110,23 @@ class StripFrame(PlacedFrame):
             return None
         from formulacl.compiler.queries.questions import recipe
 
-        if not (supply := recipe(self, call, self.down)):
+        return self._selection(("selected", call), recipe(self, call, self.down))
+
+    def around_selections(self, node: syntax.Node) -> Node | None:
+        calls = [each for each in syntax.walk(node) if type(each) is Call]
+        if self.member.rect.size == 1 or not any(compares_a_range(call, self.functions) for call in calls):
+            return None
+        from formulacl.compiler.queries.embedded import recipe_around
+
+        if supply := recipe_around(self, node, self.down):
+            self.claim(node)
+        return self._selection(node, supply)
+
+    def _selection(self, key: Hashable, supply: Callable[[Site], Span] | None) -> Node | None:
+        if supply is None:
             return None
         self.shapes.add("selection")
-        return self._load(self.feeds.buffer(self._key(call), supply))
+        return self._load(self.feeds.buffer(self._key(key), supply))
 
     def range(self, area: Area) -> SymbolicRange:
         b = self.b

@@ -59,6 +59,16 @@ def recipe(frame: Frame, call: Call, down: bool) -> Callable[[Site], Span] | Non
     return supply
 
 
+def is_built_in(tree: Node, functions: Mapping[str, Function]) -> bool:
+    """Whether it is made of built-in functions, operators, constants and single references alone."""
+    return all(
+        functions[node.name].builtin
+        if type(node) is Call
+        else type(node) in (Area, Literal, ArrayLiteral) or (type(node) is Operation and node.operator != ",")
+        for node in walk(tree)
+    )
+
+
 def _numbered(call: Call) -> Call:
     """A lookup that gives the position of its result, since the program reads that itself."""
     if call.name not in ("XLOOKUP", "LOOKUP"):
@@ -91,14 +101,8 @@ def _require_alike(frame: Frame, line: Node, results: Node) -> None:
 def _question(
     call: Call, functions: Mapping[str, Function], down: bool, arrays: bool
 ) -> tuple[Reducer, Keyed]:
-    for node in walk(call):
-        is_known = (
-            functions[node.name].builtin
-            if type(node) is Call
-            else type(node) in (Area, Literal, ArrayLiteral)
-        )
-        if not (is_known or (type(node) is Operation and node.operator != ",")):
-            raise NotKeyed
+    if not is_built_in(call, functions):
+        raise NotKeyed
     reducer = _reducer(call, functions, False)
     if is_volatile(call, functions) or any(moves(node, down) for node in reducer.rest):
         raise NotKeyed

@@ -62,7 +62,8 @@ class Reducer(ABC):
 
 
 def _truths(boxes: Boxes) -> Mask:
-    return np.logical_or(boxes == LOGICAL + 1, _numbers(boxes, 0.0) != 0)
+    true: Mask = (boxes == LOGICAL + 1) | (_numbers(boxes, 0.0) != 0)
+    return true
 
 
 def _numbers(terms: Boxes, otherwise: float) -> Floats:

@@ -118,8 +118,8 @@ class Selections:
             join.at(results, self._groups, numbers)
             return results[self._asked]
         if not self._others and join is np.add:
-            running = np.append(0.0, numbers[self._order].cumsum())
-            return np.subtract(running[self._high], running[self._low])
+            running: Floats = np.append(0.0, numbers[self._order].cumsum())
+            return running[self._high] - running[self._low]
         if len(self._others) <= 1 and all(bound.is_one_sided for bound in self._others):
             return self._climbed(join, numbers, empty)
         selections, questions = self.each()
@@ -184,4 +184,5 @@ def _running_in_blocks(numbers: Floats, rows: Positions, firsts: Mask) -> Floats
     within = running_sums(numbers, edges)
     firsts = firsts[opens]
     through = running_sums(within[edges[1:] - 1], np.flatnonzero(np.append(firsts, True)))
-    return np.add(np.where(firsts, 0.0, np.roll(through, 1))[opens.cumsum() - 1], within)
+    before: Floats = np.where(firsts, 0.0, np.roll(through, 1))[opens.cumsum() - 1]
+    return before + within
