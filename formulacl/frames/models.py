@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from formulacl.frames.extras import require
 from formulacl.frames.incoming import Frame, find_column, is_dask
 from formulacl.frames.outgoing import Values, from_boxes
 from formulacl.scenarios.compiled import Compiled
-from formulacl.scenarios.ports import Cells, common_count
+from formulacl.scenarios.ports import Cells
 from formulacl.sheet.book import Book
 from formulacl.sheet.values import Boxes
 
@@ -30,7 +31,6 @@ def run_on_frame(
     seed: int | None,
     errors: Errors,
     dates: bool,
-    count: int | None = None,
     first: int = 0,
 ) -> Any:
     """The same frame, plus a column for each output."""
@@ -39,7 +39,6 @@ def run_on_frame(
 
         return run_on_partitions(model, frame, seed, first, {"errors": errors, "dates": dates})
     source, book = Frame(frame), model.book
-    common_count({"the frame": len(source)}, count)
     results = model.results(_inputs(model, source), seed, range(first, first + len(source)))
 
     def column(cells: Cells) -> Values:
@@ -66,7 +65,8 @@ def _inputs(model: Compiled, source: Frame) -> dict[str, Any]:
     for name, cells in model.inputs.items():
         place = find_column(source.names, name)
         if place is None and name in source.index_names:
-            raise InputError(f"the input {name!r} is the frame's index: make it a column with reset_index()")
+            kept = f"the input {name!r} keeps the workbook's value"
+            warnings.warn(f"{kept}: the frame's index is not read without reset_index()", stacklevel=4)
         if place is not None and (source.names[place] == name or source.names[place] not in model.inputs):
             name_at = functools.partial(source.cell_name, place)
             found[name] = convertible(source.column(place), cells.shape, name_at)

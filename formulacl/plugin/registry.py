@@ -82,6 +82,8 @@ class Registry:
         plugins: Iterable[object] = (),
         disabled: Iterable[str] = (),
     ) -> None:
+        if callable(functions):
+            raise PluginError("functions= takes a list, even of one function")
         functions, plugins, disabled = tuple(functions), tuple(plugins), tuple(disabled)
         self._recipe = functools.partial(Registry, functions, plugins=plugins, disabled=disabled)
         self._manager = _manager()

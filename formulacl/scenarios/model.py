@@ -65,15 +65,9 @@ class Model:
         """
         check_errors(errors)
         count, first = None if count is None else whole_number("count", count), whole_number("first", first)
-        options: dict[str, Any] = {
-            "seed": seed,
-            "errors": errors,
-            "dates": dates,
-            "count": count,
-            "first": first,
-        }
+        options: dict[str, Any] = {"seed": seed, "errors": errors, "dates": dates, "first": first}
         if inputs is None or isinstance(inputs, Mapping):
-            return run_on_arrays(self._compiled, inputs or {}, **options)
+            return run_on_arrays(self._compiled, inputs or {}, count=count, **options)
         from formulacl.frames.models import run_on_frame
 
         return run_on_frame(self._compiled, inputs, **options)

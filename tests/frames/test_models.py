@@ -121,12 +121,10 @@ def test_the_lists_in_a_column_keep_their_types():
     assert model(row=pd.Series(rows))["total"].tolist() == [4.5, 1]
 
 
-def test_an_input_in_the_index_and_a_count_that_disagrees_are_refused():
-    model, frame = model_of(y="C1"), pd.DataFrame({"x": [1, 2], "word": "a"})
-    with pytest.raises(formulacl.InputError, match="'x' is the frame's index"):
-        model(frame.set_index("x"))
-    with pytest.raises(formulacl.InputError, match="the frame has 2, count has 5"):
-        model.run(frame, count=5)
+def test_an_input_in_the_index_gets_a_warning():
+    frame = pd.DataFrame({"x": [1, 2], "word": "a"}).set_index("x")
+    with pytest.warns(UserWarning, match="'x' keeps the workbook's value"):
+        assert model_of(y="C1")(frame)["y"].nunique() == 1
 
 
 @pytest.mark.parametrize("otherwise", ['""', "0"])

@@ -153,3 +153,8 @@ def test_every_hook_is_documented_and_tested():
     for hook in hooks:
         assert f"`{hook}(" in manual
         assert f"def {hook}(" in Path(__file__).read_text()
+
+
+def test_a_lone_function_is_refused():
+    with pytest.raises(PluginError, match="takes a list"):
+        Registry(abs)
