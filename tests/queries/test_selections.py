@@ -98,6 +98,7 @@ NAMED = [
     ("COUNT({})", "IF(@G=$G1,@F)"),
     ("MAX({})", "IF($A$1:$A1=$A2,$F$1:$F1)"),
     ("OR({})", "@A=$B1"),
+    ("STDEV({})", "IF(@A=$B1,@F)"),
     ("MEDIAN({})", "IF(@A=$B1,@F)"),
     ("LARGE({},2)", "IF($A:$A=$A1,$C:$C)"),
     ("MATCH(1,{},0)", "(@A=$B1)*(@E=$E1)"),
@@ -150,7 +151,7 @@ def test_other_arrays_are_calculated_in_full(seed, formula, answered):
     assert not answered
 
 
-@pytest.mark.parametrize("test", ["$A$1:$A$9000=A1", "$A$1:$A$9000>A1", "$B$1:$B$9000<=B1*300"])
+@pytest.mark.parametrize("test", ["$A$1:$A$9000=$A1", "$A$1:$A$9000>$A1", "$B$1:$B$9000<=$B1*300"])
 def test_sums_keep_the_order_of_addition(test, answered):
     rng = random.Random(5)
     cells = {
@@ -159,8 +160,11 @@ def test_sums_keep_the_order_of_addition(test, answered):
         "C1": [rng.uniform(-1, 1) * 10 ** rng.randrange(9) for _ in range(9000)],
     }
     formula = f"SUMPRODUCT(({test})*$C$1:$C$9000)"
-    check(engine_of(cells | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula)
-    assert answered
+    engine = engine_of(cells | {PLACE: f"={formula}", "O1:O40": "=VAR.P(chosen)"}, device="opencl")
+    engine.book.define(DefinedName("chosen", None, f"IF({test},$C$1:$C$9000)"))
+    check(engine, PLACE, formula)
+    check(engine, "O1:O40", "VAR.P(chosen)")
+    assert len(answered) == 2
 
 
 def test_a_row_filled_to_the_right(answered):

@@ -22,6 +22,7 @@ from formulacl.sheet.values import LOGICAL, CellError, error_box
 
 _FEW_LANES = 8  # the host is done with these before it has sorted anything
 _SIMPLE = {"SUM": reducers.Total, "COUNT": reducers.Count, "AVERAGE": reducers.Average}
+_SPREADS = frozenset(name + kind for name in ("STDEV", "VAR") for kind in ("", "P", ".S", ".P"))
 # Only the numbers of the first argument count, wherever they stand in it.
 _OF_NUMBERS = frozenset(
     {"MEDIAN", "LARGE", "SMALL", "MODE", "MODE.SNGL"}
@@ -129,6 +130,8 @@ def _reducer(call: Call, functions: Mapping[str, Function], forced: bool) -> Red
         return reducers.Either(first, forced, True, error_box(CellError.VALUE))
     if name in _OF_NUMBERS:
         return reducers.Gathered(call, first, forced)
+    if name in _SPREADS and not others:
+        return reducers.Spread(call, first, forced)
     if name == "TEXTJOIN" and len(others) == 2 and written_number(others[0], 1):
         return reducers.Joined(call, others[1], False)
     if name == "AGGREGATE" and len(others) == 3:

@@ -17,7 +17,8 @@ from formulacl.compiler.queries.selections import Selections
 from formulacl.compiler.queries.tables import distinct, reals
 from formulacl.formula.nodes import Area, Call, Node, Operation, Variable, walk
 from formulacl.functions.core.indexes import Mask, Positions
-from formulacl.functions.core.ranges import BoxArray, Range, number_boxes
+from formulacl.functions.core.pooled import BLOCK
+from formulacl.functions.core.ranges import BoxArray, Range, Union, number_boxes
 from formulacl.sheet.values import (
     BLANK,
     ERROR,
@@ -176,6 +177,17 @@ class Gathered(Reducer):
 
     def _failure(self, site: Site, error: int) -> Any:
         return BoxArray(np.array([[error], [BLANK]]), site.book.strings)
+
+
+class Spread(Gathered):
+    """STDEV and its kin add their numbers up, so each block of addition comes as an area of its own."""
+
+    def fits(self, site: Site, shape: tuple[int, int], slides: bool) -> bool:
+        return not slides
+
+    def _operand(self, site: Site, terms: Boxes, found: Positions) -> Any:
+        blocks = np.split(found, np.flatnonzero(np.diff(found // BLOCK)) + 1)
+        return Union([Gathered._operand(self, site, terms, block) for block in blocks])
 
 
 class Joined(Gathered):

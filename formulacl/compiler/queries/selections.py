@@ -118,8 +118,9 @@ class Selections:
             join.at(results, self._groups, numbers)
             return results[self._asked]
         if not self._others and join is np.add:
-            running: Floats = np.append(0.0, numbers[self._order].cumsum())
-            return running[self._high] - running[self._low]
+            running = np.append(0.0, numbers[self._order].cumsum())
+            totals: Floats = running[self._high] - running[self._low]
+            return totals
         if len(self._others) <= 1 and all(bound.is_one_sided for bound in self._others):
             return self._climbed(join, numbers, empty)
         selections, questions = self.each()
