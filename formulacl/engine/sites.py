@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
@@ -12,16 +11,14 @@ from formulacl.compiler.executor import Executor
 from formulacl.compiler.ir import Flag, Program
 from formulacl.compiler.lowering.feeds import Unsuitable, one_value
 from formulacl.compiler.lowering.strips import StripFrame
-from formulacl.engine import hosted, reductions
+from formulacl.engine import hosted, reductions, scans
 from formulacl.engine.texts import TextTables
 from formulacl.formula.nodes import Area, Node
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.pooled import Numbers
 from formulacl.host.evaluator import Evaluator
-from formulacl.host.scans import Scan
 from formulacl.plan.reads import covered
-from formulacl.plan.steps import extent
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
 from formulacl.sheet.sheet import Sheet
@@ -154,19 +151,5 @@ class StripSite:
     def summary(self, node: Node, pool: type[Numbers], measure: str) -> int:
         return reductions.summary(self, self.node(node), pool, measure)
 
-    def scan(self, area: Area, pool: type[Numbers], measure: str) -> Boxes:
-        return self.remember((area, pool.__name__), functools.partial(self._scan, area, pool)).measure(
-            measure
-        )
-
-    def _scan(self, area: Area, pool: type[Numbers]) -> Scan:
-        sheet, rect = self.covered(area)
-        lanes, origin = self.rect.size, extent(rect, self.down)[0]
-        ends = zip(extent(self.at(area), self.down), extent(self.at(area, lanes - 1), self.down), strict=True)
-        bounds = []
-        for first, last in ends:
-            if last - first not in (0, lanes - 1):  # its moving end passes its fixed one
-                raise Unsuitable
-            lines = np.arange(first, last + 1) if last > first else np.full(lanes, first)
-            bounds.append((lines - origin) * (rect.width if self.down else 1))
-        return Scan(sheet.read(rect).ravel(), bounds[0], bounds[1], pool)
+    def scan(self, area: Area, pool: type[Numbers], measure: str) -> Span:
+        return scans.scan(self, area, pool, measure)

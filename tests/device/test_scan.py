@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 from kernel_programs import reals, variant
+from moving_ranges import mixed
+from support import engine_of, values
 
 from formulacl.compiler.executor import SUMMARISED
+from formulacl.device import quirks
 from formulacl.functions.core.pooled import BLOCK
 from formulacl.host.columns import NumpyExecutor
 from formulacl.sheet.column import Span
@@ -30,3 +33,25 @@ def test_a_device_in_the_hosts_memory_builds_no_scan(environment):
     device = variant(environment, in_place=True)
     assert device.running(reals(range(3 * BLOCK)), "total") is None
     assert device.kernels_built == device.kernels_cached == 0
+
+
+@pytest.mark.parametrize(
+    ("formula", "is_scanned"),
+    [
+        ("SUM(A$1:A1)", True),
+        ("AVERAGE(A$3:A7)", True),
+        ("MAX(B$1:B1)-MIN(B$1:B2)+COUNT(A$1:A1)", True),
+        ("SUM(A$1:B1)", False),
+        ("SUM(A1:A$5000)", False),
+        ("SUM(A1:A100)", False),
+        ("SUM(A$9:A1)", False),
+        ("AVERAGEA(A$1:A1)", False),
+    ],
+)
+def test_a_filled_formula_gives_the_hosts_values(each_device, monkeypatch, formula, is_scanned):
+    monkeypatch.setattr(quirks, "works_in_host_memory", lambda device: False)
+    cells = {"A1": mixed(3, 5000), "B1:B5000": "=IFERROR(A1/7,1)", "C1:C5000": f"={formula}"}
+    engine, host = engine_of(cells, device=each_device), engine_of(cells)
+    engine.calculate(), host.calculate()
+    assert values(engine, "C1:C5000") == values(host, "C1:C5000")
+    assert ("scan" in str(engine.placement.environment.profile).split()) == is_scanned

@@ -158,9 +158,7 @@ class StripFrame(PlacedFrame):
 
         def scanned(measure: str) -> Node:
             return self._load(
-                self.feeds.buffer(
-                    (area, pool.__name__, measure), lambda site: Span.of(site.scan(area, pool, measure))
-                )
+                self.feeds.buffer((area, pool.__name__, measure), lambda site: site.scan(area, pool, measure))
             )
 
         return Fed(b, scanned, looped)
