@@ -63,9 +63,15 @@ def why_no_device() -> str | None:
 
 
 def preload(spec: str = "auto") -> None:
-    """Does the slow part of opening a device ahead of time, on any thread. Faults show when it is opened."""
+    """Starts the slow part of opening a device ahead of time. Faults show when it is opened."""
+
+    def open_once() -> None:
+        with suppress(DeviceError):
+            (_open_if_better_than_host() if spec == "auto" else open_device(spec)).close()
+
     with suppress(DeviceError):
-        (_open_if_better_than_host() if spec == "auto" else open_device(spec)).close()
+        require_pyopencl()  # here, as two threads that import take longer than one
+        threading.Thread(target=open_once, name="formulacl-driver").start()
 
 
 def _open_if_better_than_host() -> Environment:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-import threading
 import warnings
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
@@ -30,10 +29,11 @@ _KERNEL_CELLS = 20_000
 
 def warm_up(device: str, path: str) -> None:
     """Start loading the OpenCL driver while a file that will probably need it is being read."""
+    from formulacl.device import choose
     from formulacl.xlsx.estimate import estimated_formulas
 
     if device != "host" and (device != "auto" or estimated_formulas(path) > _WORTH_THE_DRIVER):
-        threading.Thread(target=_load_driver, args=(device,), name="formulacl-driver").start()
+        choose.preload(device)
 
 
 def gains_from_a_device(plan: Plan) -> bool:
@@ -41,12 +41,6 @@ def gains_from_a_device(plan: Plan) -> bool:
         return False
     is_loaded = "formulacl.device.opening" in sys.modules
     return is_loaded or plan.formula_cells + plan.swept_cells > _WORTH_THE_DRIVER
-
-
-def _load_driver(device: str) -> None:
-    from formulacl.device import choose
-
-    choose.preload(device)
 
 
 def _is_long(step: Step) -> bool:
