@@ -17,6 +17,8 @@ def shapes(rows):
         "H": f'=SUMIFS($C$2:$C${last},$B$2:$B${last},B2,$C$2:$C${last},">3")',
         "I": f"=C2/SUM($C$2:$C${last})",
         "J": f"=RANK(C2,$C$2:$C${last})",
+        "L": "=MEDIAN(C$2:C2)+RANK(C2,C$2:C2)",
+        "M": "=IFERROR(SLOPE(C$2:C3,B$2:B3),0)",
     }
     numbers = np.random.default_rng(rows).integers(1, 99, rows - 3).tolist()
     return {
@@ -30,5 +32,5 @@ def shapes(rows):
 def assert_as_on_host(engine, cells, rows):
     host = engine_of(cells)
     host.calculate()
-    found, expected = (np.array(values(each, f"C2:K{rows + 1}"), float) for each in (engine, host))
+    found, expected = (np.array(values(each, f"C2:M{rows + 1}"), float) for each in (engine, host))
     np.testing.assert_allclose(found, expected, 1e-12)

@@ -6,7 +6,8 @@ A scalar is an IR node: a REAL for `float` and `int`, a MASK for `bool`, a WORD 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from formulacl.compiler.ir import Node
 
@@ -56,6 +57,16 @@ class SymbolicNumbers(ABC):
 
     @abstractmethod
     def product(self) -> Node: ...
+
+
+class StandIn:
+    """In place of long ranges that a body only hands to helpers, as their first argument.
+
+    An answer gets the helper's other arguments, with REALs for numbers. It gives REALs too, or a stand-in.
+    """
+
+    def __init__(self, answers: Mapping[Any, Callable[..., Any]]) -> None:
+        self.answers = answers
 
 
 class SymbolicContext(ABC):

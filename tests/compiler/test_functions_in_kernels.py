@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from formulacl.compiler.queries import FORMS as QUERIES
+from formulacl.compiler.queries import FORMS, pairs, samples
 from formulacl.compiler.support import runs_on_device
 from formulacl.engine.kernels import Kernels
 from formulacl.plugin.registry import Registry
@@ -20,10 +20,11 @@ from formulacl.testing import check_function
 TESTS = Path(__file__).parents[1]
 LIBREOFFICE = TESTS.parents[1] / "shared/cases/libreoffice-opencl-functions.txt"
 FUNCTIONS = Registry(disabled=["*"]).functions
+PROBING = FORMS.keys() - pairs.FORMS.keys() - samples.FORMS.keys()
 SAMPLES = {
-    FUNCTIONS[name].name: samples
+    FUNCTIONS[name].name: arguments
     for path in sorted(TESTS.glob("functions/samples/*.py"))
-    for name, samples in runpy.run_path(str(path))["SAMPLES"].items()
+    for name, arguments in runpy.run_path(str(path))["SAMPLES"].items()
 }
 OWN_KERNELS = {"ROUND", "NORM.S.INV", "RATE", "EDATE", "CORREL", "BITXOR", "GAMMA.DIST", "MEDIAN"}
 
@@ -38,7 +39,7 @@ def test_the_kernel_agrees_with_the_host(name, each_device, monkeypatch):
     if name not in OWN_KERNELS and not os.environ.get("FORMULACL_TEST_OWN_KERNELS"):
         monkeypatch.setattr(Kernels, "has_own_kernel", lambda *_: False)
     check_function(
-        FUNCTIONS[name].body, SAMPLES[name], rows=64, fixed_ranges=name in QUERIES, devices=[each_device]
+        FUNCTIONS[name].body, SAMPLES[name], rows=64, fixed_ranges=name in PROBING, devices=[each_device]
     )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
 from formulacl.compiler.ir import Node, NotCompilable, Type
@@ -20,7 +20,7 @@ from formulacl.compiler.lowering.rewriting import (
     is_volatile,
     require_array,
 )
-from formulacl.compiler.symbolic import SymbolicRange
+from formulacl.compiler.symbolic import StandIn, SymbolicRange
 from formulacl.compiler.translate import inline, inline_helper
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import OMITTED, Area, ArrayLiteral, Call, Literal, Operation
@@ -159,19 +159,30 @@ class Lowering:
         result = b.op(_ARITHMETIC[node.operator], left, right)
         return b.storable(inline_helper(b, snap, result, left) if last else result)
 
-    def inlined(self, call: Call) -> Node:
-        """A call of a function whose body is translated."""
+    def inlined(
+        self, call: Call, places: Collection[int] = (), stand_in: Callable[[], StandIn] | None = None
+    ) -> Node:
+        """A call of a function whose body is translated, with a stand-in for the ranges in those places.
+
+        That is made last, as the host meets the errors in ranges after those of other arguments.
+        """
         function = self.frame.functions[call.name]
         arguments: list[Any] = [self.frame] if function.takes_context else []
         try:
             for position, node in enumerate(call.arguments):
                 parameter = function.parameter_at(position)
+                if position in places:
+                    arguments.append(None)
+                    continue
                 if parameter.takes is Takes.POOLED:
                     arguments.append(self._pool(call.arguments[position:], parameter.pool))
                     break
                 arguments.append(self._argument(node, parameter))
         except NotCompilable as reason:
             raise NotCompilable(f"{call.name}: {reason}") from None
+        if stand_in:
+            made = stand_in()
+            arguments = [made if place in places else each for place, each in enumerate(arguments)]
         try:
             with self.frame.feeds.tentative():
                 result = inline(self.b, function, arguments)

@@ -64,6 +64,10 @@ class Frame(SymbolicContext):
         """Whether it varies only by moving along one line of cells, which the program does not write."""
         return False
 
+    def grows(self, area: syntax.Area) -> bool:
+        """Whether it slides with its last end alone."""
+        return False
+
     def afford(self, cells: int) -> None:
         """Raise NotCompilable if a loop over so many cells in every lane would lose to the host."""
 

@@ -122,6 +122,9 @@ class PlacedFrame(Frame):
         breadth = self.first(area).width if self.down else self.first(area).height
         return breadth == 1 and any(self.moving(area)) and not self._must_loop(area)
 
+    def grows(self, area: Area) -> bool:
+        return self.slides(area) and self.moving(area) == (False, True)
+
     def afford(self, cells: int) -> None:
         lanes = self.member.rect.size
         repeats_itself = lanes > 1 and not self.varies(self.member.tree)

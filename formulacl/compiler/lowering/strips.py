@@ -106,11 +106,16 @@ class StripFrame(PlacedFrame):
         return self._load(self.feeds.buffer(self._key(node), lambda site: Span.of(site.boxes(node))))
 
     def selected(self, call: Call) -> Node | None:
-        if self.member.rect.size == 1 or not compares_a_range(call, self.functions):
+        if self.member.rect.size == 1 or not (compares_a_range(call, self.functions) or self._grows(call)):
             return None
         from formulacl.compiler.queries.questions import recipe
 
         return self._selection(("selected", call), recipe(self, call, self.down))
+
+    def _grows(self, call: Call) -> bool:
+        """Whether it may total an array that is calculated from a growing range."""
+        arrays = [node for node in call.arguments if node.children or call.name == "SUMPRODUCT"]
+        return any(type(node) is Area and self.grows(node) for array in arrays for node in syntax.walk(array))
 
     def around_selections(self, node: syntax.Node) -> Node | None:
         calls = [each for each in syntax.walk(node) if type(each) is Call]

@@ -1,9 +1,13 @@
-"""Lookups, criteria and ranks in kernels, as probes of tables that the host builds once.
+"""Lookups, criteria, ranks and percentiles in kernels, as probes of tables that the host builds once.
 
 Where a range is too short to be worth a table, or its values differ between lanes, a loop goes through it.
 """
 
 from formulacl.compiler.lowering.forms import Form
-from formulacl.compiler.queries import criteria, lookups, ranks, subtotals
+from formulacl.compiler.queries import criteria, lookups, pairs, ranks, samples, subtotals
 
-FORMS: dict[str, Form] = {**lookups.FORMS, **criteria.FORMS, **ranks.FORMS, **subtotals.FORMS}
+FORMS: dict[str, Form] = {
+    name: form
+    for family in (lookups, criteria, ranks, subtotals, samples, pairs)
+    for name, form in family.FORMS.items()
+}

@@ -50,7 +50,7 @@ class Keyed:
         if any(branches != self.as_array_formula and type(node) is not Area for node, branches in peeled):
             raise NotKeyed
         self.arrays = [self._with_variables(node, True) for node, _ in peeled]
-        if not 0 < len(self.tests) <= _MOST_TESTS:
+        if len(self.tests) > _MOST_TESTS:
             raise NotKeyed
 
     def _with_variables(self, node: Node, may_test: bool) -> Node:

@@ -43,6 +43,8 @@ def recipe(frame: Frame, call: Call, down: bool) -> Callable[[Site], Span] | Non
     ranges = [node for leaf in keyed.leaves for node in walk(leaf) if type(node) is Area]
     shapes = [frame.shape(area) for area in ranges]
     is_long = any(shape is None or shape[0] * shape[1] > LOOPED_CELLS for shape in shapes)
+    if not (keyed.tests or any(map(frame.grows, ranges))):
+        return None
     if not is_long or any(moves(area, down) and not frame.slides(area) for area in ranges):
         return None
     for node in (*reducer.arrays, *reducer.rest):

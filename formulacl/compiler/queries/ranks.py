@@ -9,7 +9,8 @@ import numpy as np
 from formulacl.compiler.ir import Node
 from formulacl.compiler.lowering.feeds import Site, Unsuitable
 from formulacl.compiler.lowering.forms import Form
-from formulacl.compiler.queries.arguments import Source, padded, varying_range
+from formulacl.compiler.queries.arguments import Source, padded, slides, varying_range
+from formulacl.compiler.queries.samples import Sample
 from formulacl.compiler.queries.tables import Table, hash_table, reals
 from formulacl.compiler.queries.words import ordered
 from formulacl.formula import nodes as syntax
@@ -62,15 +63,30 @@ def _counted(lowering: Lowering, number: Node, node: syntax.Node, ascending: Nod
             b.write(count, b.add(b.read(count), 1.0), b.both(b.active, met))
 
     varying_range(lowering, node, False).each(visit)
-    b.fail(b.eq(b.read(tied), 0.0), CellError.NA)
-    return b.add(b.read(ahead), b.mul(b.add(b.read(tied), 1.0), 0.5) if shared else 1.0)
+    return _place(lowering, b.read(ahead), b.read(tied), shared)
+
+
+def _in_a_stretch(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
+    assert type(node) is syntax.Area
+    b, sample = lowering.b, Sample(lowering, node)
+    smaller, tied = sample.smaller_and_equal(number)
+    ahead = b.select(ascending, smaller, b.sub(sample.count, b.add(smaller, tied)))
+    return _place(lowering, ahead, tied, shared)
+
+
+def _place(lowering: Lowering, ahead: Node, tied: Node, shared: bool) -> Node:
+    b = lowering.b
+    b.fail(b.eq(tied, 0.0), CellError.NA)
+    return b.add(ahead, b.mul(b.add(tied, 1.0), 0.5) if shared else 1.0)
 
 
 def _rank(lowering: Lowering, call: syntax.Call) -> Node:
     value, cells, order = padded(call, 3)
     number = lowering.number(value)
     ascending = lowering.b.false if order == syntax.OMITTED else lowering.logical(order)
-    method = _counted if lowering.frame.varies(cells) else _probed
+    method = (
+        _in_a_stretch if slides(lowering, cells) else _counted if lowering.frame.varies(cells) else _probed
+    )
     return method(lowering, number, cells, ascending, call.name == "RANK.AVG")
 
 

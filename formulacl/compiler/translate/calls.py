@@ -14,6 +14,7 @@ from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.translate import prelude
 from formulacl.compiler.translate.expressions import looked_up
 from formulacl.compiler.translate.frames import Closure, Frame, Names, plain
+from formulacl.compiler.translate.inputs import Answering
 from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.library import LIBRARY
 from formulacl.compiler.translate.sequences import Generator, Visit
@@ -72,6 +73,8 @@ def call(lanes: Lanes, callee: Any, arguments: Sequence[Any], keywords: dict[str
         return lanes.fold(callee, *arguments, **keywords)
     if not (callable(callee) and isinstance(callee, Hashable)):
         raise NotCompilable(f"calling a {describe(callee)}")
+    if arguments and isinstance(arguments[0], Answering) and callee in arguments[0].answers:
+        return arguments[0].answer(lanes, callee, arguments[1:])
     function: Any = callee.__wrapped__ if isinstance(callee, _CACHED) else callee  # type: ignore[attr-defined]
     if _is_data((*arguments, *keywords.values())) and _is_pure(function):
         return lanes.fold(_settled, callee, arguments, keywords)

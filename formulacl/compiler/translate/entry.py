@@ -8,10 +8,10 @@ from typing import Any
 
 from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Flag, Node, NotCompilable
-from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
+from formulacl.compiler.symbolic import StandIn, SymbolicContext, SymbolicNumbers, SymbolicRange
 from formulacl.compiler.translate import calls
 from formulacl.compiler.translate.frames import usable
-from formulacl.compiler.translate.inputs import Cells, Place, Pool
+from formulacl.compiler.translate.inputs import Answering, Cells, Place, Pool
 from formulacl.compiler.translate.lanes import DEAD, Lanes
 from formulacl.compiler.translate.values import Box, describe, fits_box, is_number, is_truth
 from formulacl.functions.core.declaration import REQUIRED, Function, Takes
@@ -73,6 +73,8 @@ def _adopted(lanes: Lanes, argument: Any, kind: type) -> Any:
         return Cells(lanes, argument)
     if isinstance(argument, SymbolicNumbers):
         return Pool(argument)
+    if isinstance(argument, StandIn):
+        return Answering(argument)
     if isinstance(argument, SymbolicContext):
         return Place(argument)
     return argument

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from typing import Any
 
 from formulacl.compiler.ir import Node, NotCompilable
-from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
+from formulacl.compiler.symbolic import StandIn, SymbolicContext, SymbolicNumbers, SymbolicRange
 from formulacl.compiler.translate import prelude
 from formulacl.compiler.translate.arithmetic import binary
 from formulacl.compiler.translate.comparisons import ordered
 from formulacl.compiler.translate.lanes import Lanes
 from formulacl.compiler.translate.sequences import Indexed, Stream
-from formulacl.compiler.translate.values import Box, Method, Number, Symbolic
+from formulacl.compiler.translate.values import Box, Method, Number, Symbolic, is_number
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.sheet.address import COLUMNS, ROWS
@@ -82,6 +83,21 @@ class Pool(Stream):
         if name in ("total", "least", "greatest", "squared_deviations", "squares", "product"):
             return Method(lambda: Number(getattr(self._numbers, name)(), float))
         return super().attribute(name)
+
+
+class Answering(Symbolic):
+    description = "long range"
+
+    def __init__(self, stand_in: StandIn) -> None:
+        self.answers = stand_in.answers
+
+    def answer(self, lanes: Lanes, helper: Any, others: Sequence[Any]) -> Any:
+        found = self.answers[helper](*(lanes.number(x).node if is_number(x) else x for x in others))
+        if isinstance(found, StandIn):
+            return Answering(found)
+        if isinstance(found, Node):
+            return Number(found, float)
+        return getattr(found, "_make", tuple)(Number(node, float) for node in found)
 
 
 class Place(Symbolic):

@@ -12,7 +12,7 @@ from formulacl.functions.maths.pairs import pair_count, pair_total, paired
 from formulacl.sheet.values import CellError
 
 
-class _Moments(NamedTuple):
+class Moments(NamedTuple):
     """The last three are sums of products of deviations from the means."""
 
     size: int
@@ -23,12 +23,12 @@ class _Moments(NamedTuple):
     xy: float
 
 
-def _moments(ys: Range, xs: Range) -> _Moments:
+def _moments(ys: Range, xs: Range) -> Moments:
     pairs = paired(ys, xs)
     size = pair_count(pairs)
     mean_y = pair_total(pairs, lambda y, x: y) / size
     mean_x = pair_total(pairs, lambda y, x: x) / size
-    return _Moments(
+    return Moments(
         size,
         mean_y,
         mean_x,
@@ -38,24 +38,28 @@ def _moments(ys: Range, xs: Range) -> _Moments:
     )
 
 
+def moments_of(ys: Range, xs: Range) -> Moments:
+    return kept(_moments, ys, xs)
+
+
 @function(name="COVARIANCE.P", aliases=["COVAR"])
 def covariance_p(array1: Matrix, array2: Matrix) -> float:
     """The covariance of a whole population."""
-    moments = kept(_moments, array1, array2)
+    moments = moments_of(array1, array2)
     return moments.xy / moments.size
 
 
 @function(name="COVARIANCE.S")
 def covariance_s(array1: Matrix, array2: Matrix) -> float:
     """The covariance of a population, estimated from a sample."""
-    moments = kept(_moments, array1, array2)
+    moments = moments_of(array1, array2)
     return moments.xy / (moments.size - 1)
 
 
 @function(aliases=["PEARSON"])
 def correl(array1: Matrix, array2: Matrix) -> float:
     """Pearson's correlation coefficient."""
-    moments = kept(_moments, array1, array2)
+    moments = moments_of(array1, array2)
     spread = moments.xx * moments.yy
     # One root keeps a perfect correlation at exactly 1; two keep extreme scales in range.
     scale = math.sqrt(spread) if 1e-300 < spread < 1e300 else math.sqrt(moments.xx) * math.sqrt(moments.yy)
@@ -72,14 +76,14 @@ def rsq(known_ys: Matrix, known_xs: Matrix) -> float:
 @function
 def slope(known_ys: Matrix, known_xs: Matrix) -> float:
     """The slope of the least-squares line."""
-    moments = kept(_moments, known_ys, known_xs)
+    moments = moments_of(known_ys, known_xs)
     return moments.xy / moments.xx
 
 
 @function(name="FORECAST.LINEAR", aliases=["FORECAST"])
 def forecast_linear(x: float, known_ys: Matrix, known_xs: Matrix) -> float:
     """The value of the least-squares line at x."""
-    moments = kept(_moments, known_ys, known_xs)
+    moments = moments_of(known_ys, known_xs)
     gradient = moments.xy / moments.xx
     return moments.mean_y - gradient * moments.mean_x + gradient * x
 
@@ -93,7 +97,7 @@ def intercept(known_ys: Matrix, known_xs: Matrix) -> float:
 @function
 def steyx(known_ys: Matrix, known_xs: Matrix) -> float:
     """The standard error of the values that the least-squares line predicts."""
-    moments = kept(_moments, known_ys, known_xs)
+    moments = moments_of(known_ys, known_xs)
     if moments.size < 3:
         raise CellError.DIV0
     return math.sqrt(max(moments.yy - moments.xy * moments.xy / moments.xx, 0.0) / (moments.size - 2))

@@ -1,0 +1,159 @@
+"""Order statistics of a long range: the k-th number, and how many are smaller, without going through it.
+
+A fixed range is sorted once. For one that grows or slides, a wavelet matrix answers of any stretch of its
+line. Each level parts the numbers by one bit of their ranks, and a stretch is followed down through them.
+"""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from formulacl.compiler.ir import Node
+from formulacl.compiler.lowering.feeds import Site
+from formulacl.compiler.lowering.forms import Form
+from formulacl.compiler.queries.arguments import LOOPED_CELLS, Source, known_shape, slides, stretch
+from formulacl.compiler.queries.tables import Table, reals
+from formulacl.compiler.queries.words import ordered
+from formulacl.compiler.symbolic import StandIn
+from formulacl.formula.nodes import Area, Call
+from formulacl.functions.core.indexes import number_ranks
+from formulacl.functions.core.pooled import Numbers
+from formulacl.functions.core.ranges import Range
+from formulacl.functions.statistics import ordering
+from formulacl.sheet.column import Span
+from formulacl.sheet.values import BLANK
+
+if TYPE_CHECKING:
+    from formulacl.compiler.lowering.expressions import Lowering
+
+
+class _Tables:
+    """The host's side. A fixed range has no levels, so its bottom is in ascending order."""
+
+    def __init__(self, cells: Range, moves: bool) -> None:
+        boxes = cells.dense_boxes().ravel()
+        numbers = boxes[boxes < BLANK]
+        order = numbers.view(np.float64).argsort()
+        ascending, size = numbers[order], len(numbers)
+        self.levels, self.size = size.bit_length() * moves, size
+        ranks, zeros = np.arange(size), np.zeros((self.levels, size + 1))
+        if moves:
+            ranks[order] = np.arange(size)
+        for level, before in enumerate(zeros):
+            is_zero = ranks & (1 << (self.levels - 1 - level)) == 0
+            np.cumsum(is_zero, out=before[1:])
+            ranks = np.concatenate([ranks[is_zero], ranks[~is_zero]])
+        self.spans = {
+            "numbers before": Span.of(reals(np.append(0, np.cumsum(boxes < BLANK)))),
+            "ascending words": Span.of(number_ranks(ascending)),
+            "zeros before": Span.of(zeros.ravel().view(np.int64)),
+            "bottom": Span.of(ascending[ranks]),
+        }
+
+
+class Sample:
+    """The numbers of a range in each lane. The lanes in which it holds an error fail."""
+
+    def __init__(self, lowering: Lowering, area: Area) -> None:
+        b, frame = self._b, self._frame = lowering.b, lowering.frame
+        self._source, self._moves = Source.of(lowering, area), frame.varies(area)
+        lowering.coerce.rethrow(frame.run(area, Numbers).measure("error"))
+        self._size = frame.feeds.real((Sample, area, "size"), lambda site: self._built(site).size)
+        self._start, self._stop = b.const(0.0), self._size
+        if self._moves:
+            before = self._table("numbers before")
+            last = b.sub(before.length, 1.0)
+            self._start, self._stop = (
+                before.real(b.select(b.lt(end, last), end, last)) for end in stretch(lowering, [area])
+            )
+        self.count = b.sub(self._stop, self._start)
+
+    def _built(self, site: Site) -> _Tables:
+        cells = self._source.read(site)
+        return cells.derived((_Tables, self._moves), lambda: _Tables(cells, self._moves))
+
+    def _table(self, name: str) -> Table:
+        return Table(self._frame, (Sample, self._source, name), lambda site: self._built(site).spans[name])
+
+    def _descend(self, wanted: Node, by_rank: bool) -> tuple[Node, Node]:
+        """To a rank in the whole line, or else to a position among the lane's numbers.
+
+        Gives the place on the bottom level, and how many of the lane's numbers are smaller.
+        """
+        b, frame = self._b, self._frame
+        if not self._moves:
+            return wanted, wanted
+        zeros, key = self._table("zeros before"), (Sample, self._source)
+        levels = frame.feeds.real((key, "levels"), lambda site: self._built(site).levels)
+        top_bit = frame.feeds.real((key, "top bit"), lambda site: 2.0 ** (self._built(site).levels - 1))
+        start, stop, left, bit, smaller = map(
+            b.variable, (self._start, self._stop, wanted, top_bit, b.const(0.0))
+        )
+        with b.counted(levels) as level:
+            origin, ends = b.mul(level, b.add(self._size, 1.0)), (b.read(start), b.read(stop))
+            low, high, total = (zeros.real(b.add(origin, place)) for place in (*ends, self._size))
+            passed = b.read(bit) if by_rank else b.sub(high, low)
+            is_one = b.le(passed, b.read(left))
+            b.write(left, b.sub(b.read(left), passed), is_one)
+            b.write(smaller, b.add(b.read(smaller), b.sub(high, low)), is_one)
+            for variable, end, before in zip((start, stop), ends, (low, high), strict=True):
+                b.write(variable, b.select(is_one, b.add(total, b.sub(end, before)), before))
+            b.write(bit, b.mul(b.read(bit), 0.5))
+        return b.read(start), b.read(smaller)
+
+    def nth(self, index: Node) -> Node:
+        return self._table("bottom").real(self._descend(index, False)[0])
+
+    def nth_and_next(self, index: Node) -> tuple[Node, Node]:
+        b, following = self._b, self._b.add(index, 1.0)
+        return self.nth(index), self.nth(b.select(b.lt(following, self.count), following, index))
+
+    def smaller_and_equal(self, number: Node) -> tuple[Node, Node]:
+        b, words = self._b, self._table("ascending words")
+        word = ordered(self._frame, b.op("as_word", number))
+        smaller, through = (
+            self._descend(words.search(edge, b.const(0.0), self._size), True)[1]
+            for edge in (word, b.add(word, 1))
+        )
+        return smaller, b.sub(through, smaller)
+
+    def neighbours(self, number: Node) -> ordering.Neighbours:
+        b, (smaller, equal) = self._b, self.smaller_and_equal(number)
+        through = b.add(smaller, equal)
+        below = b.select(b.lt(0.0, smaller), self.nth(b.sub(smaller, 1.0)), -math.inf)
+        above = b.select(b.lt(through, self.count), self.nth(through), math.inf)
+        return ordering.Neighbours._make((smaller, equal, below, above))
+
+
+def _stand_in(lowering: Lowering, area: Area) -> StandIn:
+    sample = Sample(lowering, area)
+    answers: dict[object, Callable[..., object]] = {
+        len: lambda: sample.count,
+        ordering.in_order: lambda: stand_in,
+        ordering.pooled_in_order: lambda: stand_in,
+        ordering.nth: sample.nth,
+        ordering.nth_and_next: sample.nth_and_next,
+        ordering.neighbours: sample.neighbours,
+    }
+    stand_in = StandIn(answers)
+    return stand_in
+
+
+def _order_statistic(lowering: Lowering, call: Call) -> Node:
+    area, *others = call.arguments
+    if type(area) is not Area or (call.name == "MEDIAN" and others):
+        return lowering.inlined(call)
+    shape = known_shape(lowering, area)
+    is_long_and_fixed = shape and math.prod(shape) > LOOPED_CELLS and not lowering.frame.varies(area)
+    if not (is_long_and_fixed or slides(lowering, area)):
+        return lowering.inlined(call)
+    return lowering.inlined(call, [0], functools.partial(_stand_in, lowering, area))
+
+
+_NAMES = [name + kind for name in ("PERCENTILE", "QUARTILE", "PERCENTRANK") for kind in ("", ".INC", ".EXC")]
+FORMS: dict[str, Form] = dict.fromkeys(("MEDIAN", "LARGE", "SMALL", *_NAMES), _order_statistic)

@@ -1,0 +1,103 @@
+"""Order statistics, regressions and products of long ranges, against the same formulas cell by cell."""
+
+import numpy as np
+import pytest
+import scipy.stats
+from moving_ranges import mixed
+from query_checks import check
+from support import engine_of, values
+
+from formulacl.engine import placement
+from formulacl.sheet.address import Rect
+
+ROWS = 400
+PLACE = f"E1:E{ROWS}"
+STRETCHES = ["A$1:A1", "A$5:A70", f"A1:A${ROWS}", "A1:A90", "$A$1:$A$340", "$A$1:$B$330", "$B:$B", "C$1:C9"]
+ORDERED = [
+    "MEDIAN({})",
+    "LARGE({},D1)+SMALL({},D1)",
+    "PERCENTILE({},D1/9)",
+    "QUARTILE.EXC({},D1)",
+    "PERCENTRANK({},B1)",
+    "RANK({1},{0},D1>3)+RANK.AVG({1},{0})",
+]
+
+
+@pytest.fixture(params=["opencl", "host"])
+def device(request, monkeypatch):
+    monkeypatch.setattr(placement, "_COMPILED_CELLS", 2)
+    return request.param
+
+
+def columns(seed):
+    generator = np.random.default_rng(seed)
+    return {
+        "A1": mixed(seed, ROWS),
+        "B1": generator.integers(-20, 20, ROWS - 30).astype(float).tolist(),
+        "C40": mixed(seed + 1, ROWS),
+        "D1:D399": "=IF(MOD(ROW(),37),MOD(ROW(),11),1/0)",
+    }
+
+
+@pytest.mark.parametrize("stretch", STRETCHES)
+@pytest.mark.parametrize("formula", ORDERED)
+def test_order_statistics(device, formula, stretch):
+    formula = formula.replace("{}", "{0}").format(stretch, "B1")
+    report = check(engine_of(columns(1) | {PLACE: f"={formula}"}, device=device), PLACE, formula)
+    assert device == "host" or report.host_cells == 0
+
+
+@pytest.mark.parametrize(
+    "ranges", ["A$1:A1,B$1:B1", "B$2:B9,C$1:C8", "C$1:C3,A$1:A3", "A$1:A2,B$1:B3", "A$9:A1,B$9:B1"]
+)
+@pytest.mark.parametrize("formula", ["CORREL({})+COVARIANCE.S({})", "FORECAST(D1,{})", "STEYX({})"])
+def test_pairs_that_grow(device, formula, ranges):
+    formula = formula.replace("{}", ranges)
+    check(engine_of(columns(2) | {PLACE: f"={formula}"}, device=device), PLACE, formula, exact=False)
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "SUMPRODUCT(A$1:A1,B$1:B1)/SUM(B$1:B1)",
+        "SUMPRODUCT((B$1:B2>0)*B$1:B2/7)",
+        "SUMPRODUCT(C$1:C2*B$1:B2)",
+        "SUMPRODUCT(MAX(ABS(B$1:B1)))",
+        "SUMPRODUCT(B$1:B1,B$1:B2)",
+        "MAX(0,SUM(B$1:B1))",
+    ],
+)
+def test_arrays_that_grow(device, formula):
+    check(engine_of(columns(3) | {PLACE: f"={formula}"}, device=device), PLACE, formula)
+
+
+@pytest.mark.parametrize("formula", ["MEDIAN($A1:A1)", "SLOPE($A1:B1,$A2:B2)", "RANK(A1,$A1:A1)"])
+def test_filled_to_the_right(device, formula):
+    cells = {"A1": [mixed(4), mixed(5)], "A3:IA3": f"={formula}"}
+    check(engine_of(cells, device=device), "A3:IA3", formula, exact=False)
+
+
+def test_an_edit_reaches_the_tables(device):
+    engine = engine_of(columns(6) | {PLACE: "=MEDIAN(B$1:B1)+SMALL($B:$B,D1)"}, device=device)
+    engine.calculate()
+    engine.set_values(0, Rect.parse("B2:B200"), engine.book.strings.box(-99.0))
+    check(engine, PLACE, "MEDIAN(B$1:B1)+SMALL($B:$B,D1)")
+
+
+def test_so_many_rows_that_only_a_table_keeps_them_in_a_kernel():
+    rows, generator = 30_000, np.random.default_rng(7)
+    xs = 1e9 + generator.normal(size=rows)
+    ys = xs * 3 + generator.normal(size=rows)
+    formulas = {
+        "C": ("MEDIAN(A$1:A3)", lambda stop: np.median(xs[:stop])),
+        "D": ("PERCENTILE(B$1:B3,0.05)", lambda stop: np.percentile(ys[:stop], 5)),
+        "E": ("SLOPE(B$1:B3,A$1:A3)", lambda stop: scipy.stats.linregress(xs[:stop], ys[:stop]).slope),
+        "F": ("SUMPRODUCT(A$1:A3,B$1:B3)", lambda stop: xs[:stop] @ ys[:stop]),
+        "G": ("RANK(A3,A$1:A3,1)", lambda stop: scipy.stats.rankdata(xs[:stop], "min")[-1]),
+    }
+    cells = {f"{column}3:{column}{rows}": f"={formula}" for column, (formula, _) in formulas.items()}
+    engine = engine_of({"A1": xs.tolist(), "B1": ys.tolist(), **cells}, device="opencl")
+    assert engine.calculate().host_cells == 0
+    for column, (_, expected) in formulas.items():
+        for stop in (3, 4, 4097, rows):
+            assert values(engine, f"{column}{stop}") == pytest.approx(expected(stop), 1e-11)
