@@ -13,7 +13,6 @@ from formulacl.device.discovery import Device
 from formulacl.device.driver import cl, has_forked, reporting
 from formulacl.device.profile import Profile
 from formulacl.device.queues import Queue, over_array
-from formulacl.device.staging import Staging
 from formulacl.sheet.column import Buffer
 
 
@@ -41,7 +40,6 @@ class Memory:
         self.budget = 2**63 if in_place else device.memory * 4 // 5
         self.lock = threading.RLock()
         self._mirrors: weakref.WeakKeyDictionary[Buffer, Mirror] = weakref.WeakKeyDictionary()
-        self._staging = Staging()
         self._clock = itertools.count(1)
         self._allocated = 0  # at least what the mirrors hold, since dead ones go unnoticed
         _memories.add(self)
@@ -100,7 +98,7 @@ class Memory:
             if mirror.event:
                 mirror.event.wait()
             with self._profile.timing("transfer", "to the host"):
-                self._staging.to_host(mirror.queue, buffer.array, mirror.handle)
+                cl.enqueue_copy(mirror.queue, buffer.array, mirror.handle)
             buffer.fetch = None
 
     def _upload(
@@ -118,7 +116,9 @@ class Memory:
         for start, stop in ((0, skipped.start), (skipped.stop, len(array))):
             if start < stop:
                 queue.handle.finish()  # the copy would wait anyway, and count that as its own time
-                copy = partial(self._staging.to_device, queue.handle, mirror.handle, array[start:stop], start)
+                copy = partial(
+                    cl.enqueue_copy, queue.handle, mirror.handle, array[start:stop], dst_offset=8 * start
+                )
                 with self._profile.timing("transfer", "to the device"):
                     try:
                         copy()

@@ -12,7 +12,6 @@ from kernel_programs import load, numbers_in, reals, scaling, store, variant
 from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Flag, Type
 from formulacl.device.choose import open_device
-from formulacl.device.staging import PIECE
 from formulacl.errors import DeviceError, InputError
 from formulacl.host.columns import NumpyExecutor
 from formulacl.sheet.column import Column, Span
@@ -45,15 +44,6 @@ def test_results_stay_on_the_device_until_the_host_asks(resident):
     doubled(resident, last)
     assert transfers(resident) == {"to the device": 1, "to the host": 1}
     assert resident.transfer_seconds > 0
-
-
-@pytest.mark.parametrize("length", [PIECE + 1, 2 * PIECE, 5 * PIECE + 3])
-def test_long_columns_travel_in_pieces(resident, length):
-    numbers = np.arange(float(length))
-    source, target = reals(numbers), reals(-np.arange(2.0 * length + 7))
-    resident.run(DOUBLE, [source, Span(target.buffer, 7, length)], [], length)
-    expected = np.concatenate([-np.arange(7), 2 * numbers, -np.arange(length + 7, 2 * length + 7)])
-    assert (numbers_in(target) == expected).all()
 
 
 def test_a_write_on_the_host_reaches_the_device(resident):
