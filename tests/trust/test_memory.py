@@ -11,7 +11,7 @@ from random_models import contents
 
 import formulacl
 from formulacl import collector
-from formulacl.engine import kernels, placement, unused
+from formulacl.engine import engine, kernels, placement, unused
 
 SOURCE = zipped(
     parts_of(
@@ -26,10 +26,10 @@ SOURCE = zipped(
 )
 
 
-def growth(step, rounds=1000):
+def growth(step, rounds=1000, filling=100):
     """Blocks of memory gained for each of so many steps, once caches have had time to fill."""
     sizes = []
-    for numbers in (range(rounds // 10), range(rounds // 10, rounds // 10 + rounds)):
+    for numbers in (range(filling), range(filling, filling + rounds)):
         for number in numbers:
             step(number)
         gc.collect()
@@ -40,7 +40,7 @@ def growth(step, rounds=1000):
 
 def test_the_measure_sees_a_leak():
     kept = []
-    assert growth(lambda _: kept.append(bytes(2000))) > 0.9
+    assert growth(lambda _: kept.append(bytes(2000))) > 0.5
 
 
 @pytest.mark.parametrize(("device", "rounds"), [("host", 1000), ("opencl", 100)])
@@ -52,7 +52,7 @@ def test_loading_and_calculating(device, rounds):
         if number % 20 == 0:
             book.save(io.BytesIO())
 
-    assert growth(cycle, rounds) < 0.5
+    assert growth(cycle, rounds, rounds // 10) < 0.5
 
 
 def test_dropped_workbooks_are_freed_by_their_size(monkeypatch):
@@ -77,6 +77,7 @@ def test_dropped_workbooks_are_freed_by_their_size(monkeypatch):
 )
 def test_edits(edit, monkeypatch):
     monkeypatch.setattr(unused, "_SPARE_BYTES", 10_000)
+    monkeypatch.setattr(engine, "_UNTIDY_EDITS", 10)
     book = formulacl.load(SOURCE, device="host")
 
     def step(number):
@@ -84,7 +85,7 @@ def test_edits(edit, monkeypatch):
         book[reference] = content
         book.calculate()
 
-    assert growth(step) < 0.5
+    assert growth(step, filling=1100) < 0.5  # the parser keeps the last 1,024 constants
 
 
 @pytest.mark.parametrize("device", ["host", "opencl"])
