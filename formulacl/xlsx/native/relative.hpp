@@ -163,6 +163,9 @@ class RelativeForm {
         bool before_sheet = second && at(second_end) == '!';
         if (address.is_cell()) {
             if (before_sheet || at(skip_spaces(end)) == '(') doubtful_ = true;
+            // Unless it trims a plain range, a dot makes this the start of a name.
+            if (next == '.' && (!parse_address(between(second, second_end)).is_cell() || at(second_end) == '.'))
+                doubtful_ = true;
             add_address(begin, end, address);
             return end;
         }
@@ -173,7 +176,7 @@ class RelativeForm {
         if (before_sheet) return end;
         Address last = parse_address(between(second, second_end));
         bool alike = (last.row < 0) == (address.row < 0) && (last.column < 0) == (address.column < 0);
-        if (!alike || at(second_end) == '(' || at(second_end) == '[') {
+        if (!alike || string_view("([.").find(at(second_end)) != word.npos) {
             doubtful_ = true;
             return end;
         }
