@@ -8,10 +8,11 @@ from typing import BinaryIO, NamedTuple, cast
 
 from isal import isal_zlib
 
-from formulacl.xlsx.archive import RAW_DEFLATE, Archive
+from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.threads import map_ahead
 
 _LEVEL = 1
+_WINDOW_BITS = 12  # rows repeat their neighbours, so this is quicker than 15, and packs as well
 _LAST_BLOCK = b"\x03\x00"  # an empty final block of a deflate stream
 
 
@@ -42,7 +43,7 @@ def pack(name: str, chunks: Iterable[bytes | memoryview], *, on_threads: bool = 
 
 def _deflate(chunk: bytes | memoryview) -> bytes:
     """Blocks that end on a byte and refer to nothing before them, so that they join into one stream."""
-    deflater = isal_zlib.compressobj(_LEVEL, wbits=RAW_DEFLATE)
+    deflater = isal_zlib.compressobj(_LEVEL, wbits=-_WINDOW_BITS)
     return deflater.compress(chunk) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
 
 
