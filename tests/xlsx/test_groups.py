@@ -62,6 +62,7 @@ def test_shared_text_need_not_come_first():
         ("1E5", "1E6", False),
         ("_xlfn.DAYS360(a9,B99)", "_xlfn.DAYS360(A10,B100)", True),
         ("SUM(A1.:.B2)", "SUM(A2.:.B3)", True),
+        ("\x7fA1", "\x7fA2", False),
         ("A1.:last", "A2.:last", False),
         ("A1.:B1.:C1", "A2.:B2.:C2", False),
         ("1:2.:3", "2:3.:3", False),

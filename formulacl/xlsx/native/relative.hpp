@@ -98,7 +98,7 @@ class RelativeForm {
     bool is_word_byte(const char* p) const {
         char c = *p;
         if (c == '.') return at(p + 1) != ':';  // `.:` is a range operator that trims
-        return is_letter(c) || is_digit(c) || uint8_t(c) >= 0x80 || c == '$' || c == '_' || c == '\\' ||
+        return is_letter(c) || is_digit(c) || uint8_t(c) >= 0x7F || c == '$' || c == '_' || c == '\\' ||
                c == '?';
     }
 
