@@ -38,6 +38,8 @@ def main() -> int:
     gc.set_threshold(200_000, 20, 20)
     # NumPy's BLAS threads would spin for a tenth of a second at the start, on cores that have work to do.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
+    # Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh pages.
+    bytes(24 << 20)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run_command(sys.argv[1:])
