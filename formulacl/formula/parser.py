@@ -185,6 +185,8 @@ class _Parser:
     def primary(self) -> Node:
         _, symbol, sheet, area, literal, word, brackets, _ = self.tokens[self.place]
         if sheet == "#REF!":
+            if literal[:1] == "#" and literal.upper() not in ERROR_CODES:
+                raise self.fault()
             self.place += 1
             return Literal(CellError.REF)
         if area:

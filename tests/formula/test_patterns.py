@@ -73,3 +73,9 @@ def test_only_so_many_patterns_are_kept(known, parsed, monkeypatch):
         parsed.clear()
         known.tree(Formula(f"{name}+1", 0, 0))
     assert parsed == [Formula("a+1", 0, 0)]
+
+
+def test_the_end_of_an_error_is_no_hole(known):
+    for row in range(1, 4):
+        with pytest.raises(FormulaSyntaxError):
+            known.tree(Formula(f"#REF!#N/A{row}", row, 0))
