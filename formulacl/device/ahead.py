@@ -14,10 +14,10 @@ from contextlib import suppress
 
 from formulacl.compiler.ir import Program
 from formulacl.device import admission, opening
+from formulacl.device.batches import in_batches
 from formulacl.device.builds import Builds, built_ahead
 from formulacl.device.discovery import devices
 from formulacl.device.driver import cl
-from formulacl.device.environment import in_batches
 
 
 def build_ahead(programs: Callable[[], Iterable[tuple[Program, int]]]) -> None:

@@ -14,6 +14,7 @@ from formulacl.compiler.ir import Flag, Program
 from formulacl.compiler.opencl.bytecode import interpreter_kernel
 from formulacl.compiler.opencl.source import Kernel, library_file, summarise_kernel
 from formulacl.device import quirks
+from formulacl.device.batches import in_batches
 from formulacl.device.builds import Builds, Loaded, built_ahead
 from formulacl.device.chunks import chunk_lanes, chunks
 from formulacl.device.driver import cl, has_forked, reporting
@@ -30,19 +31,6 @@ if TYPE_CHECKING:
     from pyopencl.array import Array
 
 _BATCH = 12  # each kernel's cache entry holds the binary of its whole batch
-
-
-def in_batches(programs: Iterable[Program | tuple[Program, int]], width: int) -> list[list[Kernel]]:
-    """The programs' kernels, with those together that can share a build."""
-    batches: dict[object, dict[Kernel, None]] = {}
-    for item in programs:
-        program, lanes = item if isinstance(item, tuple) else (item, None)
-        operations = prepared(program).operations
-        single = lanes == 1 or (lanes is None and not operations & {"lane", "load"})
-        kernel = prepared(program).kernel(1 if single else width)
-        # Hand-written helpers of two plugins might have the same name.
-        batches.setdefault(kernel if "native" in operations else kernel.width, {})[kernel] = None
-    return [list(batch) for batch in batches.values()]
 
 
 class Environment:
@@ -91,7 +79,7 @@ class Environment:
         if lanes <= 0:
             return Flag(0)
         with reporting(self.name), self._queue() as queue:
-            kernel = prepared(program).kernel(self._width_for(lanes))
+            kernel = prepared(program).kernel(1 if lanes == 1 or prepared(program).is_narrow else self.width)
             own = self._find(kernel)
             if own is None and once and "native" not in prepared(program).operations:
                 kernel = interpreter_kernel(self.width)
@@ -182,9 +170,6 @@ class Environment:
             self.finish()
             self._idle = [queue for queue in self._idle if queue.handle is self._callers_queue]
         self.is_open = False
-
-    def _width_for(self, lanes: int | None) -> int:
-        return 1 if lanes == 1 else self.width
 
     @contextmanager
     def _queue(self) -> Iterator[Queue]:

@@ -15,12 +15,14 @@ class Prepared:
         self._program = weakref.proxy(program)
         self.operations: set[str] = set()
         self.indexed: set[int] = set()  # the slots that a lane may touch anywhere
-        self.note = ""
+        self.note, self.size = "", 0
+        self.is_narrow = False  # it runs without vectors, however many lanes it has
         self.written = program.written
         # The slots that every lane writes and nothing reads, with their offsets.
         stores = (node for node in program.body if node.op == "store" and node.args[0].op == "const")
         self.filled: dict[int, int] = {node.attribute: int(node.args[0].constant) for node in stores}
         for node in nodes(program.body):
+            self.size += 1
             self.operations.add(node.op)
             if node.op in ("gather", "scatter", "search"):
                 self.indexed.add(node.attribute)
