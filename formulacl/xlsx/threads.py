@@ -20,7 +20,7 @@ _MOST_WORKERS = 4
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """`map` on threads, never more than a few items ahead of the caller, who keeps a core."""
-    workers = workers or max(1, min(_MOST_WORKERS, (os.cpu_count() or 1) - 1))
+    workers = workers or max(1, min(_MOST_WORKERS, _usable_cores() - 1))
     results: deque[Callable[[], R]] = deque()
     pool, refused = None, False
     try:
@@ -41,6 +41,10 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], workers: int | Non
         if pool:
             # The collector may close an abandoned iterator on any thread, so this must not join one.
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _new_pool(workers: int) -> Executor:
