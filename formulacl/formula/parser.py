@@ -223,11 +223,11 @@ class _Parser:
 
     def word(self, sheet: str, word: str) -> Node:
         first, last = read_sheets(sheet) if sheet else (None, None)
-        if last or word[0] in ".?":
+        name = without_prefixes(word).upper()
+        if last or name[:1] in ".?0123456789":
             raise self.fault()
         self.place += 1
         space, symbol = self.tokens[self.place][:2]
-        name = without_prefixes(word).upper()
         # `SUM (A1)` is a call, but `Sales (A:A)` is an intersection.
         if symbol == "(" and (not space or name in FUNCTION_PREFIXES):
             if first or (word[0] == "_" and word.lower().startswith(PARAMETER)):

@@ -142,6 +142,7 @@ def test_copies_of_a_formula_share_one_tree():
         ("1e999", "too large"),
         ("#WHAT!", "character 1"),
         ("T[[#Nope],[a]]", "malformed table reference"),
+        ("_xlfn.23L(1)", "unexpected '_xlfn.23L'"),
         ("T[[a],[b]]", "malformed table reference"),
         ("(" * 200 + "1" + ")" * 200, "nested more than"),
         ("-" * 200 + "1", "nested more than"),
