@@ -42,7 +42,8 @@ def check(data):
     text = data[:300].decode(errors="ignore")
     formula = Formula(text, 4, 4)
     if (tree := tree_of(formula)) is not None:
-        assert parse(Formula(print_tree(tree, 4, 4), 4, 4)) == tree, text
+        stored = "_xleta." in text.lower()  # without its prefix, a function as a value reads as a name
+        assert parse(Formula(print_tree(tree, 4, 4, stored=stored), 4, 4)) == tree, text
     if "\0" in text or "\r" in text or "_x" in text.replace("_xl", ""):  # XML would spell these otherwise
         return
     counted = text.translate(str.maketrans("012345678", "123456789"))

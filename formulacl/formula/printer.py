@@ -95,6 +95,8 @@ class _Printer:
 
     def text(self, node: Node, least: int) -> str:
         """In parentheses, if the node binds more loosely than `least`."""
+        if least > _SIGN and self.shorthand(node) == "SINGLE":
+            return f"SINGLE({self.listed(node.children)})"
         text = self.operation(node) if isinstance(node, Operation) else self.atom(node)
         return text if self.binding(node) >= least else f"({text})"
 

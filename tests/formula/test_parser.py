@@ -236,3 +236,8 @@ def test_any_text_parses_or_is_refused():
         parsed += 1
         assert tree(print_tree(node)) == node, text
     assert parsed > 500
+
+
+@pytest.mark.parametrize("text", ["SINGLE(x) y", "A1:SINGLE(x)"])
+def test_an_intersection_that_a_sign_would_not_hold_is_spelled_out(text):
+    assert print_tree(parse(Formula(text, 0, 0))) == text
