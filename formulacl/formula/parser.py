@@ -230,7 +230,7 @@ class _Parser:
         space, symbol = self.tokens[self.place][:2]
         # `SUM (A1)` is a call, but `Sales (A:A)` is an intersection.
         if symbol == "(" and (not space or name in FUNCTION_PREFIXES):
-            if first or (word[0] == "_" and word.lower().startswith(PARAMETER)):
+            if first or (word[0] == "_" and PARAMETER in word.lower()):
                 return Invoke(Name(word, first), self.arguments())
             return Call(name, self.arguments())
         if word.lower().startswith(FUNCTION_VALUE):
