@@ -41,7 +41,8 @@ def check_groups(texts):
 def check(data):
     text = data[:300].decode(errors="ignore")
     formula = Formula(text, 4, 4)
-    if (tree := tree_of(formula)) is not None:
+    # So many `#` are printed as calls, which may nest past the limit.
+    if text.count("#") < 50 and (tree := tree_of(formula)) is not None:
         stored = "_xleta." in text.lower()  # without its prefix, a function as a value reads as a name
         assert parse(Formula(print_tree(tree, 4, 4, stored=stored), 4, 4)) == tree, text
     if "\0" in text or "\r" in text or "_x" in text.replace("_xl", ""):  # XML would spell these otherwise

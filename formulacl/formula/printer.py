@@ -65,8 +65,10 @@ def _sheet_prefix(first: str | None, last: str | None = None) -> str:
 
 def _kept_apart(before: str, piece: str) -> str:
     """The span between the names `Tax` and `Vat` needs its space: `Tax:Vat` is a range of columns."""
-    fuses = piece[0] == ":" and len(tokenize(before + piece)) < len(tokenize(f"{before} {piece}"))
-    return f" {piece}" if fuses else piece
+    if piece[0] != ":":
+        return piece
+    joined, apart = ([token[1:] for token in tokenize(before + space + piece)] for space in ("", " "))
+    return piece if joined == apart else f" {piece}"
 
 
 class _Printer:
