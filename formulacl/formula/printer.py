@@ -95,10 +95,13 @@ class _Printer:
             return node.name
         return None
 
+    def in_full(self, node: Node) -> str:
+        return f"{self.shorthand(node)}({self.listed(node.children)})"
+
     def text(self, node: Node, least: int) -> str:
         """In parentheses, if the node binds more loosely than `least`."""
         if least > _SIGN and self.shorthand(node) == "SINGLE":
-            return f"SINGLE({self.listed(node.children)})"
+            return self.in_full(node)
         text = self.operation(node) if isinstance(node, Operation) else self.atom(node)
         return text if self.binding(node) >= least else f"({text})"
 
@@ -147,7 +150,8 @@ class _Printer:
             case nodes.FunctionName(name):
                 return FUNCTION_VALUE + name if self.stored else name
             case nodes.Invoke(callee, arguments):
-                return f"{self.text(callee, _ATOM)}({self.listed(arguments)})"
+                called = self.in_full(callee) if self.shorthand(callee) else self.text(callee, _ATOM)
+                return f"{called}({self.listed(arguments)})"
             case nodes.Call(name, arguments):
                 listed = self.listed(arguments)
                 if self.shorthand(node):

@@ -238,6 +238,8 @@ def test_any_text_parses_or_is_refused():
     assert parsed > 500
 
 
-@pytest.mark.parametrize("text", ["SINGLE(x) y", "A1:SINGLE(x)", "J2 :A2:M2", "_xleta._xlpm.()"])
+@pytest.mark.parametrize(
+    "text", ["SINGLE(x) y", "A1:SINGLE(x)", "J2 :A2:M2", "ANCHORARRAY(x)()", "_xleta._xlpm.()"]
+)
 def test_what_has_no_shorter_spelling_prints_as_it_was_written(text):
     assert print_tree(parse(Formula(text, 0, 0))) == text
