@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from formulacl.functions.core.pooled import BLOCK, Numbers
+from formulacl.functions.core.pooled import Numbers, running_totals
 from formulacl.sheet.values import BLANK, ERROR, Boxes, Floats
 
 Places = NDArray[np.intp]
@@ -78,7 +78,7 @@ class Scan:
             tails = fold.accumulate(blocks[:, ::-1], axis=1)[:, ::-1]
             found = fold(tails.ravel()[self._starts], heads.ravel()[self._stops - 1])
         elif fold is np.add:
-            found = _running_totals(numbers)[self._stops - 1]
+            found = running_totals(numbers)[self._stops - 1]
         else:
             found = fold.accumulate(numbers)[self._stops - 1]
         return found
@@ -101,31 +101,6 @@ class Scan:
         between = gap * gap * (head * tail / np.maximum(head + tail, 1.0))
         found: Floats = tail_squares + np.where(self._starts % length == 0, 0.0, head_squares + between)
         return found
-
-
-def running_moments_of_pairs(ys: Floats, xs: Floats, counts: NDArray[np.bool_]) -> list[Floats]:
-    """Up to each place, of the pairs that count: their number, two means, and Welford's yy, xx and xy."""
-    with np.errstate(all="ignore"):
-        ys, xs = ys[counts], xs[counts]
-        size = np.arange(1.0, len(ys) + 1)
-        dy, dx = (_from_the_mean_before(numbers - numbers[:1], size) for numbers in (ys, xs))
-        weights = (size - 1) / size
-        means = _running_totals(ys) / size, _running_totals(xs) / size
-        products = (_running_totals(one * other * weights) for one, other in ((dy, dy), (dx, dx), (dx, dy)))
-        places = counts.cumsum()
-        return [np.append(0.0, moment)[places] for moment in (size, *means, *products)]
-
-
-def _from_the_mean_before(numbers: Floats, size: Floats) -> Floats:
-    distances: Floats = numbers - np.append(0.0, _running_totals(numbers) / size)[:-1]
-    return distances
-
-
-def _running_totals(numbers: Floats) -> Floats:
-    """In the order of `blocked_total`."""
-    running = _in_blocks(numbers, BLOCK, 0.0).cumsum(axis=1)
-    running[1:] += running[:-1, -1].cumsum()[:, None]
-    return running.ravel()[: len(numbers)]
 
 
 def _in_blocks(numbers: Floats, length: int, padding: float) -> Floats:

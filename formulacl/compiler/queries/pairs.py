@@ -14,13 +14,32 @@ from formulacl.compiler.queries.arguments import Source, stretch
 from formulacl.compiler.queries.tables import Table
 from formulacl.compiler.symbolic import StandIn
 from formulacl.formula.nodes import Area, Call
+from formulacl.functions.core.indexes import Mask
+from formulacl.functions.core.pooled import running_totals
 from formulacl.functions.statistics.paired import Moments, moments_of
-from formulacl.host.scans import running_moments_of_pairs
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, ERROR, CellError
+from formulacl.sheet.values import BLANK, ERROR, CellError, Floats
 
 if TYPE_CHECKING:
     from formulacl.compiler.lowering.expressions import Lowering
+
+
+def _running_moments(ys: Floats, xs: Floats, counts: Mask) -> list[Floats]:
+    """Up to each place, of the pairs that count: their number, two means, and Welford's yy, xx and xy."""
+    with np.errstate(all="ignore"):
+        ys, xs = ys[counts], xs[counts]
+        size = np.arange(1.0, len(ys) + 1)
+        dy, dx = (_from_the_mean_before(numbers - numbers[:1], size) for numbers in (ys, xs))
+        weights = (size - 1) / size
+        means = running_totals(ys) / size, running_totals(xs) / size
+        products = (running_totals(one * other * weights) for one, other in ((dy, dy), (dx, dx), (dx, dy)))
+        places = counts.cumsum()
+        return [np.append(0.0, moment)[places] for moment in (size, *means, *products)]
+
+
+def _from_the_mean_before(numbers: Floats, size: Floats) -> Floats:
+    distances: Floats = numbers - np.append(0.0, running_totals(numbers) / size)[:-1]
+    return distances
 
 
 def _scanned(site: Site, areas: list[Area]) -> list[Span]:
@@ -32,7 +51,7 @@ def _scanned(site: Site, areas: list[Area]) -> list[Span]:
     errors = np.where(ys >= ERROR, ys, np.where(xs >= ERROR, xs, 0))
     first = (errors != 0).argmax()
     errors[first:] = errors[first]
-    moments = running_moments_of_pairs(ys.view(np.float64), xs.view(np.float64), (ys < BLANK) & (xs < BLANK))
+    moments = _running_moments(ys.view(np.float64), xs.view(np.float64), (ys < BLANK) & (xs < BLANK))
     return [Span.of(errors), *(Span.of(moment.view(np.int64)) for moment in moments)]
 
 

@@ -24,6 +24,13 @@ def blocked_total(numbers: Floats) -> float:
     return total
 
 
+def running_totals(numbers: Floats) -> Floats:
+    """The `blocked_total` up to each number."""
+    running = np.pad(numbers, (0, -len(numbers) % BLOCK)).reshape(-1, BLOCK).cumsum(axis=1)
+    running[1:] += running[:-1, -1].cumsum()[:, None]
+    return running.ravel()[: len(numbers)]
+
+
 class Numbers:
     """Numbers in ranges, and whatever a direct argument coerces to. The first error is raised.
 
