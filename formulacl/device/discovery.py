@@ -7,6 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from formulacl.compiler.opencl.source import WIDTHS, digest
+from formulacl.device import quirks
 from formulacl.device.driver import cl, platforms
 
 
@@ -28,7 +29,7 @@ class Device(NamedTuple):
     def identity(self) -> str:
         """Equal for devices that can share binaries, a verdict and a score."""
         names = self.name, self.platform, self.platform_version, self.version, self.driver
-        return digest([*names, build_options()])
+        return digest([*names, str(self.width), build_options()])
 
 
 def build_options() -> str:
@@ -39,7 +40,7 @@ def describe(handle: cl.Device) -> Device:
     kinds = {cl.device_type.CPU: "cpu", cl.device_type.GPU: "gpu"}
     type = next((name for bit, name in kinds.items() if handle.type & bit), "accelerator")
     preferred = handle.preferred_vector_width_double
-    return Device(
+    device = Device(
         handle,
         name=handle.name.strip(),
         type=type,
@@ -54,6 +55,7 @@ def describe(handle: cl.Device) -> Device:
         # Intel's CPU driver prefers 1, and makes its own vectors only across a work-group.
         width=_width(max(preferred, handle.native_vector_width_double)) if type == "cpu" else 1,
     )
+    return device._replace(width=min(device.width, 4)) if quirks.aborts_on_wide_vectors(device) else device
 
 
 def _width(lanes: int) -> int:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import shutil
+from typing import TYPE_CHECKING
 
-from formulacl.device.discovery import Device
+if TYPE_CHECKING:
+    from formulacl.device.discovery import Device
 
 OTHER_POCL = (
     "install your system's PoCL (such as `apt install pocl-opencl-icd`) or conda-forge's `pocl`, "
@@ -24,6 +26,11 @@ def works_in_host_memory(device: Device) -> bool:
 def has_old_llvm(device: Device) -> bool:
     """The PoCL that pip installs cannot compile for processors that LLVM 14 does not know, such as Zen 5."""
     return is_pocl_cpu(device) and "LLVM 14." in device.platform_version
+
+
+def aborts_on_wide_vectors(device: Device) -> bool:
+    """LLVM 14 takes Zen 4 for Zen 3. PoCL sees its AVX-512, and links 8-lane maths that LLVM cannot emit."""
+    return is_pocl_cpu(device) and device.version.endswith("-znver3")
 
 
 def lacks_linker(device: Device) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pyopencl as cl
 import pytest
@@ -126,6 +127,19 @@ def test_known_obstacles_are_named(self_test, environment, monkeypatch):
     assert "conda-forge" in admission.objection(embedded)
     monkeypatch.setattr(quirks.shutil, "which", lambda name: None)
     assert "`ld`" in admission.objection(embedded)
+
+
+@pytest.mark.parametrize(("target", "width"), [("znver3", 4), ("skylake-avx512", 8)])
+def test_vectors_are_no_wider_than_the_compilers_target_has(target, width):
+    handle = Mock(type=cl.device_type.CPU, preferred_vector_width_double=8, native_vector_width_double=8)
+    handle.version = f"OpenCL 3.0 PoCL HSTR: pthread-x86_64-unknown-linux-gnu-{target}"
+    handle.platform.name = "Portable Computing Language"
+    handle.platform.version, handle.extensions = "OpenCL 3.0 PoCL", "cl_khr_fp64"
+    assert discovery.describe(handle).width == width
+
+
+def test_a_verdict_holds_for_one_width(environment):
+    assert environment.device._replace(width=2).identity != environment.device._replace(width=4).identity
 
 
 def test_a_device_stays_disabled_until_it_is_enabled(self_test, capsys):

@@ -9,6 +9,7 @@ from formulacl.compiler.builder import Builder
 from formulacl.compiler.ir import Native, Type
 from formulacl.compiler.opencl import render
 from formulacl.compiler.opencl.source import library_file
+from formulacl.device import quirks
 from formulacl.functions.core import pooled
 from formulacl.host.columns import NumpyExecutor
 from formulacl.sheet import values
@@ -20,6 +21,8 @@ from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT
     ("width", "seeds"), [(1, range(6)), (2, [6]), (4, [7, 8]), (8, range(9, 15)), (16, [15])]
 )
 def test_random_programs_in_their_own_kernels(environment, width, seeds):
+    if width > 4 and quirks.aborts_on_wide_vectors(environment.device):
+        pytest.skip("this driver has no vectors so wide")
     executor = variant(environment, width=width)
     programs = list(map(random_program, seeds))
     executor.prepare(programs)
