@@ -54,6 +54,8 @@ class Calculation:
             if dynamic or stale.order is Order.CYCLE:
                 if not suspended:
                     self.demand.suspend(stale.parts)
+                if stale.may_prove_regular and engine.placement.executor(stale, size):
+                    on_device = self._run_regular(stale)
                 self.demand.settle(stale.parts, stale.order is Order.CYCLE)
             else:
                 on_device = min(size, self._run_step(planned, stale, size))
@@ -84,6 +86,13 @@ class Calculation:
         timing = StepTime(step_label(engine.book, step.parts), where, cells, seconds)
         self._report.steps.append(timing)
         engine.registry.hook.formulacl_step_finished(**timing._asdict())
+
+    def _run_regular(self, dynamic: Step) -> int:
+        """Run as programs those cells whose references turn out to be regular."""
+        steps = self._engine.kernels.regular_steps(dynamic)
+        return sum(
+            self._run_step(step, step, step.size) for step in steps if self.demand.is_ready(step.parts[0])
+        )
 
     def _run_step(self, planned: Step, stale: Step, size: int) -> int:
         """Gives the number of cells that a device calculated."""

@@ -10,6 +10,7 @@ from formulacl import limits
 from formulacl.engine.cells import Cells, smallest_part
 from formulacl.formula.nodes import Call, walk
 from formulacl.plan.planner import Plan
+from formulacl.plan.reads import covered
 from formulacl.plan.units import Part, Unit
 from formulacl.sheet.address import Rect
 from formulacl.sheet.sheet import Pending
@@ -45,6 +46,21 @@ class Demand:
         for unit, rect in parts:
             for wanted in self._pending_in(unit, rect):
                 self._calculate(wanted, parts if circular else ())
+
+    def is_ready(self, part: Part) -> bool:
+        """Whether all of it is pending, and nothing else that its text names."""
+        if self._count_pending(part.unit.sheet, part.rect) < part.size:
+            return False
+        for area in part.unit.analysis.reads:
+            rect = covered(area.corners, part.rect)
+            own = rect.overlap(part.rect) if area.sheet == part.unit.sheet else None
+            if self._count_pending(area.sheet, rect) > (self._count_pending(area.sheet, own) if own else 0):
+                return False
+        return True
+
+    def _count_pending(self, sheet: int, rect: Rect) -> int:
+        read, parts = self._book.sheets[sheet].read, self._plan.graph.overlapping(sheet, rect)
+        return sum(int((read(cells.overlap(rect) or cells) == PENDING).sum()) for _, cells in parts)
 
     def _is_pending(self, part: Part) -> bool:
         column = self._book.sheets[part.unit.sheet].columns[part.rect.left]

@@ -75,6 +75,10 @@ class Jobs:
             return "its cells refer to each other"
         if self._settings.precision_as_displayed:
             return "the workbook rounds each result as it is displayed"
+        if step.may_prove_regular:
+            return (
+                "it finds the cells that it reads only as it runs, and is compiled then if they are regular"
+            )
         if any(part.unit.analysis.dynamic for part in step.parts):
             return "it finds the cells that it reads only as it runs"
         return None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,6 +23,7 @@ from formulacl.sheet.values import PENDING, CellError, error_box
 
 if TYPE_CHECKING:
     from formulacl.device.environment import Environment
+    from formulacl.engine.regular import Run
 
 # Each kernel takes a driver most of a second to build, so small steps share one that interprets the IR.
 _LARGEST_STEPS = 8
@@ -37,6 +38,7 @@ class Kernels:
         self._supplier = Supplier(evaluator, functions)
         self._divider = Jobs(functions, self._book.settings)
         self._jobs: dict[int, list[Job]] = {}
+        self._regular: dict[Part, tuple[Run | None, Step | None]] = {}
         largest = heapq.nlargest(_LARGEST_STEPS, plan.steps, key=lambda step: step.size)
         self._largest = set(map(id, largest))
         self._own: set[Program] = set()
@@ -46,6 +48,21 @@ class Kernels:
         if id(planned) not in self._jobs:
             self._jobs[id(planned)] = self._divider.divide(planned)
         return self._jobs[id(planned)]
+
+    def regular_steps(self, dynamic: Step) -> Iterator[Step]:
+        """Steps with plain references, for the cells that they stand for at this moment."""
+        from formulacl.engine.regular import plain_step, regular_run
+
+        (part,), evaluator, functions = dynamic.parts, self._supplier.evaluator, self._supplier.functions
+        for strip in part.strips(dynamic.down):
+            run = regular_run(strip, dynamic.down, evaluator, functions)
+            known, step = self._regular.get(strip, (None, None))
+            if run != known:
+                self._jobs.pop(id(step), None)
+                step = run and plain_step(part.unit, run, dynamic.down, self._book, functions)
+                self._regular[strip] = run, step
+            if step:
+                yield step
 
     def has_own_kernel(self, planned: Step, launch: Launch) -> bool:
         large = id(planned) in self._largest and launch.step.parts[0].rect.size > 1

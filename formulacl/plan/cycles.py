@@ -22,13 +22,13 @@ def untangle(parts: Sequence[Part]) -> Iterator[Step]:
         strips = graph.members(component)
         if not graph.is_cyclic(component):
             yield from (Step([strip], down=runs_down(strip.rect)) for strip in strips)
-        elif sweep := _sweep(strips, down):
-            yield sweep
+        elif step := sweep(strips, down):
+            yield step
         else:
             yield from _cell_steps(strips)
 
 
-def _sweep(strips: list[Part], down: bool) -> Step | None:
+def sweep(strips: list[Part], down: bool) -> Step | None:
     if not all(strip.unit.filled and not strip.unit.analysis.problem for strip in strips):
         return None
     if any(strip.unit.analysis.dynamic for strip in strips):

@@ -32,6 +32,13 @@ class Step(NamedTuple):
         parts = self.parts
         return parts[0].size if len(parts) == 1 else sum(part.size for part in parts)
 
+    @property
+    def may_prove_regular(self) -> bool:
+        """Whether it is one filled formula, whose calculated references could all follow one rule."""
+        unit, rect = self.parts[0]
+        is_filled = self.order is Order.PARALLEL and unit.filled and rect.size > 1
+        return is_filled and unit.analysis.dynamic and not unit.analysis.problem
+
 
 def extent(rect: Rect, down: bool) -> tuple[int, int]:
     return (rect.top, rect.bottom) if down else (rect.left, rect.right)
