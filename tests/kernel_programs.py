@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from formulacl.compiler.ir import Type
+from formulacl.compiler.ir import Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.sheet.column import Span
 
@@ -16,15 +16,13 @@ def numbers_in(span):
 
 
 def load(b, slot, offset=0):
-    return b.op("as_real", b.value("load", Type.WORD, b.const(offset), attribute=slot))
+    return b.op(Op.AS_REAL, b.load(slot, b.const(offset)))
 
 
 def store(b, slot, value, offset=0):
     if value.type is Type.MASK:
         value = b.select(value, 1.0, 0.0)
-    b.statement(
-        "store", b.const(offset), value if value.type is Type.WORD else b.op("as_word", value), attribute=slot
-    )
+    b.store(slot, b.const(offset), value if value.type is Type.WORD else b.op(Op.AS_WORD, value))
 
 
 def scaling(factor):

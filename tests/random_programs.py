@@ -5,7 +5,7 @@ import random
 import numpy as np
 
 from formulacl.compiler import ir
-from formulacl.compiler.ir import Flag, Local, Type
+from formulacl.compiler.ir import Flag, Local, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, ERROR, LARGEST, LOGICAL, TEXT, CellError
@@ -20,17 +20,17 @@ class _Writer:
     def __init__(self, seed):
         self.random, self.b = random.Random(seed), Builder()
         b = self.b
-        self.lane = b.value("lane", Type.REAL)
-        boxes = [b.value("load", Type.WORD, b.const(offset), attribute=MIXED) for offset in (0, _MARGIN)]
-        scalars = [b.value("scalar", Type.WORD, attribute=slot) for slot in range(2)]
+        self.lane = b.lane()
+        boxes = [b.load(MIXED, b.const(offset)) for offset in (0, _MARGIN)]
+        scalars = [b.scalar(slot) for slot in range(2)]
         self.words = [*boxes, *scalars, b.word(-(2**63)), b.word(TEXT + 5)]
-        self.reals = [self.lane, b.value("length", Type.REAL, attribute=SORTED), b.op("to_real", scalars[0])]
-        self.reals += [b.select(b.lt(box, BLANK), b.op("as_real", box), 4.0) for box in boxes]
+        self.reals = [self.lane, b.length(SORTED), b.op(Op.TO_REAL, scalars[0])]
+        self.reals += [b.select(b.lt(box, BLANK), b.op(Op.AS_REAL, box), 4.0) for box in boxes]
         self.masks = [b.lt(boxes[0], BLANK), b.lt(*scalars)]
         self.totals = [b.variable(self.real()) for _ in range(2)]
         self.local = Local(4)
         for index in range(self.local.size):
-            b.statement("set_element", b.true, b.const(index), self.real(), attribute=self.local)
+            b.set_element(self.local, b.true, b.const(index), self.real())
 
     def real(self):
         if self.random.random() < 0.15:
@@ -40,37 +40,37 @@ class _Writer:
     def finite(self, limit=LARGEST):
         """The bits of a NaN are not defined."""
         value = self.real()
-        return self.b.select(self.b.le(self.b.op("fabs", value), limit), value, 2.0)
+        return self.b.select(self.b.le(self.b.op(Op.FABS, value), limit), value, 2.0)
 
     def index(self):
         b = self.b
         near = b.add(self.lane, self.random.randint(-3, 3))
-        return self.random.choice([near, b.op("floor", self.real()), b.const(self.random.randint(-1, 5))])
+        return self.random.choice([near, b.op(Op.FLOOR, self.real()), b.const(self.random.randint(-1, 5))])
 
     def value(self):
         b, pick = self.b, self.random.choice
         word, mask = (lambda: pick(self.words)), (lambda: pick(self.masks))
-        comparison = pick(sorted(ir.COMPARISONS))
+        comparison = pick([op for op in Op if op in ir.COMPARISONS])
         node = pick(
             [
-                lambda: b.op(pick(sorted(ir.CHEAP_UNARY)), self.real()),
-                lambda: b.op(pick(["add", "sub", "mul", "div"]), self.real(), self.real()),
-                lambda: b.op(pick(["copysign", "fmod", "mod", "floordiv"]), self.finite(), self.finite()),
+                lambda: b.op(
+                    pick([Op.CEIL, Op.FABS, Op.FLOOR, Op.NEG, Op.RINT, Op.SQRT, Op.TRUNC]), self.real()
+                ),
+                lambda: b.op(pick([Op.ADD, Op.SUB, Op.MUL, Op.DIV]), self.real(), self.real()),
+                lambda: b.op(pick([Op.COPYSIGN, Op.FMOD, Op.MOD, Op.FLOORDIV]), self.finite(), self.finite()),
                 lambda: b.op(comparison, self.real(), self.real()),
                 lambda: b.op(comparison, word(), word()),
-                lambda: b.op(pick(["add", "sub", "and", "or", "xor", "shl", "shr"]), word(), word()),
-                lambda: b.op(pick(["and", "or", "xor"]), mask(), b.negate(mask())),
+                lambda: b.op(pick([Op.ADD, Op.SUB, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.SHR]), word(), word()),
+                lambda: b.op(pick([Op.AND, Op.OR, Op.XOR]), mask(), b.negate(mask())),
                 lambda: b.select(
                     mask(), *self.random.choices(pick([self.reals, self.words, self.masks]), k=2)
                 ),
-                lambda: b.op(pick(["as_word", "to_word"]), self.finite(2.0**62)),
-                lambda: b.op("to_real", word()),
-                lambda: b.op("draw", word(), self.lane, b.const(1)),
-                lambda: b.value("gather", Type.WORD, self.index(), attribute=pick([MIXED, SORTED, EMPTY])),
-                lambda: b.value(
-                    "search", Type.REAL, word(), self.index(), self.index(), attribute=pick([SORTED, EMPTY])
-                ),
-                lambda: b.value("table", Type.REAL, self.index(), attribute=(1.5, -2.0, -np.inf, 8.0)),
+                lambda: b.op(pick([Op.AS_WORD, Op.TO_WORD]), self.finite(2.0**62)),
+                lambda: b.op(Op.TO_REAL, word()),
+                lambda: b.op(Op.DRAW, word(), self.lane, b.const(1)),
+                lambda: b.gather(pick([MIXED, SORTED, EMPTY]), self.index()),
+                lambda: b.search(pick([SORTED, EMPTY]), word(), self.index(), self.index()),
+                lambda: b.table((1.5, -2.0, -np.inf, 8.0), self.index()),
                 lambda: b.element(self.local, self.index()),
                 lambda: b.read(pick(self.totals)),
             ]
@@ -85,10 +85,10 @@ class _Writer:
             case 1:
                 b.flag(b.both(b.active, mask), self.random.choice(list(Flag)))
             case 2:
-                b.statement("set_element", b.active, self.index(), self.real(), attribute=self.local)
+                b.set_element(self.local, b.active, self.index(), self.real())
             case 3:
                 place = b.sub(b.mul(self.lane, 2.0), 3.0)
-                b.statement("scatter", b.active, place, self.random.choice(self.words), attribute=SCATTERED)
+                b.scatter(SCATTERED, b.active, place, self.random.choice(self.words))
             case _:
                 total = self.random.choice(self.totals)
                 b.write(total, b.add(b.mul(self.finite(1e9), 0.5), b.read(total)), b.active)
@@ -111,7 +111,7 @@ class _Writer:
                     entered, inner = b.active, self.scoped(depth)
                 self.reals.append(b.select(entered, inner, self.real()))
             elif roll < 0.11 and depth < 2:
-                rounds = b.op("fmod", self.finite(), 5.0)
+                rounds = b.op(Op.FMOD, self.finite(), 5.0)
                 b.repeat(lambda n, rounds=rounds: b.lt(n, rounds), lambda n: self.scoped(depth, n))
             else:
                 self.effect() if roll < 0.35 else self.value()
@@ -122,10 +122,10 @@ def random_program(seed):
     writer.block(0)
     b = writer.b
     reals = [*map(b.read, writer.totals), *writer.reals[-2:]]
-    results = [b.select(b.eq(real, real), b.op("as_word", real), ERROR + 6) for real in reals]
+    results = [b.select(b.eq(real, real), b.op(Op.AS_WORD, real), ERROR + 6) for real in reals]
     results += [writer.words[-1], b.select(writer.masks[-1], b.word(LOGICAL + 1), LOGICAL)]
     for slot, result in enumerate(results, RESULTS):
-        b.statement("store", b.const(1), b.select(b.active, result, b.read(b.error)), attribute=slot)
+        b.store(slot, b.const(1), b.select(b.active, result, b.read(b.error)))
     return b.finish(RESULTS + OUTPUTS, 2)
 
 

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.ir import Node, NotCompilable, Program, Type, nodes
+from formulacl.compiler.ir import Node, NotCompilable, Op, Program, Type, nodes
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers
@@ -22,7 +22,7 @@ from formulacl.sheet.values import LOGICAL, PENDING
 _RESULT, _POOLED_NUMBERS = 0, 1
 _MEASURES = ("count", "total", "least", "greatest", "last")
 # Python has these of its own, so a cell's last digit would change once its function was translated.
-_UNLIKE_PYTHON = frozenset({"lgamma", "tgamma", "hypot"})
+_UNLIKE_PYTHON = frozenset({Op.LGAMMA, Op.TGAMMA, Op.HYPOT})
 
 
 class LoweredCall(NamedTuple):
@@ -48,7 +48,7 @@ class _Pooled(SymbolicNumbers):
         self._b = b
 
     def _measure(self, name: str) -> Node:
-        return self._b.op("as_real", self._b.value("scalar", Type.WORD, attribute=_MEASURES.index(name)))
+        return self._b.op(Op.AS_REAL, self._b.scalar(_MEASURES.index(name)))
 
     def count(self) -> Node:
         return self._measure("count")
@@ -69,7 +69,7 @@ class _Pooled(SymbolicNumbers):
         b = self._b
 
         def item(index: Node) -> None:
-            visit(b.op("as_real", b.value("gather", Type.WORD, index, attribute=_POOLED_NUMBERS)))
+            visit(b.op(Op.AS_REAL, b.gather(_POOLED_NUMBERS, index)))
 
         b.repeat(lambda index: b.lt(index, self.count()), item)
 
@@ -88,7 +88,7 @@ class _Pooled(SymbolicNumbers):
 
     def squared_deviations(self) -> Node:
         b, count = self._b, self.count()
-        mean = b.op("div", self.total(), b.select(b.lt(count, 1.0), 1.0, count))
+        mean = b.op(Op.DIV, self.total(), b.select(b.lt(count, 1.0), 1.0, count))
         return self._folded(0.0, lambda total, x: b.add(total, b.mul(b.sub(x, mean), b.sub(x, mean))))
 
 
@@ -113,25 +113,23 @@ def lower_call(function: Function, omitted: tuple[bool, ...], date1904: bool) ->
     # Only Python can give the traceback for a plugin's warning.
     failure = b.read(b.error) if function.builtin else b.select(b.active, b.word(0), b.word(PENDING))
     failure = b.select(b.read(b.deferred), b.word(PENDING), failure)
-    for place, word in enumerate((b.op("as_word", result) if gives_number else result, failure)):
-        b.statement("store", b.const(place), word, attribute=_RESULT)
+    for place, word in enumerate((b.op(Op.AS_WORD, result) if gives_number else result, failure)):
+        b.store(_RESULT, b.const(place), word)
     own = sum(not isinstance(argument, _Pooled | DateSystem) for argument in arguments)
     program = b.finish(_POOLED_NUMBERS + 1 + own, len(_MEASURES) + own)
     if any(node.op in _UNLIKE_PYTHON for node in nodes(program.body)):
         return None
-    lists_pool = any(
-        node.op == "gather" and node.attribute == _POOLED_NUMBERS for node in nodes(program.body)
-    )
+    lists_pool = any(node.op is Op.GATHER and node.slot == _POOLED_NUMBERS for node in nodes(program.body))
     return LoweredCall(program, lists_pool, gives_number)
 
 
 def _argument(b: Builder, parameter: Parameter, position: int) -> Any:
-    word, takes = b.value("scalar", Type.WORD, attribute=len(_MEASURES) + position), parameter.takes
-    number = b.op("as_real", word)
+    word, takes = b.scalar(len(_MEASURES) + position), parameter.takes
+    number = b.op(Op.AS_REAL, word)
     if takes in (Takes.NUMBER, Takes.STRICT_NUMBER):
         return number
     if takes in (Takes.INTEGER, Takes.STRICT_INTEGER):
-        return b.op("trunc", number)
+        return b.op(Op.TRUNC, number)
     if takes is Takes.LOGICAL:
         return b.eq(word, LOGICAL + 1)
     if takes in (Takes.VALUE, Takes.STRICT_VALUE):
@@ -141,6 +139,6 @@ def _argument(b: Builder, parameter: Parameter, position: int) -> Any:
     slot = _POOLED_NUMBERS + 1 + position
 
     def read(row: Node, column: Node) -> Node:
-        return b.value("gather", Type.WORD, b.add(b.mul(row, number), column), attribute=slot)
+        return b.gather(slot, b.add(b.mul(row, number), column))
 
-    return Grid(b, b.op("div", b.value("length", Type.REAL, attribute=slot), number), number, read)
+    return Grid(b, b.op(Op.DIV, b.length(slot), number), number, read)

@@ -22,15 +22,15 @@ class _Unknown:
         self.height, self.width = self.real(), self.real()
 
     def real(self) -> Node:
-        return self._builder.fresh("lane", Type.REAL)
+        return self._builder.opaque(Type.REAL)
 
     def at(self, row: Node, column: Node) -> Node:
-        return self._builder.fresh("lane", Type.WORD)
+        return self._builder.opaque(Type.WORD)
 
     def each(self, visit: Callable[[Node], None]) -> None:
         builder = self._builder
         builder.repeat(
-            lambda index: builder.lt(index, self.height), lambda _: visit(builder.fresh("lane", self._items))
+            lambda index: builder.lt(index, self.height), lambda _: visit(builder.opaque(self._items))
         )
 
     def flat(self) -> tuple[int, Node, Node]:
@@ -64,8 +64,8 @@ def _argument(builder: Builder, parameter: Parameter) -> Any:
     if takes is Takes.POOLED:
         return _UnknownNumbers(builder)
     if takes in (Takes.VALUE, Takes.STRICT_VALUE):
-        return builder.fresh("lane", Type.WORD)
-    return builder.fresh("lane", Type.MASK if takes is Takes.LOGICAL else Type.REAL)
+        return builder.opaque(Type.WORD)
+    return builder.opaque(Type.MASK if takes is Takes.LOGICAL else Type.REAL)
 
 
 @functools.lru_cache(maxsize=1024)

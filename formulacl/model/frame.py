@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.formulas.grids import Grid
 from formulacl.compiler.formulas.pools import Run
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries import lower_call
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Call
@@ -182,9 +182,9 @@ class ScenarioFrame(Frame):
 
     def seed(self) -> Node:
         """The run's seed plus the scenario's number. Numbers are listed only where they do not count up."""
-        b, lane, slot = self.b, self.b.value("lane", Type.REAL), self.memory.buffer(Port("numbers"))
-        given = b.value("gather", Type.WORD, lane, attribute=slot)
-        counted = b.add(self.memory.scalar(Port("first")), b.op("to_word", lane))
+        b, lane, slot = self.b, self.b.lane(), self.memory.buffer(Port("numbers"))
+        given = b.gather(slot, lane)
+        counted = b.add(self.memory.scalar(Port("first")), b.op(Op.TO_WORD, lane))
         return b.add(self.memory.scalar(Port("seed")), b.select(b.eq(given, BLANK), counted, given))
 
     def range(self, area: Area) -> Grid:

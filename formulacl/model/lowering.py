@@ -14,7 +14,7 @@ from formulacl.compiler.formulas.rewriting import (
     is_volatile,
     lifted_operands,
 )
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op, Type
 from formulacl.compiler.python.statements import Located
 from formulacl.compiler.queries.arguments import bare
 from formulacl.compiler.symbolic import SymbolicRange
@@ -35,7 +35,7 @@ from formulacl.sheet.values import LARGEST, LOGICAL, Boxes, Value, is_logical
 
 Shape = tuple[int, int]
 
-_PLAIN = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_PLAIN = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
 _LARGEST_ARRAY = 1 << 20
 
 
@@ -143,7 +143,7 @@ class ScenarioLowering(Lowering):
             numbers.append(self._unchecked(operand)[0])
             b.doubt_tiny(numbers[-1])
             if position and node.operator == "/":
-                b.doubt(b.lt(LARGEST, b.op("fabs", numbers[-1])))
+                b.doubt(b.lt(LARGEST, b.op(Op.FABS, numbers[-1])))
         return b.op(_PLAIN[node.operator], *numbers), numbers[0]
 
     def _constant_array(self, node: syntax.Node) -> Boxes | None:
@@ -252,7 +252,7 @@ class ScenarioLowering(Lowering):
         with frame.repeating(length), b.counted(b.const(length)) as step:
             boxes = left.at(row, step), right.at(step, column)
             b.doubt(b.negate(b.both(*map(self.coerce.is_number, boxes))))
-            b.write(total, b.add(b.read(total), b.mul(*(b.op("as_real", box) for box in boxes))))
+            b.write(total, b.add(b.read(total), b.mul(*(b.op(Op.AS_REAL, box) for box in boxes))))
         return self.coerce.caught(lambda: b.storable(b.read(total)))
 
     def run(self, node: syntax.Node, pool: type[Numbers]) -> Run:
@@ -271,4 +271,4 @@ class ScenarioLowering(Lowering):
 
 
 def _unboxed(box: Node) -> Node:
-    return box.args[0] if box.op == "as_word" and box.args[0].type is Type.REAL else box
+    return box.args[0] if box.op is Op.AS_WORD and box.args[0].type is Type.REAL else box

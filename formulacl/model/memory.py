@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl.compiler.formulas.feeds import Feeds
-from formulacl.compiler.ir import Local, Node, NotCompilable, Type
+from formulacl.compiler.ir import Local, Node, NotCompilable, Op, Type
 from formulacl.model.layout import LIVE, Constants, Layout
 from formulacl.model.speculation import SpeculativeBuilder
 from formulacl.sheet.values import BLANK, Boxes, box_number
@@ -53,11 +53,11 @@ class Memory:
         return self._feeds.word(port, _from_runner)
 
     def real(self, port: Port) -> Node:
-        return self._b.op("as_real", self.scalar(port))
+        return self._b.op(Op.AS_REAL, self.scalar(port))
 
     def table(self, words: Boxes, index: Node) -> Node:
         b, slot = self._b, self.buffer(Port("constants"))
-        return b.value("gather", Type.WORD, b.add(index, self._constants.start_of(words)), attribute=slot)
+        return b.gather(slot, b.add(index, self._constants.start_of(words)))
 
     def sequence(self, numbers: NDArray[np.int64], index: Node | None = None) -> Node:
         """The whole number for this round, or at this index."""
@@ -66,7 +66,9 @@ class Memory:
             return b.const(numbers[0])
         step = int(numbers[1] - numbers[0])
         if (np.diff(numbers) != step).any():
-            return b.op("as_real", self.table(numbers.astype(np.float64).view(np.int64), index or self.round))
+            return b.op(
+                Op.AS_REAL, self.table(numbers.astype(np.float64).view(np.int64), index or self.round)
+            )
         if not step:
             return b.const(numbers[0])
         index = index or self.round
@@ -102,15 +104,15 @@ class Memory:
         placed[live] = LIVE + layout.places[words[live] - LIVE]
         word = self.table(placed, index)
         is_live = b.le(LIVE, word)
-        held = self._load(b.op("to_real", b.select(is_live, b.sub(word, LIVE), b.word(0))))
+        held = self._load(b.op(Op.TO_REAL, b.select(is_live, b.sub(word, LIVE), b.word(0))))
         return self._typed(b.select(is_live, self._typed(held, False), word), layout.all_numeric(words))
 
     def _typed(self, bits: Node, numeric: bool) -> Node:
         b = self._b
         if bits.type is Type.WORD:
-            return b.op("as_real", bits) if numeric else bits
+            return b.op(Op.AS_REAL, bits) if numeric else bits
         # Lowering takes the bare bits of a REAL for a number, which these need not be.
-        return bits if numeric else b.op("or", b.op("as_word", bits), 0)
+        return bits if numeric else b.op(Op.OR, b.op(Op.AS_WORD, bits), 0)
 
     def _load(self, place: Node) -> Node:
         b = self._b
@@ -118,8 +120,8 @@ class Memory:
             return b.element(self._local, place)
         slot, offset = self.buffer(Port("state")), b.mul(place, self.real(Port("stride")))
         if place.uniform:
-            return b.fresh("load", Type.WORD, offset, attribute=slot)
-        return b.fresh("gather", Type.WORD, b.add(offset, b.value("lane", Type.REAL)), attribute=slot)
+            return b.load(slot, offset, fresh=True)
+        return b.gather(slot, b.add(offset, b.lane()), fresh=True)
 
     def hold(self, words: Boxes, value: Node) -> None:
         """Keep the REAL or the box of live cells in a register."""
@@ -132,9 +134,9 @@ class Memory:
             return
         place = self.sequence(places)
         if self._local:
-            bits = value if value.type is Type.REAL else b.op("as_real", value)
-            b.statement("set_element", b.true, place, bits, attribute=self._local)
+            bits = value if value.type is Type.REAL else b.op(Op.AS_REAL, value)
+            b.set_element(self._local, b.true, place, bits)
         else:
-            box = value if value.type is Type.WORD else b.op("as_word", value)
+            box = value if value.type is Type.WORD else b.op(Op.AS_WORD, value)
             offset = b.mul(place, self.real(Port("stride")))
-            b.statement("store", offset, box, attribute=self.buffer(Port("state")))
+            b.store(self.buffer(Port("state")), offset, box)

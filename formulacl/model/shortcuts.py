@@ -96,8 +96,8 @@ def _with_options_written(frame: ScenarioFrame, call: Call) -> Call:
     for position in range(_OPTIONS.get(form, last), last):
         if type(option := arguments[position]) is not Literal and not frame.varies(option):
             constant = frame.hosted(option)
-            if constant.op == "const" and constant.type is Type.REAL:
-                arguments[position] = Literal(constant.attribute)
+            if constant.constant is not None and constant.type is Type.REAL:
+                arguments[position] = Literal(constant.constant)
     return Call(call.name, tuple(arguments))
 
 

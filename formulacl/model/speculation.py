@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from formulacl.compiler.formulas.coercions import Coercions
-from formulacl.compiler.ir import Node, Type, Variable
+from formulacl.compiler.ir import Node, Op, Type, Variable
 from formulacl.compiler.ir.builder import Builder
 from formulacl.sheet.values import BLANK, LARGEST
 
@@ -57,7 +57,7 @@ class SpeculativeBuilder(Builder):
         value = build()
         if value.type is Type.WORD:
             self.doubt(self.lt(BLANK, value))
-            value = self.op("as_real", self.select(self.eq(value, BLANK), self.word(0), value))
+            value = self.op(Op.AS_REAL, self.select(self.eq(value, BLANK), self.word(0), value))
         elif value.type is Type.MASK:
             self.doubt(self.true)
             value = self.const(0.0)
@@ -68,20 +68,20 @@ class SpeculativeBuilder(Builder):
 
     def doubt_tiny(self, number: Node) -> None:
         if not self._is_coarse(number):
-            self.doubt(self.both(self.lt(self.op("fabs", number), _TINY), self.ne(number, 0.0)))
+            self.doubt(self.both(self.lt(self.op(Op.FABS, number), _TINY), self.ne(number, 0.0)))
             self._not_tiny[number] = self.active
 
     def snapped(self, result: Node, left: Node) -> Node:
         """As `operators.snap`, where `left` is not subnormal."""
-        power = self.op("as_real", self.op("and", self.op("as_word", left), _EXPONENT))
-        return self.flushed(self.lt(self.op("fabs", result), self.mul(power, 8 * math.ulp(1.0))), result)
+        power = self.op(Op.AS_REAL, self.op(Op.AND, self.op(Op.AS_WORD, left), _EXPONENT))
+        return self.flushed(self.lt(self.op(Op.FABS, result), self.mul(power, 8 * math.ulp(1.0))), result)
 
     def storable(self, number: Node) -> Node:
         if not self.speculating:
             return super().storable(number)
         if self._is_plain(number):
             return number
-        self.doubt(self.negate(self.le(self.op("fabs", number), LARGEST)))
+        self.doubt(self.negate(self.le(self.op(Op.FABS, number), LARGEST)))
         self.doubt_tiny(number)
         return self.trust(self.add(number, 0.0) if self._may_be_minus_zero(number) else number)
 
@@ -89,9 +89,9 @@ class SpeculativeBuilder(Builder):
         return checks.get(number) in (self.true, self.active)
 
     def _is_plain(self, number: Node, depth: int = _DEPTH) -> bool:
-        if number.op == "const":
-            return repr(number.attribute) == "0.0" or _TINY <= abs(number.attribute) <= LARGEST
-        if number.op == "select" and depth and not self._noted(self._plain, number):
+        if number.constant is not None:
+            return repr(number.constant) == "0.0" or _TINY <= abs(number.constant) <= LARGEST
+        if number.op is Op.SELECT and depth and not self._noted(self._plain, number):
             return all(self._is_plain(choice, depth - 1) for choice in number.args[1:])
         return self._noted(self._plain, number)
 
@@ -99,23 +99,23 @@ class SpeculativeBuilder(Builder):
         """Whether it is a multiple of the least normal number."""
         if self._is_plain(number, 0) or self._noted(self._not_tiny, number):
             return True
-        is_sum = number.op in ("add", "sub", "select") and depth > 0
+        is_sum = number.op in (Op.ADD, Op.SUB, Op.SELECT) and depth > 0
         return is_sum and all(self._is_coarse(operand, depth - 1) for operand in number.args[-2:])
 
     def _may_be_minus_zero(self, number: Node, depth: int = _DEPTH) -> bool:
         """It would show in ATAN2, and in what is returned."""
         if self._is_plain(number, 0):
             return False
-        if not depth or number.op not in ("add", "sub", "mul", "div", "select"):
+        if not depth or number.op not in (Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.SELECT):
             return True
         first, last = (self._may_be_minus_zero(operand, depth - 1) for operand in number.args[-2:])
-        if number.op in ("add", "select"):
-            return (first and last) if number.op == "add" else (first or last)
-        factors = number.args[number.op == "div" :]
+        if number.op in (Op.ADD, Op.SELECT):
+            return (first and last) if number.op is Op.ADD else (first or last)
+        factors = number.args[number.op is Op.DIV :]
         is_scaled = any(_SAFE_FACTORS[0] < (each.constant or 0) < _SAFE_FACTORS[1] for each in factors)
-        return first if number.op == "sub" else first or last or not is_scaled
+        return first if number.op is Op.SUB else first or last or not is_scaled
 
 
 class KnownNumbers(Coercions):
     def is_number(self, box: Node) -> Node:
-        return self._b.true if box.op == "as_word" else super().is_number(box)
+        return self._b.true if box.op is Op.AS_WORD else super().is_number(box)

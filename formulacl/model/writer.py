@@ -11,7 +11,7 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.compiler.formulas.rewriting import pinned, with_areas, without_let
-from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type, Variable
+from formulacl.compiler.ir import Flag, Node, NotCompilable, Op, Program, Variable
 from formulacl.engine.jobs import depth
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Corners
@@ -76,7 +76,7 @@ class Writer:
         b, feeds = self._b, self.frame.feeds
         deferred, slot = b.read(b.deferred), self._memory.buffer(Port("deferred"))
         with b.when(deferred):
-            b.statement("scatter", deferred, b.value("lane", Type.REAL), b.word(1), attribute=slot)
+            b.scatter(slot, deferred, b.lane(), b.word(1))
         b.flag(deferred, Flag.DEFERRED)
         return b.finish(len(feeds.buffers), len(feeds.scalars))
 
@@ -101,22 +101,22 @@ class Writer:
         b, memory, layout = self._b, self._memory, self._layout
         numeric = self._speculative and bool(layout.usually_number[words - LIVE].all())
         layout.numeric[words - LIVE] = numeric
-        start = b.mul(b.value("lane", Type.REAL), memory.real(port._replace(name="step")))
+        start = b.mul(b.lane(), memory.real(port._replace(name="step")))
         is_raw = b.ne(memory.scalar(port._replace(name="raw")), 0)
         runs = np.split(words, len(words)) if len(words) <= _UNROLLED_CELLS else [words]
         for offset, run in enumerate(runs):
             with self._rounds(len(run)):
                 index = b.add(start, b.add(memory.round, offset))
-                box = b.value("gather", Type.WORD, index, attribute=memory.buffer(port))
-                number = b.op("as_real", box)
-                size = b.op("fabs", number)
+                box = b.gather(memory.buffer(port), index)
+                number = b.op(Op.AS_REAL, box)
+                size = b.op(Op.FABS, number)
                 value = b.flushed(b.lt(size, SMALLEST_NORMAL), number)
                 if numeric:
                     b.doubt(b.negate(b.le(size, LARGEST)))
                     b.doubt_tiny(value)
                 else:
                     odd = b.select(b.lt(LARGEST, size), b.word(error_box(CellError.NUM)), b.word(BLANK))
-                    value = b.select(b.le(size, LARGEST), b.op("as_word", value), b.select(is_raw, odd, box))
+                    value = b.select(b.le(size, LARGEST), b.op(Op.AS_WORD, value), b.select(is_raw, odd, box))
                 self._write(run, value)
 
     def _hand_back(self, port: Port, words: Boxes) -> None:
@@ -124,10 +124,10 @@ class Writer:
         with self._rounds(len(words)):
             box, slot = self.frame.coerce.box(memory.read(words)), memory.buffer(port)
             if len(words) == 1:
-                b.statement("store", b.const(0.0), box, attribute=slot)
+                b.store(slot, b.const(0.0), box)
             else:
-                index = b.add(b.mul(b.value("lane", Type.REAL), len(words)), memory.round)
-                b.statement("scatter", b.true, index, box, attribute=slot)
+                index = b.add(b.mul(b.lane(), len(words)), memory.round)
+                b.scatter(slot, b.true, index, box)
 
     def _member(self, parts: Sequence[Part], backward: bool = False) -> Member:
         """Of one part, or of single cells with the same formula."""
@@ -280,7 +280,7 @@ class Writer:
         with frame.repeating(min(count, 16)), b.counted(b.const(count)):
             # Derivatives still move after the values have settled.
             running, moved = b.true if b.differentiating else b.read(going), b.false
-            b.statement("exit_unless", running)
+            b.exit_unless(running)
             for member in members:
                 before = memory.read(member.words)
                 b.active = running
@@ -299,5 +299,5 @@ class Writer:
     def _differ(self, before: Node, after: Node, delta: float) -> Node:
         b, coerce = self._b, self.frame.coerce
         boxes = coerce.box(before), coerce.box(after)
-        apart = b.le(delta, b.op("fabs", b.sub(*(b.op("as_real", box) for box in boxes))))
+        apart = b.le(delta, b.op(Op.FABS, b.sub(*(b.op(Op.AS_REAL, box) for box in boxes))))
         return b.select(b.both(*map(coerce.is_number, boxes)), apart, b.ne(*boxes))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from formulacl import CellError
-from formulacl.compiler.ir import Type
+from formulacl.compiler.ir import Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline
 from formulacl.functions.core.coercion import storable
@@ -37,19 +37,19 @@ def program_of(body):
     zero, count = builder.const(0.0), len(function.parameters)
 
     def argument(slot):
-        word = builder.value("load", Type.WORD, zero, attribute=slot)
-        return word if function.parameters[slot].takes is Takes.VALUE else builder.op("as_real", word)
+        word = builder.load(slot, zero)
+        return word if function.parameters[slot].takes is Takes.VALUE else builder.op(Op.AS_REAL, word)
 
     def result():
         node = inline(builder, function, list(map(argument, range(count))))
         if node.type is Type.MASK:
             return builder.select(node, builder.word(LOGICAL + 1), LOGICAL)
-        return builder.op("as_word", builder.storable(node)) if node.type is Type.REAL else node
+        return builder.op(Op.AS_WORD, builder.storable(node)) if node.type is Type.REAL else node
 
     box, error = builder.attempt(result)
     box = builder.select(builder.ne(error, 0), error, box)
     box = builder.select(builder.read(builder.deferred), builder.word(PENDING), box)
-    builder.statement("store", zero, box, attribute=count)
+    builder.store(count, zero, box)
     return builder.finish(count + 1, 0)
 
 

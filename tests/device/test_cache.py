@@ -12,7 +12,7 @@ import pytest
 from kernel_programs import scaled, scaling
 
 from formulacl.cli import run_command
-from formulacl.compiler.ir import Native, Type
+from formulacl.compiler.ir import Native
 from formulacl.compiler.ir.builder import Builder
 from formulacl.errors import DeviceError
 from formulacl.runtime.opencl import cache
@@ -133,7 +133,7 @@ print(environment.kernels_built)
 def test_a_build_failure_gives_its_log_and_saves_its_source(restart):
     b = Builder()
     broken = Native("broken", "long broken(void) { return no_such_name; }", ())
-    b.statement("store", b.const(0), b.value("native", Type.WORD, b.true, attribute=broken), attribute=0)
+    b.store(0, b.const(0), b.native(broken, b.true))
     with pytest.raises(DeviceError, match="no_such_name") as caught:
         restart().prepare([b.finish(1, 0)])
     assert broken.source in Path(re.search(r"source is in (.*\.cl)", str(caught.value))[1]).read_text()

@@ -8,12 +8,12 @@ import pytest
 from kernel_programs import load, numbers_in, reals, store, variant
 
 from formulacl.compiler import ir
-from formulacl.compiler.ir import Type
+from formulacl.compiler.ir import Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.functions.core.context import draw
 from formulacl.functions.core.operators import round15
 
-OPERATIONS = sorted(ir.COSTLY_UNARY | ir.COSTLY_BINARY)
+OPERATIONS = {op.spelling: op for op in Op if op in ir.COSTLY}
 COUNT = 300
 EDGES = [0.0, 5e-324, 1e-310, 2.2250738585072014e-308, 1e-20, 0.5, 1.0, 2.0, 3.0, 27.0, 28.0, 709.7, 710.0]
 EDGES += [745.0, 746.0, 2.0**53, 1e300, 1.7976931348623157e308, math.inf]
@@ -24,11 +24,11 @@ EDGES += [*(-edge for edge in EDGES), math.nan]
 def program():
     """Every function in one kernel. The scalar says which to apply."""
     b = Builder()
-    x, y, which = load(b, 0), load(b, 1), b.value("scalar", Type.WORD, attribute=0)
+    x, y, which = load(b, 0), load(b, 1), b.scalar(0)
     result = b.variable(x)
-    for index, op in enumerate(OPERATIONS):
+    for index, op in enumerate(OPERATIONS.values()):
         with b.when(chosen := b.eq(which, index)):
-            b.write(result, b.op(op, *((x,) if op in ir.COSTLY_UNARY else (x, y))), chosen)
+            b.write(result, b.op(op, *(x, y)[: len(op.takes)]), chosen)
     store(b, 2, b.read(result))
     return b.finish(3, 1)
 
@@ -39,7 +39,7 @@ def apply(request, environment, program):
 
     def run(op, x, y=None):
         spans = [reals(x), reals(x if y is None else y), reals(np.zeros(len(x)))]
-        executor.run(program, spans, [OPERATIONS.index(op)], len(x))
+        executor.run(program, spans, [list(OPERATIONS).index(op)], len(x))
         return numbers_in(spans[2])
 
     return run
@@ -147,7 +147,7 @@ def test_limits_are_as_in_c(apply, op):
     if op.endswith("gamma"):  # SciPy departs from C at the poles and below the normal numbers
         x = y = np.array([edge for edge in EDGES if edge > 1e-300 or edge == -0.5])
     with np.errstate(all="ignore"):
-        expected = reference(x) if op in ir.COSTLY_UNARY else reference(x, y)
+        expected = reference(*(x, y)[: len(OPERATIONS[op].takes)])
     found = apply(op, x, y)
     close = np.isclose(found, expected, rtol=1e-13, atol=1e-322, equal_nan=True)
     right = close & (np.isnan(expected) | (np.signbit(found) == np.signbit(expected)))
@@ -178,7 +178,7 @@ def test_round15_matches_printing_and_reading_back(apply):
 @pytest.mark.parametrize("once", [True, False])
 def test_draws_are_those_of_the_host(environment, once):
     b = Builder()
-    store(b, 2, b.op("draw", b.value("scalar", Type.WORD, attribute=0), load(b, 0), load(b, 1)))
+    store(b, 2, b.op(Op.DRAW, b.scalar(0), load(b, 0), load(b, 1)))
     cells, indexes, seed = np.floor(between(0, 2**53)), np.floor(between(0, 9)), 2**63 + 12345
     output = reals(np.zeros(COUNT))
     environment.run(b.finish(3, 1), [reals(cells), reals(indexes), output], [seed], COUNT, once=once)

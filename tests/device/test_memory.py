@@ -9,7 +9,7 @@ import pyopencl.array
 import pytest
 from kernel_programs import load, numbers_in, reals, scaling, store, variant
 
-from formulacl.compiler.ir import Flag, Type
+from formulacl.compiler.ir import Flag, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.errors import DeviceError, InputError
 from formulacl.runtime.opencl.choose import open_device
@@ -100,8 +100,8 @@ def test_old_buffers_make_room_for_new_ones(resident):
 
 def difference_and_lookup():
     b = Builder()
-    lane = b.value("lane", Type.REAL)
-    found = b.op("as_real", b.value("gather", Type.WORD, b.op("fmod", lane, 10), attribute=1))
+    lane = b.lane()
+    found = b.op(Op.AS_REAL, b.gather(1, b.op(Op.FMOD, lane, 10)))
     store(b, 2, b.add(b.sub(load(b, 0, 2), load(b, 0)), found), offset=1)
     b.flag(b.eq(lane, 17), Flag.DEFERRED)
     return b.finish(3, 0)

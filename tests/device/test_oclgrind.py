@@ -48,8 +48,7 @@ from random_programs import outcome, random_program
 
 b = Builder()
 x = load(b, 0)
-results = [b.op(op, x) for op in sorted(ir.COSTLY_UNARY)]
-results += [b.op(op, x, 3) for op in sorted(ir.COSTLY_BINARY)]
+results = [b.op(op, *(x, 3)[: len(op.takes)]) for op in ir.Op if op in ir.COSTLY]
 for slot, result in enumerate(results, 1):
     store(b, slot, result)
 maths = b.finish(len(results) + 1, 0)

@@ -5,7 +5,7 @@ import pytest
 from kernel_programs import load, numbers_in, reals, store, variant
 from random_programs import outcome, random_program
 
-from formulacl.compiler.ir import Native, Type
+from formulacl.compiler.ir import Native, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.render import render
 from formulacl.compiler.render.source import library_file
@@ -44,9 +44,9 @@ def test_random_programs_in_the_interpreter(environment, in_place):
 @pytest.mark.parametrize("once", [True, False])
 def test_a_recurrence_reads_what_it_wrote_through_another_span(environment, once):
     b = Builder()
-    with b.counted(b.value("length", Type.REAL, attribute=1)) as row:
-        above = b.op("as_real", b.fresh("gather", Type.WORD, row, attribute=0))
-        b.statement("scatter", b.true, row, b.op("as_word", b.add(b.mul(above, 2), 1)), attribute=1)
+    with b.counted(b.length(1)) as row:
+        above = b.op(Op.AS_REAL, b.gather(0, row, fresh=True))
+        b.scatter(1, b.true, row, b.op(Op.AS_WORD, b.add(b.mul(above, 2), 1)))
     column = reals(np.zeros(20)).buffer
     environment.run(b.finish(2, 0), [Span(column, 0, 19), Span(column, 1, 19)], [], 1, once=once)
     assert column.current().view(np.float64).tolist() == [2**k - 1 for k in range(20)]
@@ -65,7 +65,7 @@ def test_a_hand_written_body_is_called_for_the_lanes_in_its_mask(environment):
     store(
         b,
         1,
-        b.value("native", Type.WORD, *args, attribute=Native("weigh", source, ("real", "mask", "word", 0))),
+        b.native(Native("weigh", source, ("real", "mask", "word", 0)), *args),
     )
     output = reals(np.ones(11))
     environment.run(b.finish(2, 0), [reals(range(11)), output], [], 11, once=True)
@@ -95,14 +95,14 @@ def test_the_kernels_constants_are_the_hosts():
 
 def test_a_note_stays_a_comment():
     b = Builder()
-    b.statement("note", attribute="B2:B9 */\n#error ??/\\")
+    b.note("B2:B9 */\n#error ??/\\")
     (line,) = [line for line in render(b.finish(0, 0), 1).splitlines() if "error  " in line]
     assert line.split() == ["//", "B2:B9", "error"]
 
 
 def test_what_all_lanes_share_is_worked_out_before_the_loop():
     b = Builder()
-    rate = b.op("as_real", b.value("scalar", Type.WORD, attribute=0))
-    store(b, 1, b.mul(load(b, 0), b.op("exp", rate)))
+    rate = b.op(Op.AS_REAL, b.scalar(0))
+    store(b, 1, b.mul(load(b, 0), b.op(Op.EXP, rate)))
     before, _, inside = render(b.finish(2, 1), 8).partition("FCL_BODY void k")[2].partition("for (")
     assert "fcl_exp" in before and "fcl_exp" not in inside

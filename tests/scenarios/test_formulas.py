@@ -6,7 +6,7 @@ import pytest
 from model_checks import book_of, checked_model, host_reasons, recalculated
 
 from formulacl import CellError, UnsupportedError, UnsupportedWarning, function
-from formulacl.compiler.ir import nodes
+from formulacl.compiler.ir import Op, nodes
 from formulacl.model import runner, stages, variants
 
 NUMBERS = [2.0, 0.0, -1.5, 3.0, 7.25, 1.0, 250.0, 1e-3, 4.0]
@@ -290,6 +290,6 @@ def test_an_aggregate_is_calculated_once_for_all_elements(cells):
     short, long = model("60"), model("240")
     assert not host_reasons(long)
     stages = long._compiled.runner.speculative.stages
-    loops = [node for stage in stages for node in nodes(stage.program.body) if node.op == "loop"]
-    assert not [inner for loop in loops for inner in nodes(loop.body) if inner.op == "loop"]
+    loops = [node for stage in stages for node in nodes(stage.program.body) if node.op is Op.LOOP]
+    assert not [inner for loop in loops for inner in nodes(loop.body) if inner.op is Op.LOOP]
     assert 2 < long._compiled.runner.work / short._compiled.runner.work < 5

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from formulacl.compiler.formulas.feeds import Feeds
-from formulacl.compiler.ir import Flag, Node, Type
+from formulacl.compiler.ir import Flag, Node, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline_helper
 from formulacl.functions.core.operators import compare_numbers
@@ -24,7 +24,7 @@ class Coercions:
         b = self._b
         if value.type is Type.MASK:
             return b.select(value, b.word(LOGICAL + 1), b.word(LOGICAL))
-        return b.op("as_word", value) if value.type is Type.REAL else value
+        return b.op(Op.AS_WORD, value) if value.type is Type.REAL else value
 
     def caught(self, build: Callable[[], Node]) -> Node:
         """The box of a value, or of the error that building it raised."""
@@ -59,7 +59,7 @@ class Coercions:
         """A text's word in one of the tables that the host derives from the string pool."""
         b = self._b
         slot = self._feeds.buffer(flag, lambda site: site.text_table(flag))
-        entry = b.value("gather", Type.WORD, b.op("to_real", b.sub(box, TEXT)), attribute=slot)
+        entry = b.gather(slot, b.op(Op.TO_REAL, b.sub(box, TEXT)))
         b.flag(b.both(needed, b.eq(entry, BLANK)), flag)
         return entry
 
@@ -98,7 +98,7 @@ class Coercions:
 
         converted = b.once((table, box), convert)
         b.fail(b.negate(self.is_number(converted)), converted)
-        return b.op("as_real", converted)
+        return b.op(Op.AS_REAL, converted)
 
     def compare(self, left: Node, right: Node, ordered: bool) -> Node:
         """-1, 0 or 1, of values that are `checked`. Unless `ordered`, only whether it is 0 means anything."""
@@ -110,7 +110,7 @@ class Coercions:
         left, right = self._for_blank(left, right), self._for_blank(right, left)
         numbers = b.both(self.is_number(left), self.is_number(right))
         with b.branch(numbers):
-            by_number = inline_helper(b, compare_numbers, b.op("as_real", left), b.op("as_real", right))
+            by_number = inline_helper(b, compare_numbers, b.op(Op.AS_REAL, left), b.op(Op.AS_REAL, right))
         keys = [b.select(self.is_number(box), b.word(BLANK), box) for box in (left, right)]
         if may_be_texts:
             texts = b.both(b.active, self.is_text(left), self.is_text(right), b.ne(left, right))
@@ -124,10 +124,10 @@ class Coercions:
     def _for_blank(self, box: Node, other: Node) -> Node:
         """A blank takes on the other side's type: 0, "" or FALSE."""
         b = self._b
-        if box.op == "as_word":
+        if box.op is Op.AS_WORD:
             return box
         empty = b.word(0)
-        if other.op != "as_word":
+        if other.op is not Op.AS_WORD:
             empty = b.select(self.is_text(other), b.word(TEXT), empty)
             empty = b.select(self.is_logical(other), b.word(LOGICAL), empty)
         return b.select(b.eq(box, BLANK), empty, box)

@@ -18,7 +18,7 @@ from formulacl.compiler.formulas.rewriting import (
     is_volatile,
     require_array,
 )
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op, Type
 from formulacl.compiler.python import inline, inline_helper
 from formulacl.compiler.symbolic import StandIn, SymbolicRange
 from formulacl.formula import nodes as syntax
@@ -30,8 +30,8 @@ from formulacl.functions.core.traits import Form
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, ERROR, CellError, Value
 
-_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
-_COMPARISONS = {"=": "eq", "<>": "ne", "<": "lt", "<=": "le", ">": "lt", ">=": "le"}
+_ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
+_COMPARISONS = {"=": Op.EQ, "<>": Op.NE, "<": Op.LT, "<=": Op.LE, ">": Op.LT, ">=": Op.LE}
 
 
 class Lowering:
@@ -131,7 +131,7 @@ class Lowering:
             if symbol == "-":
                 return b.sub(0.0, self.number(operand))
             if symbol == "%":
-                return b.storable(b.op("div", self.number(operand), 100.0))
+                return b.storable(b.op(Op.DIV, self.number(operand), 100.0))
             return self.value(operand)
         if symbol not in _COMPARISONS:
             return self._arithmetic(node)
@@ -202,7 +202,7 @@ class Lowering:
         if takes in (Takes.INTEGER, Takes.STRICT_INTEGER):
             number = self.number(node, takes in STRICT)
             return (
-                self.b.op("trunc", number) if number.constant is None else self.b.const(int(number.constant))
+                self.b.op(Op.TRUNC, number) if number.constant is None else self.b.const(int(number.constant))
             )
         if takes is Takes.LOGICAL:
             return self.logical(node)
@@ -225,7 +225,7 @@ class Lowering:
             height, width = b.const(len(node.rows)), b.const(len(node.rows[0]))
 
             def read(row: Node, column: Node) -> Node:
-                return b.value("gather", Type.WORD, b.add(b.mul(row, width), column), attribute=slot)
+                return b.gather(slot, b.add(b.mul(row, width), column))
 
             return Grid(b, height, width, read, lambda: (slot, b.const(0.0), b.mul(height, width)))
         if matrix and has_positions(node, frame.functions):
@@ -291,7 +291,7 @@ class Lowering:
         if value.type is Type.WORD:
             # Text, logicals and blanks count or not by whether they came by reference, which the host knows.
             self.b.defer(self.b.both(self.b.le(BLANK, value), self.b.lt(value, ERROR)))
-            return self.b.op("as_real", self.coerce.checked(value))
+            return self.b.op(Op.AS_REAL, self.coerce.checked(value))
         return self.coerce.number(value)
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from formulacl.compiler.executor import Executor
-from formulacl.compiler.ir import Flag, Node, Type
+from formulacl.compiler.ir import Flag, Node, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.context import Context
@@ -112,10 +112,10 @@ class Feeds:
 
     def word(self, key: Hashable, supply: Callable[[Site], int]) -> Node:
         slot = self.scalars.setdefault(key, (len(self.scalars), self.member, supply))[0]
-        return self._b.value("scalar", Type.WORD, attribute=slot)
+        return self._b.scalar(slot)
 
     def real(self, key: Hashable, supply: Callable[[Site], float]) -> Node:
-        return self._b.op("as_real", self.word(key, lambda site: number_box(supply(site))))
+        return self._b.op(Op.AS_REAL, self.word(key, lambda site: number_box(supply(site))))
 
     @contextmanager
     def tentative(self) -> Iterator[None]:

@@ -16,7 +16,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op, Type
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.traits import POSITIONS, Form
@@ -70,7 +70,7 @@ def _ifs(lowering: Lowering, call: syntax.Call) -> Node:
 
 def _choose(lowering: Lowering, call: syntax.Call) -> Node:
     b, (index, *results) = lowering.b, call.arguments
-    position = b.op("trunc", lowering.number(index))
+    position = b.op(Op.TRUNC, lowering.number(index))
     cases = [(functools.partial(b.eq, position, number), result) for number, result in enumerate(results, 1)]
     return _first_case(lowering, cases, _VALUE)
 

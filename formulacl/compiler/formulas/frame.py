@@ -9,7 +9,7 @@ from formulacl.compiler.formulas.coercions import Coercions
 from formulacl.compiler.formulas.feeds import Feeds, Site
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.pools import Run
-from formulacl.compiler.ir import Node, Type
+from formulacl.compiler.ir import Node, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicRange
 from formulacl.formula import nodes as syntax
@@ -99,11 +99,11 @@ class Frame(SymbolicContext):
     def random(self) -> Node:
         b = self.b
         key = b.add(b.add(self.sheet_key(), b.mul(self.column(), cell_key(0, 0, 1))), self.row())
-        laps = b.value("floor", Type.REAL, b.mul(self.row(), 1 / ROWS))
+        laps = b.op(Op.FLOOR, b.mul(self.row(), 1 / ROWS))
         key = b.add(key, b.mul(laps, float(cell_key(0, ROWS, 0) - ROWS)))
         index = b.read(self._draws)
         b.write(self._draws, b.add(index, 1.0), b.active)
-        return b.value("draw", Type.REAL, self.seed(), key, index)
+        return b.op(Op.DRAW, self.seed(), key, index)
 
     def outcome(self, build: Callable[[], Node]) -> tuple[Node, Node]:
         """Calculate one cell. Gives its value, in which a blank has become 0, and its error box or 0."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.symbolic import SymbolicRange
 
@@ -36,7 +36,7 @@ class Grid(SymbolicRange):
             if self.width.constant == 1 or self.height.constant == 1:
                 row, column = (index, zero) if self.width.constant == 1 else (zero, index)
             else:
-                row = b.op("floor", b.op("div", index, self.width))
+                row = b.op(Op.FLOOR, b.op(Op.DIV, index, self.width))
                 column = b.sub(index, b.mul(row, self.width))
             visit(self._read_inside(row, column))
 

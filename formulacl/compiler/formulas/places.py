@@ -11,7 +11,7 @@ from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.formulas.movement import moves, moving_ends
 from formulacl.compiler.formulas.rewriting import is_volatile
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Call
 from formulacl.formula.reads import covered
@@ -51,7 +51,7 @@ class PlacedFrame(Frame):
     @property
     def position(self) -> Node:
         """Of the cell, along its strip."""
-        return self.b.value("lane", Type.REAL)
+        return self.b.lane()
 
     def _key(self, *parts: Hashable) -> Hashable:
         return self.feeds.member, *parts

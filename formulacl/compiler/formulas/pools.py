@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from formulacl.compiler.formulas.coercions import Coercions
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.ir import Node, Type, Variable
+from formulacl.compiler.ir import Node, Op, Type, Variable
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.symbolic import SymbolicNumbers, SymbolicRange
 from formulacl.functions.core.pooled import BLOCK, Numbers
@@ -38,7 +38,7 @@ class Run(ABC):
 def counted_as(b: Builder, coerce: Coercions, box: Node, pool: type[Numbers]) -> tuple[Node, Node]:
     """As `Numbers.select`."""
     counts = coerce.is_number(box)
-    number = b.select(counts, b.op("as_real", box), 0.0)
+    number = b.select(counts, b.op(Op.AS_REAL, box), 0.0)
     if pool.takes_logicals:
         counts = b.either(counts, coerce.is_logical(box))
         number = b.select(b.eq(box, LOGICAL + 1), 1.0, number)
@@ -170,7 +170,7 @@ class Resumed(Looped):
                 b.write(count, b.add(b.read(count), 1.0), counts)
                 shifted = b.sub(number, b.read(origin))
                 left = b.sub(shifted, b.read(mean))
-                b.write(mean, b.add(b.read(mean), b.op("div", left, b.read(count))), counts)
+                b.write(mean, b.add(b.read(mean), b.op(Op.DIV, left, b.read(count))), counts)
                 right = b.sub(shifted, b.read(mean))
             before = b.read(result)
             after = b.mul(before, number) if name == "product" else b.add(before, b.mul(left, right))
@@ -189,7 +189,7 @@ class Fed(Run):
         self._b, self._feed, self._looped = b, feed, looped
 
     def measure(self, name: str) -> Node:
-        return self._feed(name) if name == "error" else self._b.op("as_real", self._feed(name))
+        return self._feed(name) if name == "error" else self._b.op(Op.AS_REAL, self._feed(name))
 
     def each(self, visit: Visit) -> None:
         self._looped().each(visit)
@@ -250,7 +250,7 @@ class Pool(SymbolicNumbers):
         if len(self._runs) == 1 and (known := self._runs[0].known("squared_deviations")):
             return known
         count = self.count()
-        mean = b.op("div", self.total(), b.select(b.lt(count, 1.0), 1.0, count))
+        mean = b.op(Op.DIV, self.total(), b.select(b.lt(count, 1.0), 1.0, count))
         return self._whole(
             "squared_deviations", 0.0, lambda total, x: b.add(total, b.mul(b.sub(x, mean), b.sub(x, mean)))
         )

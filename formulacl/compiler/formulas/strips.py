@@ -12,7 +12,7 @@ from formulacl.compiler.formulas.grids import Grid
 from formulacl.compiler.formulas.places import LOOPED_CELLS, Member, PlacedFrame
 from formulacl.compiler.formulas.pools import Fed, Looped, Run
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_volatile, with_areas
-from formulacl.compiler.ir import Flag, Node, NotCompilable, Program, Type
+from formulacl.compiler.ir import Flag, Node, NotCompilable, Program
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Corners
@@ -68,7 +68,7 @@ class StripFrame(PlacedFrame):
 
     def _store(self, box: Node) -> int:
         slot = self.feeds.buffer(("output", len(self.outputs)), lambda site: site.sheet.span(site.rect))
-        self.b.statement("store", self.offset, box, attribute=slot)
+        self.b.store(slot, self.offset, box)
         return slot
 
     def output_rect(self, index: int, site: Site) -> Rect:
@@ -87,7 +87,7 @@ class StripFrame(PlacedFrame):
         return Area(member.sheet, Corners(top, lag, top, lag, True, False, True, False))
 
     def _load(self, slot: int) -> Node:
-        return self.b.value("load", Type.WORD, self.offset, attribute=slot)
+        return self.b.load(slot, self.offset)
 
     def for_each_lane(self, key: Hashable, supply: Callable[[Site], Span]) -> Node:
         return self._load(self.feeds.buffer(self._key(key), supply))

@@ -11,7 +11,7 @@ from formulacl.compiler.formulas.places import Member, NotReady
 from formulacl.compiler.formulas.pools import Resumed, Run
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.formulas.windows import within_lines
-from formulacl.compiler.ir import Node, Type, Variable
+from formulacl.compiler.ir import Node, Variable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area
@@ -89,7 +89,7 @@ class SweepFrame(StripFrame):
         b, index = self.b, len(self.outputs)
         slot = self.feeds.buffers["output", index][0]
         place = b.sub(self._own(True, 0 if self.down else 1), self._start(index))
-        b.statement("store", place, box, attribute=slot)
+        b.store(slot, place, box)
         b.write(self._carried[self._own_cell(self.member, 1 if self._backward else -1)], box)
         return slot
 
@@ -136,5 +136,5 @@ class SweepFrame(StripFrame):
         (index,) = self._written(area)
         self._read_back[index].append((self.feeds.member, area))
         slot = self.feeds.buffers["output", index][0]
-        gather = functools.partial(self.b.fresh, "gather", Type.WORD, attribute=slot)
+        gather = functools.partial(self.b.gather, slot, fresh=True)
         return within_lines(self, area, slot, self._start(index), self.b.const(0.0), gather, None)

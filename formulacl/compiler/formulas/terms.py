@@ -9,7 +9,7 @@ from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.places import Member
 from formulacl.compiler.formulas.rewriting import as_filled
 from formulacl.compiler.formulas.strips import StripFrame
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.declaration import Function, form_of
 from formulacl.functions.core.traits import Form
@@ -46,12 +46,12 @@ class TermsFrame(StripFrame):
         b, term = self.b, self.b.const(1.0)
         for factor in tree.children:
             box = self.coerce.box(self.coerce.checked(lowering.value(factor)))
-            term = b.mul(term, b.select(self.coerce.is_number(box), b.op("as_real", box), 0.0))
+            term = b.mul(term, b.select(self.coerce.is_number(box), b.op(Op.AS_REAL, box), 0.0))
         return term
 
     def _store(self, box: Node) -> int:
         slot = self.feeds.buffer("terms", lambda site: site.scratch())
-        self.b.statement("store", self.offset, box, attribute=slot)
+        self.b.store(slot, self.offset, box)
         return slot
 
 

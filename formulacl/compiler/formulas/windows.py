@@ -10,7 +10,7 @@ from formulacl.compiler.formulas import recipes
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.grids import Grid
 from formulacl.compiler.formulas.places import LOOP_BUDGET, LOOPED_CELLS, PlacedFrame
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula.nodes import Area
 from formulacl.formula.reads import covered
@@ -30,10 +30,10 @@ def sliding(frame: PlacedFrame, area: Area) -> SymbolicRange:
     def inside(row: Node, column: Node) -> Node:
         along, across = (row, column) if down else (column, row)
         offset = b.add(b.add(b.mul(length, across), along), frame.offset)
-        return b.value("load", Type.WORD, offset, attribute=slot)
+        return b.load(slot, offset)
 
     frame.shapes.add("sliding window" if shape else "growing range")
-    gather = functools.partial(b.value, "gather", Type.WORD, attribute=slot)
+    gather = functools.partial(b.gather, slot)
     return within_lines(frame, area, slot, start, length, gather, inside if shape else None)
 
 
@@ -99,7 +99,7 @@ def fixed(frame: PlacedFrame, area: Area) -> SymbolicRange:
     slot = frame.feeds.buffer((area, "rows"), lambda site: recipes.used_rows(site, area))
 
     def read(row: Node, column: Node) -> Node:
-        return b.value("gather", Type.WORD, b.add(b.mul(row, width), column), attribute=slot)
+        return b.gather(slot, b.add(b.mul(row, width), column))
 
     def every_cell(site: Site) -> Span:
         sheet, rect = site.covered(area)
@@ -109,6 +109,6 @@ def fixed(frame: PlacedFrame, area: Area) -> SymbolicRange:
 
     def flat() -> tuple[int, Node, Node]:
         whole = frame.feeds.buffer((area, "every cell"), every_cell)
-        return whole, b.const(0.0), b.value("length", Type.REAL, attribute=whole)
+        return whole, b.const(0.0), b.length(whole)
 
     return Grid(b, height, width, read, flat)

@@ -5,11 +5,15 @@ must be harmless on any input, because lanes that have failed still take part. A
 last vector makes the extra lanes copies of the last real one, and stores none of them.
 """
 
+# ruff: noqa: PIE796
+
 from __future__ import annotations
 
+import builtins
 import enum
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from types import NoneType
+from typing import NamedTuple, TypeAlias, TypeVar
 
 
 class Type(enum.Enum):
@@ -28,57 +32,6 @@ class Flag(enum.IntFlag):
     NEEDS_RANKS = 8
     NEEDS_LOGICALS = 16
     PLUGIN_FAILED = 64  # a plugin's body gave #VALUE!, perhaps for an exception that deserves a warning
-
-
-# REAL to REAL, with C's meaning: no exceptions, but NaN and infinity.
-CHEAP_UNARY = frozenset({"neg", "fabs", "floor", "ceil", "trunc", "rint", "sqrt"})
-COSTLY_UNARY = frozenset(
-    {"exp", "expm1", "log", "log1p", "log2", "log10", "cbrt", "erf", "erfc", "lgamma", "tgamma", "round15"}
-    | {"sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
-)
-CHEAP_BINARY = frozenset({"add", "sub", "mul", "div", "copysign"})
-# `floordiv` and `mod` are Python's `//` and `%`.
-COSTLY_BINARY = frozenset({"pow", "atan2", "hypot", "fmod", "floordiv", "mod"})
-COMPARISONS = frozenset({"lt", "le", "eq", "ne"})  # two REALs or two WORDs, to a MASK
-
-# The other operations, as `name(args) [attribute]`:
-#
-#   const [value]                       a float, an int or a bool, by type
-#   add, sub (WORD, WORD)               wrapping
-#   and, or, xor                        two MASKs or two WORDs;  not(MASK)
-#   shl, shr (WORD, WORD)               the count is taken modulo 64; shr keeps the sign
-#   select(MASK, a, b)                  of any one type
-#   as_word(REAL), as_real(WORD)        the same bits
-#   to_word(REAL), to_real(WORD)        the same value, truncated; any word where it does not fit
-#   draw(seed, cell, index)             WORD, REAL, REAL to REAL: functions.core.context.draw
-#   lane                                REAL: 0, 1, 2...
-#   scalar [slot]                       WORD: one of the launch's scalars
-#   length [buffer]                     REAL: of the buffer's span
-#   load(offset) [buffer]               WORD: buffer[offset + lane]; the offset is uniform and in bounds
-#   gather(index) [buffer]              WORD: buffer[index]; BLANK where the index is out of bounds or NaN
-#   search(key, start, stop) [buffer]   REAL: the first index from start, below stop, whose word is not less
-#                                       than the WORD key, else stop; the bounds are clamped to the buffer
-#   table(index) [floats]               REAL: an entry of a constant tuple; 0 out of bounds
-#   native(mask, args...) [Native]      WORD: the box that a hand-written body gives, for lanes in the mask;
-#                                       PENDING from an executor without OpenCL
-#   sloped(x, y)                        x, with the derivatives of y. These three are only for derivatives
-#   unknown(x), root(unknown, residual) x; and x again, which moves so that the residual stays 0
-#   read [Variable]                     its value at this point
-#   element(index) [Local]              REAL: 0 out of bounds
-#
-# Statements:
-#
-#   write(value) [Variable]             in every lane
-#   set_element(mask, index, value) [Local]     nothing out of bounds
-#   store(offset, word) [buffer]        buffer[offset + lane]; the offset is uniform and in bounds
-#   scatter(mask, index, word) [buffer] nothing out of bounds
-#   flag(mask) [Flag]                   report the flag if any lane is in the mask
-#   when(mask) body                     may be skipped if no lane is in the mask; its exports are then zero
-#   loop body                           runs until an `exit_unless` in its own body leaves it. The loop node
-#                                       is also a value inside the body: the uniform REAL count 0, 1, 2...
-#   exit_unless(mask)                   leave the loop if no lane is in the mask
-#   note [text]                         a comment; never text from a workbook
-EFFECTS = frozenset({"store", "scatter", "flag", "note"})
 
 
 class Variable:
@@ -111,28 +64,168 @@ class Native(NamedTuple):
     parameters: tuple[str | int, ...]
 
 
+Attribute: TypeAlias = int | str | tuple[float, ...] | Variable | Local | Native | None
+A = TypeVar("A", bound=Attribute)
+
+_R, _W, _M, _STATEMENT = Type.REAL, Type.WORD, Type.MASK, Type.NONE
+_ANY = None  # one type, wherever it stands in an operation
+
+
+class Op(enum.Enum):
+    """Each has the type of its result, those of its arguments, and the class of its attribute.
+
+    An `int` attribute is the slot of a buffer or of a scalar.
+    """
+
+    def __new__(cls, *signature: object) -> Op:
+        member = object.__new__(cls)
+        member._value_ = len(cls.__members__)  # or those with one signature would be one member
+        return member
+
+    def __init__(self, gives: Type | None, takes: tuple[Type | None, ...], holds: type = NoneType) -> None:
+        self.gives, self.takes, self.holds = gives, takes, holds
+        self.spelling = self.name.lower()  # in C, in `math` and in the interpreters
+
+    __hash__ = object.__hash__  # Enum's own is a call into Python
+
+    CONST = _ANY, ()  # the node's `constant`: a float, an int or a bool, by its type
+
+    # As in C: no exceptions, but NaN and infinity.
+    NEG = _R, (_R,)
+    FABS = _R, (_R,)
+    FLOOR = _R, (_R,)
+    CEIL = _R, (_R,)
+    TRUNC = _R, (_R,)
+    RINT = _R, (_R,)
+    SQRT = _R, (_R,)
+    CBRT = _R, (_R,)
+    EXP = _R, (_R,)
+    EXPM1 = _R, (_R,)
+    LOG = _R, (_R,)
+    LOG1P = _R, (_R,)
+    LOG2 = _R, (_R,)
+    LOG10 = _R, (_R,)
+    ERF = _R, (_R,)
+    ERFC = _R, (_R,)
+    LGAMMA = _R, (_R,)
+    TGAMMA = _R, (_R,)
+    SIN = _R, (_R,)
+    COS = _R, (_R,)
+    TAN = _R, (_R,)
+    ASIN = _R, (_R,)
+    ACOS = _R, (_R,)
+    ATAN = _R, (_R,)
+    SINH = _R, (_R,)
+    COSH = _R, (_R,)
+    TANH = _R, (_R,)
+    ASINH = _R, (_R,)
+    ACOSH = _R, (_R,)
+    ATANH = _R, (_R,)
+    DIV = _R, (_R, _R)
+    COPYSIGN = _R, (_R, _R)
+    POW = _R, (_R, _R)
+    ATAN2 = _R, (_R, _R)
+    HYPOT = _R, (_R, _R)
+    FMOD = _R, (_R, _R)
+
+    ROUND15 = _R, (_R,)  # to 15 significant digits
+    FLOORDIV = _R, (_R, _R)  # Python's //
+    MOD = _R, (_R, _R)  # Python's %
+    DRAW = _R, (_W, _R, _R)  # (seed, cell, index), as functions.core.context.draw
+
+    # Of REALs, or of WORDs, which wrap.
+    ADD = _ANY, (_ANY, _ANY)
+    SUB = _ANY, (_ANY, _ANY)
+    MUL = _ANY, (_ANY, _ANY)
+    LT = _M, (_ANY, _ANY)
+    LE = _M, (_ANY, _ANY)
+    EQ = _M, (_ANY, _ANY)
+    NE = _M, (_ANY, _ANY)
+
+    # Of MASKs or of WORDs.
+    AND = _ANY, (_ANY, _ANY)
+    OR = _ANY, (_ANY, _ANY)
+    XOR = _ANY, (_ANY, _ANY)
+
+    NOT = _M, (_M,)
+    SELECT = _ANY, (_M, _ANY, _ANY)
+    SHL = _W, (_W, _W)  # the count is taken modulo 64
+    SHR = _W, (_W, _W)  # likewise, and it keeps the sign
+    AS_WORD = _W, (_R,)  # the same bits
+    AS_REAL = _R, (_W,)
+    TO_WORD = _W, (_R,)  # the same value, truncated; any word where it does not fit
+    TO_REAL = _R, (_W,)
+
+    # Only for derivatives.
+    SLOPED = _R, (_R, _R)  # (x, y): x, with the derivatives of y
+    UNKNOWN = _R, (_R,)  # its argument
+    ROOT = _R, (_R, _R)  # (unknown, residual): the unknown, which moves so that the residual stays 0
+
+    LANE = _R, ()  # 0, 1, 2...
+    SCALAR = _W, (), int  # one of the launch's scalars
+    LENGTH = _R, (), int  # of the buffer's span
+    LOAD = _W, (_R,), int  # buffer[offset + lane]; the offset is uniform and in bounds
+    GATHER = _W, (_R,), int  # buffer[index]; BLANK where the index is out of bounds or NaN
+    # (key, start, stop): the first index from start, below stop, whose word is not less than the key, else
+    # stop. The bounds are clamped to the buffer.
+    SEARCH = _R, (_W, _R, _R), int
+    TABLE = _R, (_R,), tuple  # an entry of constant floats; 0 out of bounds
+    # The box that a hand-written body gives for the lanes in the mask, or PENDING from an executor without
+    # OpenCL. The body's arguments follow the mask.
+    NATIVE = _W, (_M,), Native
+    READ = _ANY, (), Variable  # its value at this point
+    ELEMENT = _R, (_R,), Local  # 0 out of bounds
+
+    WRITE = _STATEMENT, (_ANY,), Variable  # in every lane
+    SET_ELEMENT = _STATEMENT, (_M, _R, _R), Local  # (mask, index, value); nothing out of bounds
+    STORE = _STATEMENT, (_R, _W), int  # buffer[offset + lane]; the offset is uniform and in bounds
+    SCATTER = _STATEMENT, (_M, _R, _W), int  # (mask, index, word); nothing out of bounds
+    FLAG = _STATEMENT, (_M,), Flag  # reports it if any lane is in the mask
+    NOTE = _STATEMENT, (), str  # a comment; never text from a workbook
+    WHEN = _STATEMENT, (_M,)  # its body may be skipped if no lane is in the mask; its exports are then zero
+    LOOP = _R, ()  # repeats its body. Inside that, it is the uniform count 0, 1, 2...
+    EXIT_UNLESS = _STATEMENT, (_M,)  # leaves the loop in whose own body it stands, if no lane is in the mask
+
+
+def _between(first: Op, last: Op) -> frozenset[Op]:
+    return frozenset(op for op in Op if first.value <= op.value <= last.value)
+
+
+PURE = _between(Op.NEG, Op.TO_REAL)  # they need nothing but their arguments
+COSTLY = _between(Op.CBRT, Op.ATANH) | _between(Op.POW, Op.MOD)  # a library's functions of REALs
+COMPARISONS = _between(Op.LT, Op.NE)
+EFFECTS = _between(Op.STORE, Op.NOTE)
+
+
 class Node:
     """A value or a statement. A `uniform` value is the same in every lane."""
 
-    __slots__ = ("args", "attribute", "body", "exports", "op", "type", "uniform")
+    __slots__ = ("args", "attribute", "body", "constant", "exports", "op", "type", "uniform")
 
-    def __init__(self, op: str, type: Type, args: tuple[Node, ...], attribute: Any, uniform: bool) -> None:
+    def __init__(
+        self, op: Op, type: Type, args: tuple[Node, ...], attribute: Attribute, uniform: bool
+    ) -> None:
         self.op, self.type, self.args, self.attribute, self.uniform = op, type, args, attribute, uniform
+        self.constant: float | None = None  # of a CONST
         self.body: list[Node] = []
-        self.exports: list[Node] = []  # of a `when`: values made inside it, at any depth, and used after it
+        self.exports: list[Node] = []  # of a WHEN: values made inside it, at any depth, and used after it
+
+    def held(self, kind: builtins.type[A]) -> A:
+        """The attribute, which is of this class."""
+        assert isinstance(self.attribute, kind)
+        return self.attribute
 
     @property
-    def constant(self) -> Any:
-        """The value of a `const`, otherwise None."""
-        return self.attribute if self.op == "const" else None
+    def slot(self) -> int:
+        return self.held(int)
 
 
 class Program:
-    """`const` nodes appear only as arguments; every other node stands in a body, before its uses."""
+    """CONST nodes appear only as arguments; every other node stands in a body, before its uses."""
 
     def __init__(self, body: list[Node], buffers: int, scalars: int) -> None:
         self.body, self.buffers, self.scalars = body, buffers, scalars
-        self.written = frozenset(node.attribute for node in nodes(body) if node.op in ("store", "scatter"))
+        self.written = frozenset(node.slot for node in nodes(body) if node.op in (Op.STORE, Op.SCATTER))
 
 
 def nodes(body: list[Node]) -> Iterator[Node]:

@@ -8,7 +8,18 @@ from contextlib import contextmanager
 from typing import Any, TypeAlias, TypeVar
 
 from formulacl.compiler import ir
-from formulacl.compiler.ir import Flag, Local, Node, NotCompilable, Program, Type, Variable
+from formulacl.compiler.ir import (
+    Attribute,
+    Flag,
+    Local,
+    Native,
+    Node,
+    NotCompilable,
+    Op,
+    Program,
+    Type,
+    Variable,
+)
 from formulacl.compiler.ir.cleanup import find_exports, remove_dead
 from formulacl.sheet.values import (
     BLANK,
@@ -26,23 +37,21 @@ Input: TypeAlias = Node | float  # a Python bool is a MASK; another number takes
 MAX_NODES = 200_000
 _WORTH_SKIPPING = 24  # a block lighter than this runs without a test
 
-_FOLDS: dict[str, Callable[..., Any]] = {
-    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "neg", "lt", "le", "eq", "ne", "xor")},
-    "and": operator.and_,
-    "or": operator.or_,
-    "not": operator.not_,
-    "fabs": abs,
-    "as_word": number_box,
-    "as_real": box_number,
+_FOLDS: dict[Op, Callable[..., float]] = {
+    **{
+        op: getattr(operator, op.spelling) for op in (Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.XOR, *ir.COMPARISONS)
+    },
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+    Op.NOT: operator.not_,
+    Op.FABS: abs,
+    Op.AS_WORD: number_box,
+    Op.AS_REAL: box_number,
 }
-_RESULT_TYPES = {
-    **dict.fromkeys(ir.COMPARISONS, Type.MASK),
-    **dict.fromkeys(("as_word", "to_word"), Type.WORD),
-    **dict.fromkeys(("as_real", "to_real", "draw"), Type.REAL),
-}
-_WEIGHTS = dict.fromkeys(
-    (*ir.COSTLY_UNARY, *ir.COSTLY_BINARY, "gather", "search", "table", "native", "loop"), 24
-)
+_INVERSES = {Op.AS_WORD: Op.AS_REAL, Op.AS_REAL: Op.AS_WORD, Op.NOT: Op.NOT}
+_SCALINGS = frozenset({Op.MUL, Op.DIV})
+_BY_LANE = frozenset({Op.LANE, Op.LOAD, Op.NATIVE})  # never uniform
+_WEIGHTS = dict.fromkeys((*ir.COSTLY, Op.GATHER, Op.SEARCH, Op.TABLE, Op.NATIVE, Op.LOOP), _WORTH_SKIPPING)
 
 
 class Builder:
@@ -78,7 +87,8 @@ class Builder:
             value = (int(value) + 2**63) % 2**64 - 2**63 if type is Type.WORD else float(value)
         key = type, repr(value)
         if key not in self._constants:
-            self._constants[key] = Node("const", type, (), value, True)
+            node = self._constants[key] = Node(Op.CONST, type, (), None, True)
+            node.constant = value
         return self._constants[key]
 
     def word(self, value: int) -> Node:
@@ -90,7 +100,10 @@ class Builder:
         type = next((item.type for item in inputs if isinstance(item, Node)), Type.REAL)
         return tuple(item if isinstance(item, Node) else self.const(item, type) for item in inputs)
 
-    def _append(self, op: str, type: Type, args: tuple[Node, ...], attribute: Any, uniform: bool) -> Node:
+    def _append(
+        self, op: Op, type: Type, args: tuple[Node, ...], attribute: Attribute, uniform: bool
+    ) -> Node:
+        assert len(args) == len(op.takes) or op is Op.NATIVE
         self._size += 1
         if self._size > MAX_NODES:
             raise NotCompilable("it is too large for one kernel")
@@ -105,67 +118,114 @@ class Builder:
         known: T = self._known[key]
         return known
 
-    def value(self, op: str, type: Type, *args: Node, attribute: Hashable = None) -> Node:
-        """Any operation without an effect. A buffer that is read this way must not be written later."""
-        uniform = op not in ("lane", "load", "native") and all(arg.uniform for arg in args)
-        return self.once((op, args, attribute), lambda: self._append(op, type, args, attribute, uniform))
+    def _value(self, op: Op, *args: Node, attribute: Attribute = None, fresh: bool = False) -> Node:
+        """It is merged with its equal, unless it is `fresh`."""
+        type = op.gives or args[-1].type
+        if fresh:
+            return self._append(op, type, args, attribute, False)
+        key = op, args, attribute
+        node: Node | None = self._known.get(key)
+        if node is None:
+            uniform = op not in _BY_LANE and all(arg.uniform for arg in args)
+            node = self._known[key] = self._append(op, type, args, attribute, uniform)
+        return node
 
-    def fresh(self, op: str, type: Type, *args: Node, attribute: Any = None) -> Node:
-        """A read of memory that the program also writes."""
-        return self._append(op, type, args, attribute, False)
-
-    def statement(self, op: str, *args: Node, attribute: Any = None) -> None:
+    def _statement(self, op: Op, *args: Node, attribute: Attribute = None) -> None:
         self._append(op, Type.NONE, args, attribute, False)
 
-    def op(self, op: str, *inputs: Input) -> Node:
+    def op(self, op: Op, *inputs: Input) -> Node:
         """Arithmetic, a comparison, logic or a conversion."""
         args = self._nodes(inputs)
-        type = _RESULT_TYPES.get(op, args[0].type)
-        # A constant REAL is never a NaN, whose payload Python would not tell from another's.
-        is_box = op == "as_real" and args[0].op == "const" and args[0].attribute >= BLANK
-        if args[0].op == "const" and op in _FOLDS and not is_box and all(arg.op == "const" for arg in args):
-            return self.const(_FOLDS[op](*(arg.attribute for arg in args)), type)
-        if {op, args[0].op} == {"as_word", "as_real"} or op == args[0].op == "not":
-            return args[0].args[0]
-        if op in ("mul", "div") and args[1].constant == 1:
-            return args[0]
-        return self.value(op, type, *args)
+        first = args[0]
+        if first.constant is not None and op in _FOLDS and args[-1].constant is not None:
+            # A constant REAL is never a NaN, whose payload Python would not tell from another's.
+            if op is not Op.AS_REAL or first.constant < BLANK:
+                return self.const(_FOLDS[op](*(arg.constant for arg in args)), op.gives or first.type)
+        elif _INVERSES.get(op) is first.op:
+            return first.args[0]
+        elif op in _SCALINGS and args[1].constant == 1:
+            return first
+        return self._value(op, *args)
+
+    def lane(self) -> Node:
+        return self._value(Op.LANE)
+
+    def opaque(self, type: Type) -> Node:
+        """A value of which nothing is known, for a program that will not be run."""
+        return self._append(Op.LANE, type, (), None, False)
+
+    def unknown(self, start: Node) -> Node:
+        return self._value(Op.UNKNOWN, start, fresh=True)
+
+    def scalar(self, slot: int) -> Node:
+        return self._value(Op.SCALAR, attribute=slot)
+
+    def length(self, slot: int) -> Node:
+        return self._value(Op.LENGTH, attribute=slot)
+
+    def load(self, slot: int, offset: Node, fresh: bool = False) -> Node:
+        """A buffer that the program also writes must be read `fresh`."""
+        return self._value(Op.LOAD, offset, attribute=slot, fresh=fresh)
+
+    def gather(self, slot: int, index: Node, fresh: bool = False) -> Node:
+        return self._value(Op.GATHER, index, attribute=slot, fresh=fresh)
+
+    def search(self, slot: int, key: Node, start: Node, stop: Node) -> Node:
+        return self._value(Op.SEARCH, key, start, stop, attribute=slot)
+
+    def table(self, entries: tuple[float, ...], index: Node) -> Node:
+        return self._value(Op.TABLE, index, attribute=entries)
+
+    def native(self, body: Native, mask: Node, *args: Node) -> Node:
+        return self._value(Op.NATIVE, mask, *args, attribute=body)
+
+    def store(self, slot: int, offset: Node, word: Node) -> None:
+        self._statement(Op.STORE, offset, word, attribute=slot)
+
+    def scatter(self, slot: int, mask: Node, index: Node, word: Node) -> None:
+        self._statement(Op.SCATTER, mask, index, word, attribute=slot)
+
+    def note(self, text: str) -> None:
+        self._statement(Op.NOTE, attribute=text)
+
+    def exit_unless(self, mask: Node) -> None:
+        self._statement(Op.EXIT_UNLESS, mask)
 
     def add(self, left: Input, right: Input) -> Node:
-        return self.op("add", left, right)
+        return self.op(Op.ADD, left, right)
 
     def sub(self, left: Input, right: Input) -> Node:
-        return self.op("sub", left, right)
+        return self.op(Op.SUB, left, right)
 
     def mul(self, left: Input, right: Input) -> Node:
-        return self.op("mul", left, right)
+        return self.op(Op.MUL, left, right)
 
     def lt(self, left: Input, right: Input) -> Node:
-        return self.op("lt", left, right)
+        return self.op(Op.LT, left, right)
 
     def le(self, left: Input, right: Input) -> Node:
-        return self.op("le", left, right)
+        return self.op(Op.LE, left, right)
 
     def eq(self, left: Input, right: Input) -> Node:
-        return self.op("eq", left, right)
+        return self.op(Op.EQ, left, right)
 
     def ne(self, left: Input, right: Input) -> Node:
-        return self.op("ne", left, right)
+        return self.op(Op.NE, left, right)
 
     def negate(self, mask: Node) -> Node:
-        return self.op("not", mask)
+        return self.op(Op.NOT, mask)
 
     def both(self, *masks: Node) -> Node:
-        return self._combine("and", masks, self.true, self.false)
+        return self._combine(Op.AND, masks, self.true, self.false)
 
     def either(self, *masks: Node) -> Node:
-        return self._combine("or", masks, self.false, self.true)
+        return self._combine(Op.OR, masks, self.false, self.true)
 
-    def _combine(self, op: str, masks: tuple[Node, ...], neutral: Node, absorbing: Node) -> Node:
+    def _combine(self, op: Op, masks: tuple[Node, ...], neutral: Node, absorbing: Node) -> Node:
         result = neutral
         for mask in masks:
-            opposite = (mask.op == "not" and mask.args[0] is result) or (
-                result.op == "not" and result.args[0] is mask
+            opposite = (mask.op is Op.NOT and mask.args[0] is result) or (
+                result.op is Op.NOT and result.args[0] is mask
             )
             if mask is absorbing or opposite:
                 return absorbing
@@ -178,7 +238,7 @@ class Builder:
         assert first.type is second.type
         if mask is self.true or first is second:
             return first
-        return second if mask is self.false else self.value("select", first.type, mask, first, second)
+        return second if mask is self.false else self._value(Op.SELECT, mask, first, second)
 
     def variable(self, initial: Node) -> Variable:
         variable = Variable(initial.type)
@@ -187,7 +247,7 @@ class Builder:
 
     def read(self, variable: Variable) -> Node:
         if variable not in self._holds:
-            self._holds[variable] = self.fresh("read", variable.type, attribute=variable)
+            self._holds[variable] = self._append(Op.READ, variable.type, (), variable, False)
         return self._holds[variable]
 
     def write(self, variable: Variable, value: Node, mask: Node | None = None) -> None:
@@ -196,11 +256,14 @@ class Builder:
             return
         if mask is not None and mask is not self.true:
             value = self.select(mask, value, self.read(variable))
-        self.statement("write", value, attribute=variable)
+        self._statement(Op.WRITE, value, attribute=variable)
         self._holds[variable] = value
 
     def element(self, local: Local, index: Node) -> Node:
-        return self.fresh("element", Type.REAL, index, attribute=local)
+        return self._value(Op.ELEMENT, index, attribute=local, fresh=True)
+
+    def set_element(self, local: Local, mask: Node, index: Node, value: Node) -> None:
+        self._statement(Op.SET_ELEMENT, mask, index, value, attribute=local)
 
     @contextmanager
     def when(self, mask: Node) -> Iterator[None]:
@@ -215,7 +278,7 @@ class Builder:
         if sum(_WEIGHTS.get(node.op, 1) for node in ir.nodes(body)) < _WORTH_SKIPPING:
             outer += body
             return
-        self._append("when", Type.NONE, (mask,), None, False).body = body
+        self._append(Op.WHEN, Type.NONE, (mask,), None, False).body = body
         self._forget(known)
         self._holds = {
             variable: node for variable, node in holds.items() if self._holds.get(variable) is node
@@ -259,7 +322,7 @@ class Builder:
     def loop(self) -> Iterator[Node]:
         """A bare loop and its count. Only variables carry values into the next round, or out."""
         outer, known = self._block, len(self._known)
-        node = self._append("loop", Type.REAL, (), None, True)
+        node = self._append(Op.LOOP, Type.REAL, (), None, True)
         self._block, self._holds = node.body, {}
         yield node
         self._block, self._holds = outer, {}
@@ -269,7 +332,7 @@ class Builder:
     def counted(self, count: Node) -> Iterator[Node]:
         """A loop that all lanes run a uniform number of times. The body must leave `active` as it was."""
         with self.loop() as index:
-            self.statement("exit_unless", self.lt(index, count))
+            self.exit_unless(self.lt(index, count))
             yield index
 
     def repeat(self, condition: Callable[[Node], Node], body: Callable[[Node], None]) -> None:
@@ -283,7 +346,7 @@ class Builder:
             going = condition(index)
             self.write(finished, self.either(self.read(finished), self.both(self.active, self.negate(going))))
             self.active = self.both(self.active, going)
-            self.statement("exit_unless", self.active)
+            self.exit_unless(self.active)
             body(index)
             self.write(running, self.active)
         self.active = self.read(finished)
@@ -310,18 +373,18 @@ class Builder:
 
     def flag(self, mask: Node, flag: Flag) -> None:
         if mask is not self.false:
-            self.statement("flag", mask, attribute=flag)
+            self._statement(Op.FLAG, mask, attribute=flag)
 
     def finite(self, number: Node) -> Node:
         """Fail with #NUM! where the number is infinite or NaN."""
-        self.fail(self.negate(self.le(self.op("fabs", number), LARGEST)), CellError.NUM)
+        self.fail(self.negate(self.le(self.op(Op.FABS, number), LARGEST)), CellError.NUM)
         return number
 
     def storable(self, number: Node) -> Node:
         """As `coercion.storable`."""
-        return self.flushed(self.lt(self.op("fabs", self.finite(number)), SMALLEST_NORMAL), number)
+        return self.flushed(self.lt(self.op(Op.FABS, self.finite(number)), SMALLEST_NORMAL), number)
 
     def flushed(self, mask: Node, number: Node) -> Node:
         """0 in the lanes of the mask, where the number is next to that. It keeps its derivatives."""
         result = self.select(mask, 0.0, number)
-        return self.op("sloped", result, number) if self.differentiating else result
+        return self.op(Op.SLOPED, result, number) if self.differentiating else result

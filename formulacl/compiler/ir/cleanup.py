@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from formulacl.compiler.ir import EFFECTS, Node, nodes
+from formulacl.compiler.ir import EFFECTS, Node, Op, nodes
+
+_WRITES, _READS = {Op.WRITE, Op.SET_ELEMENT}, {Op.READ, Op.ELEMENT}
 
 
 def remove_dead(body: list[Node]) -> list[Node]:
@@ -13,7 +15,7 @@ def remove_dead(body: list[Node]) -> list[Node]:
     work: list[Node] = []
     for node in nodes(body):
         parents.update(dict.fromkeys(node.body, node))
-        if node.op in ("write", "set_element"):
+        if node.op in _WRITES:
             writers[node.attribute].append(node)
         elif node.op in EFFECTS:
             work.append(node)
@@ -26,10 +28,10 @@ def remove_dead(body: list[Node]) -> list[Node]:
         work += node.args
         if node in parents:
             work.append(parents[node])
-        if node.op in ("read", "element"):
+        if node.op in _READS:
             work += writers.pop(node.attribute, ())
-        elif node.op == "loop":
-            work += (inner for inner in node.body if inner.op == "exit_unless")
+        elif node.body and node.op is Op.LOOP:
+            work += (inner for inner in node.body if inner.op is Op.EXIT_UNLESS)
     for node in live:
         if node.body:
             node.body = [inner for inner in node.body if inner in live]
@@ -46,7 +48,7 @@ def find_exports(body: list[Node]) -> None:
             for argument in node.args:
                 for outer in homes.get(argument, ()):
                     if outer not in enclosing and (outer, argument) not in exported:
-                        assert outer.op == "when", "only a variable can carry a value out of a loop"
+                        assert outer.op is Op.WHEN, "only a variable can carry a value out of a loop"
                         exported.add((outer, argument))
                         outer.exports.append(argument)
             visit(node.body, (*enclosing, node))

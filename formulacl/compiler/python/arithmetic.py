@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.python.comparisons import ordered
 from formulacl.compiler.python.lanes import Lanes
 from formulacl.compiler.python.values import Number, is_known, is_truth
@@ -22,13 +22,13 @@ def _kind(left: Number, right: Number) -> type | None:
     return left.kind if left.kind is right.kind else None
 
 
-def _monotonic(lanes: Lanes, op: str, left: Number, right: Number, bounded: bool = True) -> Number:
+def _monotonic(lanes: Lanes, op: Op, left: Number, right: Number, bounded: bool = True) -> Number:
     """An operation whose extremes are at the corners of its operands' bounds."""
     node = lanes.builder.op(op, left.node, right.node)
-    kind = float if op == "div" else _kind(left, right)
+    kind = float if op is Op.DIV else _kind(left, right)
     if not (bounded and left.finite and right.finite):
         return Number(node, kind)
-    apply = operator.truediv if op == "div" else getattr(operator, op)
+    apply = operator.truediv if op is Op.DIV else getattr(operator, op.spelling)
     corners = [apply(float(x), float(y)) for x in (left.low, left.high) for y in (right.low, right.high)]
     return Number(node, kind, min(corners), max(corners))
 
@@ -37,42 +37,44 @@ def _divide(lanes: Lanes, left: Number, right: Number) -> Number:
     never_zero = right.low > 0 or right.high < 0
     if not never_zero:
         lanes.fail(lanes.builder.eq(right.node, 0.0), ZeroDivisionError)
-    return _monotonic(lanes, "div", left, right, never_zero)
+    return _monotonic(lanes, Op.DIV, left, right, never_zero)
 
 
 def _stay_exact(lanes: Lanes, number: Number) -> None:
     """Python's integers keep all their digits, so the host takes over where a double may have lost some."""
     if number.size >= EXACT:
-        lanes.defer(lanes.builder.negate(lanes.builder.lt(lanes.builder.op("fabs", number.node), EXACT)))
+        lanes.defer(lanes.builder.negate(lanes.builder.lt(lanes.builder.op(Op.FABS, number.node), EXACT)))
 
 
-def _floored(lanes: Lanes, op: str, left: Number, right: Number) -> Number:
+def _floored(lanes: Lanes, op: Op, left: Number, right: Number) -> Number:
     builder, kind = lanes.builder, _kind(left, right)
     ratio = _divide(lanes, left, right)
     divisor = right.node.constant
-    if right.kind is int or (divisor is not None and divisor.is_integer()):
+    if right.kind is int or (divisor is not None and divisor % 1 == 0):
         # With a whole divisor, rounding never carries the ratio across an integer.
         _stay_exact(lanes, left)
-        node = builder.op("floor", ratio.node)
-        if op == "mod":
+        node = builder.op(Op.FLOOR, ratio.node)
+        if op is Op.MOD:
             node = builder.sub(left.node, builder.mul(node, right.node))
         left = Number(left.node, kind, max(left.low, -EXACT), min(left.high, EXACT))
-        if op != "mod" and right.low > 0:
+        if op is not Op.MOD and right.low > 0:
             return Number(node, kind, min(left.low // right.low, 0), max(left.high // right.low, 0))
     else:
         if kind is None:
             _stay_exact(lanes, left)
         node = builder.op(op, left.node, right.node)
-    if op == "mod" and left.finite:
+    if op is Op.MOD and left.finite:
         whole = kind is int
         return Number(node, kind, min(right.low + whole, 0), max(right.high - whole, 0))
     return Number(node, kind)
 
 
 def is_fraction(lanes: Lanes, number: Number) -> Node:
-    if number.kind is int or number.node.op == "const":
-        return lanes.builder.const(number.kind is not int and number.node.attribute % 1 != 0)
-    return lanes.builder.ne(lanes.builder.op("floor", number.node), number.node)
+    if number.kind is int:
+        return lanes.builder.false
+    if number.node.constant is not None:
+        return lanes.builder.const(number.node.constant % 1 != 0)
+    return lanes.builder.ne(lanes.builder.op(Op.FLOOR, number.node), number.node)
 
 
 def raised(lanes: Lanes, base: Number, exponent: Number) -> Number:
@@ -83,87 +85,89 @@ def raised(lanes: Lanes, base: Number, exponent: Number) -> Number:
         if known > 2:
             node = builder.mul(node, base.node if known == 3 else node)
     elif known == 0.5:
-        node = builder.op("sqrt", base.node)
-    elif base.node.constant in (2, 10) and exponent.kind is int:
-        node = _tabulated_power(lanes, base.node, exponent)
+        node = builder.op(Op.SQRT, base.node)
+    elif base.node.constant is not None and base.node.constant in (2, 10) and exponent.kind is int:
+        node = _tabulated_power(lanes, base.node.constant, exponent)
     else:
-        node = builder.op("pow", base.node, exponent.node)
+        node = builder.op(Op.POW, base.node, exponent.node)
     result = Number(node, float)
     overflow = builder.negate(lanes.is_finite(result))
     lanes.fail(builder.both(overflow, lanes.is_finite(base), lanes.is_finite(exponent)), OverflowError)
     return result
 
 
-def _tabulated_power(lanes: Lanes, base: Node, exponent: Number) -> Node:
+def _tabulated_power(lanes: Lanes, base: float, exponent: Number) -> Node:
     """These powers are used as exact scales, which a device's `pow` does not promise."""
     builder, powers = lanes.builder, _TABULATED_POWERS
-    entries = tuple(base.attribute**power for power in powers)
+    entries = tuple(base**power for power in powers)
     index = builder.sub(exponent.node, powers.start)
     power: Number = lanes.choose(
         builder.const(True)
         if exponent.size < powers.stop
-        else builder.lt(builder.op("fabs", exponent.node), powers.stop),
-        lambda: Number(builder.value("table", Type.REAL, index, attribute=entries), float),
-        lambda: Number(builder.op("pow", base, exponent.node), float),
+        else builder.lt(builder.op(Op.FABS, exponent.node), powers.stop),
+        lambda: Number(builder.table(entries, index), float),
+        lambda: Number(builder.op(Op.POW, base, exponent.node), float),
     )
     return power.node
 
 
 def _power(lanes: Lanes, base: Number, exponent: Number) -> Number:
     builder, zero = lanes.builder, lanes.number(0)
-    inverse = ordered(lanes, "lt", exponent, zero)
+    inverse = ordered(lanes, Op.LT, exponent, zero)
     if inverse is not builder.false and base.low <= 0 <= base.high:
         lanes.fail(builder.both(inverse, builder.eq(base.node, 0.0)), ZeroDivisionError)
-    lanes.defer(builder.both(is_fraction(lanes, exponent), ordered(lanes, "lt", base, zero)))  # it is complex
+    lanes.defer(
+        builder.both(is_fraction(lanes, exponent), ordered(lanes, Op.LT, base, zero))
+    )  # it is complex
     result = raised(lanes, base, exponent)
     if _kind(base, exponent) is float:
         return result
     if _kind(base, exponent) is None:
         return Number(result.node, None)
-    node = builder.select(inverse, result.node, builder.op("rint", result.node))
+    node = builder.select(inverse, result.node, builder.op(Op.RINT, result.node))
     return Number(node, int if inverse is builder.false else None)
 
 
-def _bitwise(lanes: Lanes, op: str, left: Number, right: Number) -> Number:
+def _bitwise(lanes: Lanes, op: Op, left: Number, right: Number) -> Number:
     builder = lanes.builder
     left, right = lanes.integer(left), lanes.integer(right)
     _stay_exact(lanes, left)
-    if op in ("shl", "shr"):
-        lanes.fail(ordered(lanes, "lt", right, lanes.number(0)), ValueError)
-        if op == "shl":
-            lanes.defer(ordered(lanes, "lt", lanes.number(900), right))
+    if op in (Op.SHL, Op.SHR):
+        lanes.fail(ordered(lanes, Op.LT, right, lanes.number(0)), ValueError)
+        if op is Op.SHL:
+            lanes.defer(ordered(lanes, Op.LT, lanes.number(900), right))
         scale = binary(lanes, ast.Pow, 2.0, lanes.call(min, right, 1000))
-        shifted = builder.op("mul" if op == "shl" else "div", left.node, lanes.number(scale).node)
-        return Number(builder.op("floor", shifted), int)
+        shifted = builder.op(Op.MUL if op is Op.SHL else Op.DIV, left.node, lanes.number(scale).node)
+        return Number(builder.op(Op.FLOOR, shifted), int)
     _stay_exact(lanes, right)
-    word = builder.op(op, builder.op("to_word", left.node), builder.op("to_word", right.node))
-    if op == "and" and right.low >= 0:
-        return Number(builder.op("to_real", word), int, 0, right.high)
-    return Number(builder.op("to_real", word), int, -EXACT, EXACT)
+    word = builder.op(op, builder.op(Op.TO_WORD, left.node), builder.op(Op.TO_WORD, right.node))
+    if op is Op.AND and right.low >= 0:
+        return Number(builder.op(Op.TO_REAL, word), int, 0, right.high)
+    return Number(builder.op(Op.TO_REAL, word), int, -EXACT, EXACT)
 
 
 _Rule = Callable[[Lanes, Number, Number], Number]
 
 
-def _named(rule: Callable[[Lanes, str, Number, Number], Number], op: str) -> _Rule:
+def _named(rule: Callable[[Lanes, Op, Number, Number], Number], op: Op) -> _Rule:
     return lambda lanes, left, right: rule(lanes, op, left, right)
 
 
 _OPERATORS: dict[type, tuple[Callable[[Any, Any], Any], _Rule]] = {
-    ast.Add: (operator.add, _named(_monotonic, "add")),
-    ast.Sub: (operator.sub, _named(_monotonic, "sub")),
-    ast.Mult: (operator.mul, _named(_monotonic, "mul")),
+    ast.Add: (operator.add, _named(_monotonic, Op.ADD)),
+    ast.Sub: (operator.sub, _named(_monotonic, Op.SUB)),
+    ast.Mult: (operator.mul, _named(_monotonic, Op.MUL)),
     ast.Div: (operator.truediv, _divide),
-    ast.FloorDiv: (operator.floordiv, _named(_floored, "floordiv")),
-    ast.Mod: (operator.mod, _named(_floored, "mod")),
+    ast.FloorDiv: (operator.floordiv, _named(_floored, Op.FLOORDIV)),
+    ast.Mod: (operator.mod, _named(_floored, Op.MOD)),
     ast.Pow: (operator.pow, _power),
-    ast.BitAnd: (operator.and_, _named(_bitwise, "and")),
-    ast.BitOr: (operator.or_, _named(_bitwise, "or")),
-    ast.BitXor: (operator.xor, _named(_bitwise, "xor")),
-    ast.LShift: (operator.lshift, _named(_bitwise, "shl")),
-    ast.RShift: (operator.rshift, _named(_bitwise, "shr")),
+    ast.BitAnd: (operator.and_, _named(_bitwise, Op.AND)),
+    ast.BitOr: (operator.or_, _named(_bitwise, Op.OR)),
+    ast.BitXor: (operator.xor, _named(_bitwise, Op.XOR)),
+    ast.LShift: (operator.lshift, _named(_bitwise, Op.SHL)),
+    ast.RShift: (operator.rshift, _named(_bitwise, Op.SHR)),
 }
-_ON_TRUTHS: dict[type, str] = {ast.BitAnd: "and", ast.BitOr: "or", ast.BitXor: "xor"}
+_ON_TRUTHS: dict[type, Op] = {ast.BitAnd: Op.AND, ast.BitOr: Op.OR, ast.BitXor: Op.XOR}
 
 
 def binary(lanes: Lanes, op: type, left: Any, right: Any) -> Any:
@@ -189,4 +193,4 @@ def unary(lanes: Lanes, op: type, operand: Any) -> Any:
     number = lanes.number(operand)
     if op is ast.UAdd:
         return number
-    return Number(lanes.builder.op("neg", number.node), number.kind, -number.high, -number.low)
+    return Number(lanes.builder.op(Op.NEG, number.node), number.kind, -number.high, -number.low)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from formulacl.compiler.ir import NotCompilable, Type, Variable
+from formulacl.compiler.ir import NotCompilable, Op, Type, Variable
 from formulacl.compiler.python.lanes import DEAD, Lanes
 from formulacl.compiler.python.values import (
     Box,
@@ -92,7 +92,7 @@ class Carried(Symbolic):
             node = lanes.number(value).node
         elif layout.type is Type.REAL and isinstance(value, Box):
             lanes.defer(lanes.builder.negate(lanes.has_type(value, float)))
-            node = lanes.builder.op("as_real", value.node)
+            node = lanes.builder.op(Op.AS_REAL, value.node)
         else:
             return False
         lanes.builder.write(layout, node, lanes.builder.active)

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.python.lanes import Lanes
 from formulacl.compiler.python.values import (
     CELL_TYPES,
@@ -35,9 +35,9 @@ _PYTHON: dict[type, Callable[[Any, Any], Any]] = {
 _NEGATIONS: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
 
 
-def ordered(lanes: Lanes, op: str, left: Number, right: Number) -> Node:
-    """`lt` or `le`, without a test where the bounds decide it."""
-    holds = getattr(operator, op)
+def ordered(lanes: Lanes, op: Op, left: Number, right: Number) -> Node:
+    """LT or LE, without a test where the bounds decide it."""
+    holds = getattr(operator, op.spelling)
     if left.finite and right.finite and (holds(left.high, right.low) or not holds(left.low, right.high)):
         return lanes.builder.const(holds(left.high, right.low))
     return lanes.builder.op(op, left.node, right.node)
@@ -115,7 +115,7 @@ def _test(lanes: Lanes, op: type, left: Any, right: Any) -> Node:
         return _contains(lanes, left, right)
     if op in (ast.Gt, ast.GtE):
         left, right = right, left
-    return ordered(lanes, "lt" if op in (ast.Lt, ast.Gt) else "le", lanes.number(left), lanes.number(right))
+    return ordered(lanes, Op.LT if op in (ast.Lt, ast.Gt) else Op.LE, lanes.number(left), lanes.number(right))
 
 
 def compare(lanes: Lanes, op: type, left: Any, right: Any) -> Truth | bool:

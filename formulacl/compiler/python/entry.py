@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
-from formulacl.compiler.ir import Flag, Node, NotCompilable
+from formulacl.compiler.ir import Flag, Node, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import calls, intrinsics
 from formulacl.compiler.python.activations import usable
@@ -34,7 +34,7 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
     lanes = Lanes(builder, function.fault, calls.call)
     if not function.builtin:
         # A declared name is letters, digits, dots and underscores, and never comes from a workbook.
-        builder.statement("note", attribute=function.name)
+        builder.note(function.name)
         lanes.readings = Readings()
     context, given = arguments[: function.takes_context], arguments[function.takes_context :]
     if function.opencl is not None and native and not builder.differentiating:
@@ -126,5 +126,5 @@ def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> No
 
 def _storable_box(lanes: Lanes, box: Box) -> Node:
     builder, is_float = lanes.builder, lanes.has_type(box, float)
-    number = builder.storable(builder.select(is_float, builder.op("as_real", box.node), 0.0))
-    return builder.select(is_float, builder.op("as_word", number), box.node)
+    number = builder.storable(builder.select(is_float, builder.op(Op.AS_REAL, box.node), 0.0))
+    return builder.select(is_float, builder.op(Op.AS_WORD, number), box.node)

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from types import FunctionType, MethodType
 from typing import Any
 
-from formulacl.compiler.ir import NotCompilable
+from formulacl.compiler.ir import NotCompilable, Op
 from formulacl.compiler.python import sequences
 from formulacl.compiler.python.activations import Activation, Closure, plain, usable
 from formulacl.compiler.python.arithmetic import binary, unary
@@ -158,9 +158,9 @@ def _attribute(lanes: Lanes, owner: Any, name: str) -> Any:
     builder = lanes.builder
     if isinstance(owner, Box) and name == "code":
         lanes.require(lanes.has_type(owner, CellError), AttributeError)
-        return Number(builder.op("to_real", builder.sub(owner.node, ERROR)), int, 0, 255)
+        return Number(builder.op(Op.TO_REAL, builder.sub(owner.node, ERROR)), int, 0, 255)
     if isinstance(owner, Number) and name == "is_integer":
-        whole = builder.eq(builder.op("floor", owner.node), owner.node)
+        whole = builder.eq(builder.op(Op.FLOOR, owner.node), owner.node)
         return Method(lambda: lanes.truth(builder.both(whole, lanes.is_finite(owner))))
     if isinstance(owner, Symbolic):
         lanes.leave_text(owner)

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.python import prelude
 from formulacl.compiler.python.arithmetic import binary
 from formulacl.compiler.python.comparisons import ordered
@@ -22,7 +22,7 @@ from formulacl.sheet.values import LARGEST
 
 
 def _count(node: Node, most: int) -> Any:
-    return int(node.attribute) if node.op == "const" else Number(node, int, 0, most)
+    return int(node.constant) if node.constant is not None else Number(node, int, 0, most)
 
 
 class RangeValue(Indexed):
@@ -50,7 +50,7 @@ class RangeValue(Indexed):
         if len(index) != 2:
             raise NotCompilable("an index into a Range that is not [row, column]")
         for position, size in zip(map(lanes.integer, index), map(lanes.number, self._shape), strict=True):
-            inside = ordered(lanes, "le", lanes.number(0), position), ordered(lanes, "lt", position, size)
+            inside = ordered(lanes, Op.LE, lanes.number(0), position), ordered(lanes, Op.LT, position, size)
             lanes.require(lanes.builder.both(*inside), IndexError)
         return self._cell(*index)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op, Type
 from formulacl.compiler.python.inputs import RangeValue
 from formulacl.compiler.python.lanes import Lanes
 from formulacl.compiler.python.values import Box, Method, Number, Symbolic, describe, fits_box, is_truth
@@ -77,9 +77,9 @@ def _argument(lanes: Lanes, value: Any, parameter: Parameter) -> Any:
     if takes is Takes.LOGICAL:
         return builder.ne(number.node, 0.0)
     if takes not in _NUMERIC:
-        return builder.op("as_word", number.node)
+        return builder.op(Op.AS_WORD, number.node)
     is_whole = takes in (Takes.INTEGER, Takes.STRICT_INTEGER) and number.kind is not int
-    return builder.op("trunc", number.node) if is_whole else number.node
+    return builder.op(Op.TRUNC, number.node) if is_whole else number.node
 
 
 def _result(lanes: Lanes, result: Node) -> Any:

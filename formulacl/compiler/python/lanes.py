@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from types import NoneType
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Node, NotCompilable, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python.values import (
     UNBOUND,
@@ -100,7 +100,7 @@ class Lanes:
         """Build each arm for its own lanes, and join the lanes again."""
         builder = self.builder
         before, results, survivors, intact = builder.active, [], [], True
-        uneven = condition.op != "const"
+        uneven = condition.constant is None
         for mask, build in ((condition, chosen), (builder.negate(condition), otherwise)):
             entering = builder.active = builder.both(before, mask)
             with builder.when(entering if uneven else builder.true):
@@ -177,9 +177,9 @@ class Lanes:
             fact, positive = facts.pop()
             if fact is mask:
                 return positive
-            if fact.op == "not":
+            if fact.op is Op.NOT:
                 facts.append((fact.args[0], not positive))
-            elif fact.op == ("and" if positive else "or"):
+            elif fact.op is (Op.AND if positive else Op.OR):
                 facts += ((part, positive) for part in fact.args)
         return False
 
@@ -199,7 +199,7 @@ class Lanes:
     def narrowed(self, value: Any) -> Any:
         """A box that `isinstance` has shown to hold a number, as that number."""
         if isinstance(value, Box) and self.holds(self.has_type(value, float)):
-            return Number(self.builder.op("as_real", value.node), value.kind)
+            return Number(self.builder.op(Op.AS_REAL, value.node), value.kind)
         return value
 
     def leave_text(self, *values: Any) -> None:
@@ -229,7 +229,7 @@ class Lanes:
     def real(self, box: Box) -> Node:
         """The number or the logical in a box, as a number."""
         builder = self.builder
-        number = builder.op("as_real", box.node)
+        number = builder.op(Op.AS_REAL, box.node)
         if bool not in box.types:
             return number
         logical = builder.select(builder.eq(box.node, LOGICAL), 0.0, 1.0)
@@ -239,7 +239,7 @@ class Lanes:
         """An index, a count or the operand of a bitwise operator."""
         number = self.number(value)
         if number.kind is not int:
-            whole = self.builder.eq(self.builder.op("floor", number.node), number.node)
+            whole = self.builder.eq(self.builder.op(Op.FLOOR, number.node), number.node)
             self.require(self.builder.false if number.kind is float else whole, TypeError)
         return Number(number.node, int, number.low, number.high)
 
@@ -253,7 +253,7 @@ class Lanes:
         if isinstance(value, Box):
             self.defer(self.has_type(value, str))
             zero = builder.both(
-                self.has_type(value, float), builder.eq(builder.op("as_real", value.node), 0.0)
+                self.has_type(value, float), builder.eq(builder.op(Op.AS_REAL, value.node), 0.0)
             )
             false = builder.either(zero, self.has_type(value, NoneType), builder.eq(value.node, LOGICAL))
             return builder.negate(false)
@@ -262,7 +262,7 @@ class Lanes:
         return self.mask(self.call(len, value))
 
     def truth(self, mask: Node) -> Truth | bool:
-        return bool(mask.attribute) if mask.op == "const" else Truth(mask)
+        return bool(mask.constant) if mask.constant is not None else Truth(mask)
 
     def box(self, value: Any) -> Box:
         builder = self.builder
@@ -270,7 +270,7 @@ class Lanes:
             return value
         if is_number(value):
             number = self.number(value)
-            return Box(builder.op("as_word", number.node), frozenset({float}), number.kind)
+            return Box(builder.op(Op.AS_WORD, number.node), frozenset({float}), number.kind)
         if is_truth(value):
             word = builder.select(self.mask(value), builder.word(LOGICAL + 1), builder.word(LOGICAL))
             return Box(word, frozenset({bool}))
@@ -282,10 +282,10 @@ class Lanes:
             return self.truth(node)
         if node.type is Type.WORD:
             return Box(node)
-        if node.op == "const" and abs(node.attribute) <= LARGEST:
-            return kind(node.attribute)
+        if node.constant is not None and abs(node.constant) <= LARGEST:
+            return kind(node.constant)
         return Number(node, kind, -size, size)
 
     def is_finite(self, number: Number) -> Node:
         builder = self.builder
-        return builder.true if number.finite else builder.le(builder.op("fabs", number.node), LARGEST)
+        return builder.true if number.finite else builder.le(builder.op(Op.FABS, number.node), LARGEST)

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from formulacl.compiler.ir import NotCompilable
+from formulacl.compiler.ir import NotCompilable, Op
 from formulacl.compiler.python import maths, prelude, sequences
 from formulacl.compiler.python.arithmetic import binary
 from formulacl.compiler.python.comparisons import compare, has_type
@@ -36,7 +36,7 @@ def _extreme(greatest: bool, lanes: Lanes, first: Any, *others: Any, default: An
 
 def _round(lanes: Lanes, number: Any, ndigits: Any = None) -> Any:
     if ndigits is None:
-        return maths.whole("rint", lanes, number)
+        return maths.whole(Op.RINT, lanes, number)
     rounded = lanes.call(prelude.round_to_digits, number, lanes.integer(ndigits))
     return Number(lanes.number(rounded).node, lanes.number(number).kind)
 
@@ -98,7 +98,7 @@ def _list(lanes: Lanes, value: Any) -> Any:
 
 
 def _cell_error(lanes: Lanes, code: Any) -> Box:
-    word = lanes.builder.add(lanes.builder.op("to_word", lanes.number(code).node), ERROR)
+    word = lanes.builder.add(lanes.builder.op(Op.TO_WORD, lanes.number(code).node), ERROR)
     return Box(word, frozenset({CellError}))
 
 
@@ -112,7 +112,7 @@ LIBRARY: dict[Any, Callable[..., Any]] = {
     **maths.MATHS,
     abs: maths.absolute,
     float: maths.real,
-    int: functools.partial(maths.whole, "trunc"),
+    int: functools.partial(maths.whole, Op.TRUNC),
     bool: lambda lanes, value: lanes.truth(lanes.mask(value)),
     min: functools.partial(_extreme, False),
     max: functools.partial(_extreme, True),

@@ -10,7 +10,7 @@ import typing
 from collections.abc import Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Native, Node, NotCompilable, Type
+from formulacl.compiler.ir import Native, Node, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.functions.core.declaration import Function, Takes
@@ -121,11 +121,11 @@ def call_native(builder: Builder, function: Function, arguments: Sequence[Any]) 
         if argument is None:
             argument = builder.const(bool(parameter.default) if kind == "mask" else float(parameter.default))
         if seen == "long":
-            builder.defer(builder.le(2.0**63, builder.op("fabs", argument)))
+            builder.defer(builder.le(2.0**63, builder.op(Op.FABS, argument)))
         kinds.append(kind)
         nodes.append(argument)
         declarations.append((name, "int" if kind == "mask" else "double", seen))
     native = Native(*_source(function, declarations), tuple(kinds))
-    box = builder.value("native", Type.WORD, builder.active, *nodes, attribute=native)
+    box = builder.native(native, builder.active, *nodes)
     builder.defer(builder.eq(box, PENDING))  # from an executor without OpenCL: the Python body runs instead
     return box

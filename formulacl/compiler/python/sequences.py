@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from formulacl.compiler.ir import Local, NotCompilable, Type
+from formulacl.compiler.ir import Local, NotCompilable, Op
 from formulacl.compiler.python import prelude
 from formulacl.compiler.python.arithmetic import binary
 from formulacl.compiler.python.comparisons import ordered
@@ -107,13 +107,13 @@ class Indexed(Stream):
         """Python's index, counted from the start. Lanes where it is outside fail."""
         lanes = self.lanes
         position, count, zero = lanes.integer(index), lanes.number(self.length()), lanes.number(0)
-        negative = ordered(lanes, "lt", position, zero)
+        negative = ordered(lanes, Op.LT, position, zero)
         if position.node.uniform and not count.node.uniform and position.high >= 0:
             lanes.defer(negative)  # an index that all lanes share is far quicker, and this case is rare
         elif negative is not lanes.builder.false:
             position = lanes.merge(negative, binary(lanes, ast.Add, position, count), position)
-            lanes.require(ordered(lanes, "le", zero, position), IndexError)
-        lanes.require(ordered(lanes, "lt", position, count), IndexError)
+            lanes.require(ordered(lanes, Op.LE, zero, position), IndexError)
+        lanes.require(ordered(lanes, Op.LT, position, count), IndexError)
         return Number(position.node, int, 0, count.high - 1)
 
 
@@ -126,7 +126,7 @@ class LocalList(Indexed):
         builder, size = lanes.builder, lanes.number(count)
         known = size.high <= _MAX_KNOWN_LIST and not growing
         self._local = Local(max(int(size.high), 1) if known else MAX_LIST)
-        lanes.defer(ordered(lanes, "lt", lanes.number(self._local.size), size))
+        lanes.defer(ordered(lanes, Op.LT, lanes.number(self._local.size), size))
         self._size = Number(size.node, int, max(size.low, 0), min(size.high, self._local.size))
         self._grown = builder.variable(size.node) if growing else None
         super().__init__(lanes, self._current_size, self._element)
@@ -154,7 +154,7 @@ class LocalList(Indexed):
         if not is_number(value):
             raise NotCompilable(f"a list that holds a {describe(value)}")
         arguments = lanes.builder.active, index.node, lanes.number(value).node
-        lanes.builder.statement("set_element", *arguments, attribute=self._local)
+        lanes.builder.set_element(self._local, *arguments)
 
     def store(self, index: Any, value: Any) -> None:
         self._put(self.position(index), value)
@@ -183,7 +183,7 @@ def _picked(lanes: Lanes, items: Sequence[Any], index: Any) -> Any:
     if all(is_number(item) and is_known(item) for item in items):
         kinds = {int if isinstance(item, int) else float for item in items}
         entries = tuple(map(float, items))
-        node = lanes.builder.value("table", Type.REAL, index.node, attribute=entries)
+        node = lanes.builder.table(entries, index.node)
         bounds = (min(entries), max(entries)) if all(map(math.isfinite, entries)) else ()
         return Number(node, kinds.pop() if len(kinds) == 1 else None, *bounds)
     if all(isinstance(item, tuple | list) and len(item) == len(items[0]) for item in items):

@@ -9,7 +9,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, Type, Variable
+from formulacl.compiler.ir import Node, Op, Type, Variable
 from formulacl.compiler.queries.records import EMPTY
 from formulacl.compiler.queries.tallies import joined, result
 from formulacl.compiler.symbolic import SymbolicRange
@@ -47,11 +47,11 @@ class Ledger:
 
     def _probed(self, name: object, word: Node) -> Node:
         b, keys, zero = self._b, self._buffer(name, _FREE), self._b.const(0.0)
-        size = b.value("length", Type.REAL, attribute=keys)
-        place = b.variable(b.op("floor", b.mul(b.value("draw", Type.REAL, word, zero, zero), size)))
+        size = b.length(keys)
+        place = b.variable(b.op(Op.FLOOR, b.mul(b.op(Op.DRAW, word, zero, zero), size)))
 
         def is_taken(_: Node) -> Node:
-            held = b.fresh("gather", Type.WORD, b.read(place), attribute=keys)
+            held = b.gather(keys, b.read(place), fresh=True)
             return b.both(b.ne(held, _FREE), b.ne(held, word))
 
         def move_on(_: Node) -> None:
@@ -59,7 +59,7 @@ class Ledger:
             b.write(place, b.select(b.lt(following, size), following, 0.0), b.active)
 
         b.repeat(is_taken, move_on)
-        b.statement("scatter", b.active, b.read(place), word, attribute=keys)
+        b.scatter(keys, b.active, b.read(place), word)
         return b.read(place)
 
     def place(self, words: Sequence[Node]) -> Node:
@@ -68,20 +68,20 @@ class Ledger:
         for number, word in enumerate(words):
             own = self._probed(number, word)
             found = (
-                self._probed(-number, b.op("as_word", b.add(b.mul(found, 2.0**26), own))) if number else own
+                self._probed(-number, b.op(Op.AS_WORD, b.add(b.mul(found, 2.0**26), own))) if number else own
             )
         return found
 
     def read(self, measure: str, place: Node) -> Node:
-        return self._b.fresh("gather", Type.WORD, place, attribute=self._entries(measure))
+        return self._b.gather(self._entries(measure), place, fresh=True)
 
     def enter(self, measure: str, place: Node, item: Node, counts: Node) -> None:
         b, before = self._b, self.read(measure, place)
         if measure == "error":
             after = b.select(b.eq(before, BLANK), item, before)
         else:
-            after = b.op("as_word", joined(b, measure, b.op("as_real", before), item))
-        b.statement("scatter", b.both(b.active, counts), place, after, attribute=self._entries(measure))
+            after = b.op(Op.AS_WORD, joined(b, measure, b.op(Op.AS_REAL, before), item))
+        b.scatter(self._entries(measure), b.both(b.active, counts), place, after)
 
     def catch_up(self, lines: Sequence[SymbolicRange], take_in: Callable[[Node, list[Node]], None]) -> None:
         """Gives `take_in` each position that the lines have gained since the last round, and its boxes."""
@@ -119,14 +119,14 @@ def carried_fold(
             ledger.enter("error", place, box, b.both(met, b.le(ERROR, box)))
             met = b.both(met, b.lt(box, BLANK))
         for name in _MEASURES[fold]:
-            ledger.enter(name, place, b.const(1.0) if name == "count" else b.op("as_real", box), met)
+            ledger.enter(name, place, b.const(1.0) if name == "count" else b.op(Op.AS_REAL, box), met)
 
     ledger.catch_up(list(map(frame.range, areas)), take_in)
     place = ledger.place(key)
     if fold is not Fold.COUNT:
         error = ledger.read("error", place)
         b.fail(b.ne(error, BLANK), error)
-    return result(b, fold, lambda name: b.op("as_real", ledger.read(name, place)))
+    return result(b, fold, lambda name: b.op(Op.AS_REAL, ledger.read(name, place)))
 
 
 def carried_position(

@@ -9,7 +9,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.arguments import bare
 from formulacl.formula import nodes as syntax
@@ -39,7 +39,7 @@ class Condition(NamedTuple):
         """Of an ordering: from the first word to below the second. Text with no rank defers its lanes."""
         b, rank = frame.b, self.operand
         low, high = b.word(-BLANK), b.word(BLANK)
-        if self.box.op != "as_word":
+        if self.box.op is not Op.AS_WORD:
             text = b.eq(rank, TEXT)
             if text_rank is None:
                 b.defer(text)
@@ -62,16 +62,16 @@ class Condition(NamedTuple):
 
 def rounded(frame: Frame, box: Node) -> Node:
     """Criteria see 15 digits of a number."""
-    b, number = frame.b, frame.b.op("as_real", box)
+    b, number = frame.b, frame.b.op(Op.AS_REAL, box)
     long = b.both(
         frame.coerce.is_number(box),
-        b.either(b.ne(b.op("trunc", number), number), b.lt(1e15, b.op("fabs", number))),
+        b.either(b.ne(b.op(Op.TRUNC, number), number), b.lt(1e15, b.op(Op.FABS, number))),
     )
     with b.when(long):
-        short = b.op("round15", number)
-    if box.op == "as_word":
-        return b.op("as_word", b.select(long, short, number))
-    return b.select(long, b.op("as_word", short), box)
+        short = b.op(Op.ROUND15, number)
+    if box.op is Op.AS_WORD:
+        return b.op(Op.AS_WORD, b.select(long, short, number))
+    return b.select(long, b.op(Op.AS_WORD, short), box)
 
 
 def varies(lowering: Lowering, node: syntax.Node) -> bool:
@@ -92,7 +92,7 @@ def condition(lowering: Lowering, node: syntax.Node) -> Condition:
             raise NotCompilable("it puts a pattern or a comparison together")
     box = lowering.boxed(node)
     if prefix:
-        size = b.op("fabs", b.op("as_real", box))
+        size = b.op(Op.FABS, b.op(Op.AS_REAL, box))
         plain = b.either(b.eq(size, 0.0), b.both(b.lt(_PLAIN_DIGITS[0], size), b.lt(size, _PLAIN_DIGITS[1])))
         b.defer(b.negate(b.either(plain, coerce.is_text(box))))
     box = rounded(frame, box)
@@ -147,6 +147,6 @@ def fixed_test(lowering: Lowering, node: syntax.Node) -> Callable[[Node], Node]:
     def test(box: Node) -> Node:
         word = words.translated(frame, box, (_Fixed, node), lambda site: fixed(site).texts(), scalar("blank"))
         inside = b.both(b.le(scalar("low"), word), b.lt(word, scalar("high")))
-        return b.op("xor", inside, b.ne(scalar("negated"), 0))
+        return b.op(Op.XOR, inside, b.ne(scalar("negated"), 0))
 
     return test

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries.arguments import (
     SCANNED_CELLS,
     bare,
@@ -45,7 +45,7 @@ def _looped(
     tally = Tally(b)
 
     def visit(step: Node) -> None:
-        row = step if first.width.constant == 1 else b.op("floor", b.op("div", step, first.width))
+        row = step if first.width.constant == 1 else b.op(Op.FLOOR, b.op(Op.DIV, step, first.width))
         column = b.const(0.0) if first.width.constant == 1 else b.sub(step, b.mul(row, first.width))
         boxes = [cells.at(row, column) for cells in grids]
         met = b.both(*(test(rounded(frame, box)) for test, box in zip(tests, boxes, strict=False)))

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from formulacl.compiler.formulas.feeds import Site
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.arguments import Source, stretch
 from formulacl.compiler.queries.conditions import Condition, condition, varies
@@ -75,7 +75,7 @@ class Grouped:
         else:
             results = self._table("results", lambda records: records.results(fold, self._keys, self._values))
             found = results.word(b.select(b.eq(group, group), group, b.sub(results.length, 1.0)))
-            found = b.op("as_real", found if fold is Fold.COUNT else self._lowering.coerce.checked(found))
+            found = b.op(Op.AS_REAL, found if fold is Fold.COUNT else self._lowering.coerce.checked(found))
         if fold is not Fold.COUNT or self._slides:
             return found
         unstored = self._frame.feeds.real(
@@ -91,7 +91,7 @@ class Grouped:
 
     def _code(self, places: Sequence[int], word: Node) -> Node:
         table = self._table(tuple(places), lambda records: records.codes(places).table)
-        return self._b.op("as_real", table.probe(word))
+        return self._b.op(Op.AS_REAL, table.probe(word))
 
     def _code_count(self, place: int) -> Node:
         return self._frame.feeds.real(
@@ -106,7 +106,7 @@ class Grouped:
             if number:
                 pair = b.add(b.mul(group, self._code_count(place)), code)
                 code = self._code(
-                    self._keys[: number + 1], b.op("as_word", b.select(b.eq(pair, pair), pair, -1.0))
+                    self._keys[: number + 1], b.op(Op.AS_WORD, b.select(b.eq(pair, pair), pair, -1.0))
                 )
             group = code
         return group
@@ -123,8 +123,8 @@ class Grouped:
             if self._grows():
                 b.defer(b.ne(start, 0.0))
             else:
-                low = positions.search(b.op("as_word", start), low, high)
-            return low, positions.search(b.op("as_word", stop), low, high)
+                low = positions.search(b.op(Op.AS_WORD, start), low, high)
+            return low, positions.search(b.op(Op.AS_WORD, stop), low, high)
         for place in self._ranked:
             test, ranks = self._conditions[place], self._of_runs("ranks")
             text_rank = words.translated(self._frame, test.box, (self._key, "ranks"), self._text_ranks)
@@ -224,7 +224,7 @@ class Grouped:
         def checked(name: str) -> Node:
             found = measure(name)
             if name == "total" and not in_order:
-                b.defer(b.lt(b.op("fabs", found), b.mul(measure("doubt"), CANCELLED)))
+                b.defer(b.lt(b.op(Op.FABS, found), b.mul(measure("doubt"), CANCELLED)))
             return found
 
         return checked

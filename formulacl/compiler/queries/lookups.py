@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries.answers import Search, Strategy
 from formulacl.compiler.queries.arguments import Pickable, known_shape, padded, written_number
 from formulacl.compiler.queries.matches import position
@@ -32,7 +32,7 @@ def _key(lowering: Lowering, node: syntax.Node, search: Search) -> Node:
 
 def _found(lowering: Lowering, place: Node) -> Node:
     lowering.b.fail(lowering.b.eq(place, BLANK), CellError.NA)
-    return lowering.b.op("as_real", place)
+    return lowering.b.op(Op.AS_REAL, place)
 
 
 def _by_type(match_type: float) -> Search:
@@ -52,7 +52,7 @@ def _count(lowering: Lowering, node: syntax.Node) -> Node:
     b, number = lowering.b, lowering.number(node)
     if number.constant is not None:
         return b.const(int(nudged(number.constant)))
-    return b.op("trunc", b.add(number, b.select(b.lt(number, 0.0), -NUDGE, NUDGE)))
+    return b.op(Op.TRUNC, b.add(number, b.select(b.lt(number, 0.0), -NUDGE, NUDGE)))
 
 
 def _table_lookup(lowering: Lowering, call: Call) -> Node:
@@ -127,7 +127,7 @@ def _xlookup(lowering: Lowering, call: Call) -> Node:
         raise NotCompilable("it gives a whole row or column")
     if number := selected(lowering, call):
         cells, number = Pickable(lowering, results, True), lowering.coerce.checked(number)
-        place = b.op("as_word", b.sub(b.op("as_real", number), 1.0))
+        place = b.op(Op.AS_WORD, b.sub(b.op(Op.AS_REAL, number), 1.0))
         place = b.select(lowering.coerce.is_number(number), place, b.word(BLANK))
     else:
         sought = _key(lowering, key, search)
@@ -139,7 +139,7 @@ def _xlookup(lowering: Lowering, call: Call) -> Node:
     missing = b.eq(place, BLANK)
     with b.branch(missing):
         otherwise = lowering.value(fallback)
-    return lowering.coerce.either(missing, otherwise, _beside(lowering, cells, b.op("as_real", place)))
+    return lowering.coerce.either(missing, otherwise, _beside(lowering, cells, b.op(Op.AS_REAL, place)))
 
 
 def _index(lowering: Lowering, call: Call) -> Node:

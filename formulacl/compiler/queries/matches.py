@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from formulacl.compiler.formulas.feeds import Site
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.answers import Search, Strategy, exact_positions, stepped_positions
 from formulacl.compiler.queries.arguments import Source, slides, stretch, varying_range
@@ -37,7 +37,7 @@ def position(
     """`across` picks a table's first row or column; with None the range is a line itself."""
     b, frame = lowering.b, lowering.frame
     box = lowering.coerce.box(key)
-    if not search.finds_blanks and box.op != "as_word":
+    if not search.finds_blanks and box.op is not Op.AS_WORD:
         box = b.select(b.eq(box, BLANK), b.word(0), box)
     sliding = search.method in _EXACT and across is None and slides(lowering, node)
     if frame.varies(node) and not sliding:
@@ -74,8 +74,8 @@ def _exact_word(lowering: Lowering, box: Node, search: Search) -> tuple[words.Re
     b = lowering.b
     reading = words.EXACT if search.method is Strategy.LIKE else words.COLLATED
     word = reading.word(lowering.frame, box)
-    if search.method is Strategy.LIKE and box.op != "as_word":
-        b.defer(b.both(lowering.coerce.is_text(word), b.eq(b.op("and", word, 1), 1)))
+    if search.method is Strategy.LIKE and box.op is not Op.AS_WORD:
+        b.defer(b.both(lowering.coerce.is_text(word), b.eq(b.op(Op.AND, word, 1), 1)))
     return reading, word
 
 
@@ -95,15 +95,17 @@ def _within_stretch(
 
         return index.remember((Runs, reading), build, 8 * index.size)
 
-    code = b.op("as_real", FedTable(frame, (source, reading), lambda site: tables(site)[0].table).probe(word))
+    code = b.op(
+        Op.AS_REAL, FedTable(frame, (source, reading), lambda site: tables(site)[0].table).probe(word)
+    )
     starts = FedTable(frame, (source, reading, "starts"), lambda site: tables(site)[1].starts)
     places = FedTable(frame, (source, reading, "places"), lambda site: tables(site)[1].positions)
     low, high = starts.real(code), starts.real(b.add(code, 1.0))
-    place = places.search(b.op("as_word", stop if last else start), low, high)
+    place = places.search(b.op(Op.AS_WORD, stop if last else start), low, high)
     place = b.sub(place, 1.0) if last else place
     found = places.real(place)
     inside = b.both(b.le(low, place), b.lt(place, high), b.le(start, found), b.lt(found, stop))
-    return b.select(inside, b.op("as_word", b.sub(found, start)), b.word(BLANK))
+    return b.select(inside, b.op(Op.AS_WORD, b.sub(found, start)), b.word(BLANK))
 
 
 def _by_steps(
@@ -120,7 +122,7 @@ def _by_steps(
     rank = words.translated(
         frame, box, (key[:2], "ranks"), lambda site: words.text_ranks(cells(site).cells), b.word(BLANK_RANK)
     )
-    if box.op != "as_word":
+    if box.op is not Op.AS_WORD:
         unranked = b.eq(rank, BLANK)
         has_text = frame.feeds.word((key[:2], "has text"), lambda site: int(cells(site).cells.has_text))
         b.defer(b.both(unranked, b.ne(has_text, 0)))
@@ -153,8 +155,10 @@ def _by_loop(
     def visit(step: Node) -> None:
         step = b.sub(b.sub(length, 1.0), step) if search.backward else step
         met = cell(step)
-        met = words.ordered(lowering.frame, met) if box.op == "as_word" else reading.word(lowering.frame, met)
-        b.write(found, b.op("as_word", step), b.both(b.active, b.eq(met, word)))
+        met = (
+            words.ordered(lowering.frame, met) if box.op is Op.AS_WORD else reading.word(lowering.frame, met)
+        )
+        b.write(found, b.op(Op.AS_WORD, step), b.both(b.active, b.eq(met, word)))
 
     b.repeat(lambda step: b.both(b.lt(step, length), b.eq(b.read(found), BLANK)), visit)
     return b.read(found)
@@ -170,7 +174,7 @@ def _loop_over_numbers(
     b.defer(b.negate(is_number(box)))
     # Signs are turned so that the greatest number not above the key is sought.
     sign = -1.0 if method is Strategy.DESCENDING or search.side > 0 else 1.0
-    key = b.mul(b.op("as_real", box), sign)
+    key = b.mul(b.op(Op.AS_REAL, box), sign)
     found, best, previous = (
         b.variable(b.word(BLANK)),
         b.variable(b.const(-math.inf)),
@@ -179,7 +183,7 @@ def _loop_over_numbers(
 
     def visit(step: Node) -> None:
         met = cell(step)
-        number, counts = b.mul(b.op("as_real", met), sign), is_number(met)
+        number, counts = b.mul(b.op(Op.AS_REAL, met), sign), is_number(met)
         if method is not Strategy.NEAREST:
             b.defer(b.both(counts, b.lt(number, b.read(previous))))
             b.write(previous, number, b.both(b.active, counts))
@@ -190,7 +194,7 @@ def _loop_over_numbers(
             better = b.le(b.read(best), number)
         better = b.both(b.active, counts, b.le(number, key), better)
         b.write(best, number, better)
-        b.write(found, b.op("as_word", step), better)
+        b.write(found, b.op(Op.AS_WORD, step), better)
 
     b.repeat(lambda step: b.lt(step, length), visit)
     if method is Strategy.NEAREST and search.side > 0:

@@ -11,7 +11,7 @@ import numpy as np
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.scans import Scan, gap_of_means, joined_moments, lone_moments
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.selections import Bound, Selections
 from formulacl.compiler.symbolic import StandIn
 from formulacl.formula import nodes as syntax
@@ -45,8 +45,8 @@ def _fed(lowering: Lowering, key: Hashable, build: Callable[[Site], Any], part: 
         with np.errstate(all="ignore"):
             return Span.of(np.ascontiguousarray(site.remember(key, lambda: build(site))[part]).view(np.int64))
 
-    number = b.op("as_real", lowering.frame.for_each_lane((key, part), supply))
-    b.defer(b.negate(b.lt(b.op("fabs", number), np.inf)))
+    number = b.op(Op.AS_REAL, lowering.frame.for_each_lane((key, part), supply))
+    b.defer(b.negate(b.lt(b.op(Op.FABS, number), np.inf)))
     return number
 
 
@@ -74,15 +74,16 @@ def _sample(lowering: Lowering, area: syntax.Node) -> StandIn:
 
     def total_of_scores(deviation: Node, order: Node) -> Node:
         b.defer(b.lt(deviation, _TINY))
-        total = of_scan(_four_moments, int(order.attribute) + 1)
+        assert order.constant is not None
+        total = of_scan(_four_moments, int(order.constant) + 1)
         return functools.reduce(
-            lambda rest, _: b.op("div", rest, deviation), range(int(order.attribute)), total
+            lambda rest, _: b.op(Op.DIV, rest, deviation), range(int(order.constant)), total
         )
 
     return StandIn(
         {
             len: lambda: run.measure("count"),
-            variance: lambda divisor: b.op("div", of_scan(_four_moments, 3), divisor),
+            variance: lambda divisor: b.op(Op.DIV, of_scan(_four_moments, 3), divisor),
             shape.least_of: lambda: run.measure("least"),
             shape.total_of_logarithms: lambda: of_scan(
                 lambda scan: scan.folded("total", np.log(scan.numbers))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from formulacl.compiler.formulas.feeds import OverPool, Site
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, Type
+from formulacl.compiler.ir import Node, Op
 from formulacl.functions.core.context import draw, mix
 from formulacl.functions.core.indexes import Positions
 from formulacl.sheet.column import Span
@@ -36,25 +36,25 @@ class FedTable:
 
     @property
     def length(self) -> Node:
-        return self._b.value("length", Type.REAL, attribute=self._slot)
+        return self._b.length(self._slot)
 
     def word(self, index: Node) -> Node:
-        return self._b.value("gather", Type.WORD, index, attribute=self._slot)
+        return self._b.gather(self._slot, index)
 
     def real(self, index: Node) -> Node:
-        return self._b.op("as_real", self.word(index))
+        return self._b.op(Op.AS_REAL, self.word(index))
 
     def search(self, key: Node, start: Node, stop: Node) -> Node:
-        return self._b.value("search", Type.REAL, key, start, stop, attribute=self._slot)
+        return self._b.search(self._slot, key, start, stop)
 
     def probe(self, key: Node) -> Node:
         """The value of a key in a `hash_table`, or BLANK."""
         b = self._b
         zero = b.const(0.0)
         size = self.real(b.const(1.0))
-        spread = b.mul(b.value("draw", Type.REAL, b.add(key, self.word(zero)), zero, zero), size)
-        first = b.op("floor", spread)
-        second = b.op("floor", b.mul(b.sub(spread, first), size))
+        spread = b.mul(b.op(Op.DRAW, b.add(key, self.word(zero)), zero, zero), size)
+        first = b.op(Op.FLOOR, spread)
+        second = b.op(Op.FLOOR, b.mul(b.sub(spread, first), size))
         first, second = (b.add(b.mul(slot, 2.0), _HEADER) for slot in (first, second))
         place = b.select(b.eq(self.word(first), key), first, second)
         return b.select(b.eq(self.word(place), key), self.word(b.add(place, 1.0)), b.word(BLANK))

@@ -8,7 +8,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.arguments import Source, padded, slides, varying_range
 from formulacl.compiler.queries.probes import FedTable, hash_table, reals
 from formulacl.compiler.queries.samples import Sample
@@ -43,16 +43,16 @@ def _probed(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node
                 raise Unsuitable from None
 
         return FedTable(frame, (source, upward, shared), supply).probe(
-            ordered(frame, b.op("as_word", number))
+            ordered(frame, b.op(Op.AS_WORD, number))
         )
 
     found = (
-        table(ascending.constant)
-        if ascending.op == "const"
+        table(bool(ascending.constant))
+        if ascending.constant is not None
         else b.select(ascending, table(True), table(False))
     )
     b.fail(b.eq(found, BLANK), CellError.NA)
-    return b.op("as_real", found)
+    return b.op(Op.AS_REAL, found)
 
 
 def _counted(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
@@ -60,7 +60,7 @@ def _counted(lowering: Lowering, number: Node, node: syntax.Node, ascending: Nod
     ahead, tied = b.variable(b.const(0.0)), b.variable(b.const(0.0))
 
     def visit(box: Node) -> None:
-        other = b.op("as_real", lowering.coerce.checked(box))  # NaN for what is no number
+        other = b.op(Op.AS_REAL, lowering.coerce.checked(box))  # NaN for what is no number
         better = b.select(ascending, b.lt(other, number), b.lt(number, other))
         for count, met in ((ahead, better), (tied, b.eq(other, number))):
             b.write(count, b.add(b.read(count), 1.0), b.both(b.active, met))

@@ -14,7 +14,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.arguments import SCANNED_CELLS, Source, slides, stretch
 from formulacl.compiler.queries.probes import FedTable, reals
@@ -131,7 +131,7 @@ class Sample:
 
     def smaller_and_equal(self, number: Node) -> tuple[Node, Node]:
         b, words = self.b, self._table("ascending words")
-        word = ordered(self._frame, b.op("as_word", number))
+        word = ordered(self._frame, b.op(Op.AS_WORD, number))
         smaller, through = (
             self._descend(words.search(edge, b.const(0.0), self._size), True)[1]
             for edge in (word, b.add(word, 1))

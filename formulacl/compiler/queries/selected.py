@@ -14,7 +14,7 @@ from formulacl.compiler.formulas.places import NotReady
 from formulacl.compiler.formulas.rewriting import compares_a_range
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.formulas.sweeps import SweepFrame
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.arguments import SCANNED_CELLS, slides
 from formulacl.compiler.queries.elements import Elements
 from formulacl.compiler.queries.keyed import Keyed, NotKeyed
@@ -73,8 +73,8 @@ def selected_sample(
     def sample() -> tuple[FedTable, Node, Node]:
         found = frame.for_each_lane(key, lambda site: Span.of(sorted_at(site)[0]))
         b.defer(b.eq(found, PENDING))
-        both = b.op("as_real", lowering.coerce.checked(found))
-        count = b.op("floor", b.mul(both, 1 / Ascending.STRIDE))
+        both = b.op(Op.AS_REAL, lowering.coerce.checked(found))
+        count = b.op(Op.FLOOR, b.mul(both, 1 / Ascending.STRIDE))
         table = FedTable(frame, (key, frame.feeds.member), lambda site: Span.of(sorted_at(site)[1]))
         return table, b.sub(both, b.mul(count, Ascending.STRIDE)), count
 

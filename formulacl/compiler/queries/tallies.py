@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.records import EMPTY
@@ -27,9 +27,9 @@ def result(b: Builder, fold: Fold, measure: Callable[[str], Node]) -> Node:
     if fold is Fold.AVERAGE:
         count = measure("count")
         b.fail(b.eq(count, 0.0), CellError.DIV0)
-        return b.storable(b.op("div", measure("total"), count))
+        return b.storable(b.op(Op.DIV, measure("total"), count))
     best = measure("least" if fold is Fold.MIN else "greatest")
-    return b.select(b.eq(b.op("fabs", best), math.inf), 0.0, best)
+    return b.select(b.eq(b.op(Op.FABS, best), math.inf), 0.0, best)
 
 
 class Tally:
@@ -48,7 +48,7 @@ class Tally:
             b.fail(b.both(met, b.le(ERROR, box)), box)
             met = b.both(met, b.lt(box, BLANK))
         for name, variable in self._measures.items():
-            item = b.const(1.0) if box is None or name == "count" else b.op("as_real", box)
+            item = b.const(1.0) if box is None or name == "count" else b.op(Op.AS_REAL, box)
             b.write(variable, joined(b, name, b.read(variable), item), b.both(b.active, met))
 
     def measure(self, name: str) -> Node:
@@ -72,7 +72,7 @@ def climb(
 
     def step(level: Node) -> None:
         first, last = b.read(left), b.read(right)
-        above_first, above_last = b.op("ceil", b.mul(first, 0.5)), b.op("floor", b.mul(last, 0.5))
+        above_first, above_last = b.op(Op.CEIL, b.mul(first, 0.5)), b.op(Op.FLOOR, b.mul(last, 0.5))
         for node, end, above in ((first, first, above_first), (b.sub(last, 1.0), last, above_last)):
             odd = b.both(b.active, b.ne(b.mul(above, 2.0), end))
             for item in items(level, b.read(width), node):

@@ -14,7 +14,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import OverPool, Site
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.criteria import ORDERINGS, read_criterion
@@ -115,7 +115,7 @@ def text_ranks(index: Index) -> Span:
 def ordered(frame: Frame, box: Node) -> Node:
     """As `number_ranks`."""
     b = frame.b
-    return b.select(b.lt(box, 0), b.sub(0, b.op("and", box, MAGNITUDE)), box)
+    return b.select(b.lt(box, 0), b.sub(0, b.op(Op.AND, box, MAGNITUDE)), box)
 
 
 def translated(
@@ -123,10 +123,10 @@ def translated(
 ) -> Node:
     """A box as a word, with a table for text. A text that is not in the table gives BLANK."""
     b, word = frame.b, box
-    if box.op != "as_word":
+    if box.op is not Op.AS_WORD:
         text = frame.coerce.is_text(box)
         with b.when(text):
-            entry = FedTable(frame, OverPool(key), supply).word(b.op("to_real", b.sub(box, TEXT)))
+            entry = FedTable(frame, OverPool(key), supply).word(b.op(Op.TO_REAL, b.sub(box, TEXT)))
         word = b.select(text, entry, box)
         if blank is not None:
             word = b.select(b.eq(box, BLANK), blank, word)

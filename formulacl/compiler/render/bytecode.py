@@ -12,29 +12,22 @@ import numpy as np
 
 from formulacl.compiler import ir
 from formulacl.compiler.executor import MAX_BUFFERS
-from formulacl.compiler.ir import Local, Node, Program, Type, Variable
+from formulacl.compiler.ir import Local, Node, Op, Program, Type, Variable
 from formulacl.compiler.render.expressions import expression
 from formulacl.compiler.render.source import OWN_OPERATIONS, Kernel, library_file
 from formulacl.native.tape import OPERATIONS
 from formulacl.sheet.values import PENDING, Boxes, number_box
 
 _R, _W, _M = Type.REAL, Type.WORD, Type.MASK
-# Operations on registers alone, with the types of the result and the arguments. A mask is held as 0 or -1,
-# so that it shares the words' logic.
-_PURE: dict[str, tuple[Type, ...]] = {
-    **dict.fromkeys(sorted(ir.CHEAP_UNARY | ir.COSTLY_UNARY), (_R, _R)),
-    **dict.fromkeys(sorted(ir.CHEAP_BINARY | ir.COSTLY_BINARY), (_R, _R, _R)),
-    **dict.fromkeys(sorted(ir.COMPARISONS), (_M, _R, _R)),
-    **{f"{op}_word": (_M, _W, _W) for op in sorted(ir.COMPARISONS)},
-    **dict.fromkeys(("add_word", "sub_word", "and", "or", "xor", "shl", "shr"), (_W, _W, _W)),
-    "not": (_M, _M),
-    "select": (_W, _M, _W, _W),
-    "to_word": (_W, _R),
-    "to_real": (_R, _W),
-    "draw": (_R, _W, _R, _R),
-}
 _CODES = {name: code for code, name in enumerate(OPERATIONS)}
-_COPIES = ("as_word", "as_real")
+_COPIES = frozenset({Op.AS_WORD, Op.AS_REAL})
+_STRUCTURAL = frozenset({Op.WHEN, Op.LOOP, Op.EXIT_UNLESS, Op.WRITE, Op.READ, Op.NATIVE, Op.NOTE, *_COPIES})
+# Each other operation is an instruction of the same name. Some have a second one for WORDs.
+_FOR_REALS = {op: _CODES[op.spelling] for op in Op if op not in _STRUCTURAL}
+_FOR_WORDS = {op: _CODES.get(f"{op.spelling}_word", code) for op, code in _FOR_REALS.items()}
+_CONST, _COPY, _JUMP_UNLESS, _REPEAT, _END = (
+    _CODES[name] for name in ("const", "copy", "jump_unless", "repeat", "end")
+)
 
 
 class Bytecode(NamedTuple):
@@ -47,17 +40,21 @@ def interpreter_kernel(width: int) -> Kernel:
     """The cases for pure operations come from the same expressions as rendered kernels use."""
     unpack = {_R: "as_real({})", _W: "{}", _M: "({} != 0L)"}
     pack = {_R: "as_word({})", _W: "{}", _M: "({}) ? (word)-1 : (word)0"}
-    cases = []
-    for name, (result, *types) in _PURE.items():
-        args = [unpack[type].format(register) for type, register in zip(types, "abc", strict=False)]
-        value = expression(
-            name if name == "to_word" else name.removesuffix("_word"), result, args, vector=True
-        )
-        cases.append(f"case OP_{name.upper()}: result = {pack[result].format(value)}; break;")
+    cases = {}
+    for op in sorted(ir.PURE - _COPIES, key=_FOR_REALS.__getitem__):
+        # A mask is held as 0 or -1, so that it shares the words' logic.
+        usual = _W if op in (Op.AND, Op.OR, Op.XOR, Op.SELECT) else _R
+        for code, open_type in ((_FOR_WORDS[op], _W), (_FOR_REALS[op], usual)):
+            result = op.gives or open_type
+            args = [
+                unpack[type or open_type].format(name) for type, name in zip(op.takes, "abc", strict=False)
+            ]
+            value = pack[result].format(expression(op, result, args, vector=True))
+            cases[code] = f"case OP_{OPERATIONS[code].upper()}: result = {value}; break;"
     slots = range(MAX_BUFFERS)
     macros = [
         f"enum {{ {', '.join(f'OP_{name.upper()}' for name in _CODES)} }};",
-        "#define PURE_CASES \\\n    " + " \\\n    ".join(cases),
+        "#define PURE_CASES \\\n    " + " \\\n    ".join(cases.values()),
         f"#define BUFFER_PARAMETERS {', '.join(f'__global long *b{slot}' for slot in slots)}",
         f"#define BUFFERS {', '.join(f'b{slot}' for slot in slots)}\n",
     ]
@@ -83,18 +80,18 @@ class _Encoder:
         nodes = list(ir.nodes(program.body))
         for node in nodes:
             for arg in map(_origin, node.args):
-                if arg.op == "const" and arg not in self._registers:
-                    self._emit("const", self._allocate(arg), attribute=_box(arg))
+                if arg.constant is not None and arg not in self._registers:
+                    self._emit(_CONST, self._allocate(arg), attribute=_box(arg.constant, arg.type))
         for node in nodes:
             state = node.attribute
             if isinstance(state, Variable) and state not in self._registers:
-                self._emit("const", self._allocate(state))
+                self._emit(_CONST, self._allocate(state))
             elif isinstance(state, Local) and state not in self._registers:
                 self._registers[state] = self._count
                 self._count += max(state.size, 1)
 
     def finish(self, buffers: int) -> Bytecode:
-        self._emit("end")
+        self._emit(_END)
         for entries, users in self._tables.items():
             for place in users:
                 self._code[place] = len(self._code) << 32 | len(entries)
@@ -108,16 +105,16 @@ class _Encoder:
             self._count = max(self._count, self._registers[item] + 1)
         return self._registers[item]
 
-    def _emit(self, op: str, result: int = 0, *args: int, attribute: int = 0) -> int:
+    def _emit(self, code: int, result: int = 0, *args: int, attribute: int = 0) -> int:
         """Gives the place of the attribute."""
-        self._code += (_CODES[op], result, *args, *(0, 0, 0)[len(args) :], attribute)
+        self._code += (code, result, *args, *(0, 0, 0)[len(args) :], attribute)
         return len(self._code) - 1
 
     def block(self, body: list[Node]) -> None:
         """Reuses the register of a value made in this block once no later part of the block needs it."""
         last_use: dict[Node, Node] = {}
         for node in body:
-            for value in map(_origin, node.exports) if node.op == "when" else (node,):
+            for value in map(_origin, node.exports) if node.type is Type.NONE else (node,):
                 if value not in self._registers and value.op not in _COPIES:
                     last_use[value] = node
             for inner in ir.nodes([node]) if node.body else (node,):
@@ -130,48 +127,47 @@ class _Encoder:
         for node in body:
             self._node(node)
             if node in dying:
-                self._free += [self._registers[value] for value in dying[node] if value.type is not Type.NONE]
+                self._free += [self._registers[value] for value in dying[node]]
 
     def _node(self, node: Node) -> None:
         op, registers = node.op, self._registers
         args = [registers[_origin(arg)] for arg in node.args]
-        if op == "when":
+        if op not in _STRUCTURAL:
+            self._operation(node, 0 if node.type is Type.NONE else self._allocate(node), args)
+        elif op is Op.WHEN:
             for export in map(_origin, node.exports):
                 if export not in registers:
-                    self._emit("const", self._allocate(export))
-            skip = self._emit("jump_unless", 0, *args)
+                    self._emit(_CONST, self._allocate(export))
+            skip = self._emit(_JUMP_UNLESS, 0, *args)
             self.block(node.body)
             self._code[skip] = len(self._code)
-        elif op == "loop":
+        elif op is Op.LOOP:
             count = self._allocate(node)
-            self._emit("const", count)
+            self._emit(_CONST, count)
             top = len(self._code)
             self._exits.append([])
             self.block(node.body)
-            self._emit("repeat", count, count, attribute=top)
+            self._emit(_REPEAT, count, count, attribute=top)
             for place in self._exits.pop():
                 self._code[place] = len(self._code)
-        elif op == "exit_unless":
-            self._exits[-1].append(self._emit("jump_unless", 0, *args))
-        elif op == "write":
-            self._emit("copy", registers[node.attribute], *args)
-        elif op == "read":
-            self._emit("copy", self._allocate(node), registers[node.attribute])
-        elif op == "native":
-            self._emit("const", self._allocate(node), attribute=PENDING)
-        elif op != "note" and op not in _COPIES:
-            self._operation(node, 0 if node.type is Type.NONE else self._allocate(node), args)
+        elif op is Op.EXIT_UNLESS:
+            self._exits[-1].append(self._emit(_JUMP_UNLESS, 0, *args))
+        elif op is Op.WRITE:
+            self._emit(_COPY, registers[node.held(Variable)], *args)
+        elif op is Op.READ:
+            self._emit(_COPY, self._allocate(node), registers[node.held(Variable)])
+        elif op is Op.NATIVE:
+            self._emit(_CONST, self._allocate(node), attribute=PENDING)
 
     def _operation(self, node: Node, result: int, args: list[int]) -> None:
-        op, attribute = node.op, node.attribute
-        if op == "table":
-            self._tables.setdefault(attribute, []).append(self._emit(op, result, *args))
+        codes = _FOR_WORDS if args and node.args[0].type is _W else _FOR_REALS
+        code, attribute = codes[node.op], node.attribute
+        if isinstance(attribute, tuple):
+            self._tables.setdefault(node.held(tuple), []).append(self._emit(code, result, *args))
         elif isinstance(attribute, Local):
-            self._emit(op, result, *args, attribute=self._registers[attribute] << 32 | attribute.size)
+            self._emit(code, result, *args, attribute=self._registers[attribute] << 32 | attribute.size)
         else:
-            if args and node.args[0].type is _W and f"{op}_word" in _CODES:
-                op = f"{op}_word"
-            self._emit(op, result, *args, attribute=int(attribute or 0))
+            self._emit(code, result, *args, attribute=0 if attribute is None else node.slot)
 
 
 def _origin(value: Node) -> Node:
@@ -181,7 +177,5 @@ def _origin(value: Node) -> Node:
     return value
 
 
-def _box(constant: Node) -> int:
-    if constant.type is _R:
-        return number_box(constant.attribute)
-    return -int(constant.attribute) if constant.type is _M else int(constant.attribute)
+def _box(value: float, type: Type) -> int:
+    return number_box(value) if type is _R else -int(value) if type is _M else int(value)

@@ -5,29 +5,38 @@ from __future__ import annotations
 import math
 
 from formulacl.compiler import ir
-from formulacl.compiler.ir import Node, Type
+from formulacl.compiler.ir import Op, Type
 from formulacl.compiler.render.source import OWN_OPERATIONS
 from formulacl.sheet import values
 
 SCALAR_TYPES = {Type.REAL: "double", Type.WORD: "long", Type.MASK: "int"}
 VECTOR_TYPES = {Type.REAL: "real", Type.WORD: "word", Type.MASK: "mask"}
 
-_ARITHMETIC = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
-_INFIX = {**_ARITHMETIC, "lt": "<", "le": "<=", "eq": "==", "ne": "!=", "and": "&", "or": "|", "xor": "^"}
+_ARITHMETIC = {Op.ADD: "+", Op.SUB: "-", Op.MUL: "*", Op.DIV: "/"}
+_INFIX = {
+    **_ARITHMETIC,
+    Op.LT: "<",
+    Op.LE: "<=",
+    Op.EQ: "==",
+    Op.NE: "!=",
+    Op.AND: "&",
+    Op.OR: "|",
+    Op.XOR: "^",
+}
 _TAGS = {getattr(values, name): name for name in ("BLANK", "TEXT", "LOGICAL", "ERROR", "PENDING")}
 
 # These exist for vectors alone. A uniform one is worked out in every lane, and so gives the same bits.
-VECTOR_ONLY = ir.COSTLY_UNARY | ir.COSTLY_BINARY | {"draw", "to_word", "search", "table"}
+VECTOR_ONLY = ir.COSTLY | {Op.DRAW, Op.TO_WORD, Op.SEARCH, Op.TABLE}
 
 
-def literal(node: Node) -> str:
-    value = node.attribute
-    if node.type is Type.MASK:
+def literal(value: float, type: Type) -> str:
+    if type is Type.MASK:
         return str(int(value))
-    if node.type is Type.REAL:
+    if type is Type.REAL:
         if not math.isfinite(value):
             return f"as_double({values.number_box(value) % 2**64:#x}UL)"
         return f"({value!r})" if math.copysign(1, value) < 0 else repr(value)
+    value = int(value)
     tag, payload = _TAGS.get(value & ~values.PAYLOAD), value & values.PAYLOAD
     if tag:
         return f"({tag} + {payload})" if payload else tag
@@ -39,33 +48,40 @@ def spread(text: str, type: Type) -> str:
     return f"FCL_SPREAD({text})" if type is Type.MASK else f"({VECTOR_TYPES[type]}){text}"
 
 
-def expression(op: str, type: Type, args: list[str], vector: bool) -> str:
+def expression(op: Op, type: Type, args: list[str], vector: bool) -> str:
     """`type` is the result's. The arguments are all vectors or all scalars."""
     as_real, as_word, as_bits = (
         ("as_real", "as_word", "as_bits") if vector else ("as_double", "as_long", "as_ulong")
     )
     match op:
-        case "add" | "sub" | "mul" if type is Type.WORD:  # only unsigned integers wrap
+        case Op.ADD | Op.SUB | Op.MUL if type is Type.WORD:  # only unsigned integers wrap
             return f"{as_word}({as_bits}({args[0]}) {_INFIX[op]} {as_bits}({args[1]}))"
         case _ if op in _INFIX:
             return f"{args[0]} {_INFIX[op]} {args[1]}"
-        case "neg":
+        case Op.NEG:
             return f"-{args[0]}"
-        case "not":
+        case Op.NOT:
             return f"!{args[0]}"
-        case "shl":
+        case Op.SHL:
             return f"{as_word}({as_bits}({args[0]}) << {as_bits}({args[1]} & 63L))"
-        case "shr":
+        case Op.SHR:
             return f"{args[0]} >> ({args[1]} & 63L)"
-        case "select":
+        case Op.SELECT:
             return f"{args[0]} ? {args[1]} : {args[2]}"
-        case "as_word":
+        case Op.AS_WORD:
             return f"{as_word}({args[0]})"
-        case "as_real":
+        case Op.AS_REAL:
             return f"{as_real}({args[0]})"
-        case "to_real" if not vector:
+        case Op.TO_REAL if not vector:
             return f"(double){args[0]}"
-        case _ if op in OWN_OPERATIONS or op in ("to_word", "to_real", "floor", "ceil", "trunc", "rint"):
-            return f"fcl_{op}({', '.join(args)})"
-    assert op in ir.CHEAP_UNARY | ir.CHEAP_BINARY | VECTOR_ONLY, f"no such operation: {op}"
-    return f"{op}({', '.join(args)})"
+        case _ if op in OWN_OPERATIONS or op in (
+            Op.TO_WORD,
+            Op.TO_REAL,
+            Op.FLOOR,
+            Op.CEIL,
+            Op.TRUNC,
+            Op.RINT,
+        ):
+            return f"fcl_{op.spelling}({', '.join(args)})"
+    assert op in ir.PURE, op
+    return f"{op.spelling}({', '.join(args)})"

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from formulacl.compiler.ir import Local, Native, Node, Program, Type, Variable, nodes
+from formulacl.compiler.ir import Flag, Local, Native, Node, Op, Program, Type, Variable, nodes
 from formulacl.compiler.render.expressions import (
     SCALAR_TYPES,
     VECTOR_ONLY,
@@ -49,10 +49,10 @@ def _invariants(program: Program) -> list[Node]:
     found: dict[Node, None] = {}
     has_written = False
     for node in program.body:
-        has_written = has_written or any(inner.op in ("store", "scatter") for inner in nodes([node]))
-        if not node.uniform or node.op == "loop" or (has_written and node.op in ("gather", "search")):
+        has_written = has_written or any(inner.op in (Op.STORE, Op.SCATTER) for inner in nodes([node]))
+        if not node.uniform or node.op is Op.LOOP or (has_written and node.op in (Op.GATHER, Op.SEARCH)):
             continue
-        if all(arg.op == "const" or arg in found for arg in node.args):
+        if all(arg.constant is not None or arg in found for arg in node.args):
             found[node] = None
     return list(found)
 
@@ -62,7 +62,7 @@ class _Renderer:
         self._program, self._width = program, width
         self.lines: list[str] = []
         self.definitions: dict[str, None] = {}
-        self.operations: set[str] = set()
+        self.operations: set[Op] = set()
         self._names: dict[Node | Variable | Local, str] = {}
         self._indent = "    "
 
@@ -108,8 +108,8 @@ class _Renderer:
         return name
 
     def _scalar(self, node: Node) -> str:
-        if node.op == "const":
-            return literal(node)
+        if node.constant is not None:
+            return literal(node.constant, node.type)
         return self._names[node] if node.uniform else f"FCL_FIRST({self._names[node]})"
 
     def _vector(self, node: Node) -> str:
@@ -130,18 +130,18 @@ class _Renderer:
     def _block(self, body: list[Node]) -> None:
         for node in body:
             self.operations.add(node.op)
-            if node.op == "when":
+            if node.op is Op.WHEN:
                 for export in node.exports:
                     if export not in self._names:
                         self._define(export, "0")
                 with self._braces(f"if ({self._any(node.args[0])})"):
                     self._block(node.body)
-            elif node.op == "loop":
+            elif node.op is Op.LOOP:
                 count = self._christen(node, "n")
                 with self._braces(f"for (long {count}_ = 0;; {count}_++)"):
                     self._line(f"double {count} = {count}_;")
                     self._block(node.body)
-            elif node.op == "native":
+            elif node.op is Op.NATIVE:
                 self._native(node)
             elif node.type is Type.NONE:
                 self._line(self._statement(node))
@@ -155,57 +155,57 @@ class _Renderer:
     def _scalar_value(self, node: Node) -> str:
         args = [self._scalar(arg) for arg in node.args]
         match node.op:
-            case "scalar":
-                return f"launch[{_LAUNCH_HEADER + 2 * self._program.buffers + node.attribute}]"
-            case "length":
-                return f"length{node.attribute}"
-            case "gather":
+            case Op.SCALAR:
+                return f"launch[{_LAUNCH_HEADER + 2 * self._program.buffers + node.slot}]"
+            case Op.LENGTH:
+                return f"length{node.slot}"
+            case Op.GATHER:
                 return f"fcl_gather_one({_span(node)}, {args[0]})"
         return expression(node.op, node.type, args, vector=False)
 
     def _vector_value(self, node: Node) -> str:
         args = [self._vector(arg) for arg in node.args]
         match node.op:
-            case "lane":
+            case Op.LANE:
                 return "fcl_lane(i, left)"
-            case "read":
-                return self._names[node.attribute]
-            case "load":
+            case Op.READ:
+                return self._names[node.held(Variable)]
+            case Op.LOAD:
                 return f"fcl_load({self._lanes_place(node)}, left)"
-            case "gather" if node.args[0].uniform:
+            case Op.GATHER if node.args[0].uniform:
                 return f"(word)fcl_gather_one({_span(node)}, {self._scalar(node.args[0])})"
-            case "gather" | "search":
-                return f"fcl_{node.op}({_span(node)}, {', '.join(args)})"
-            case "table":
-                return f"fcl_table({self._table(node.attribute)}, {len(node.attribute)}, {args[0]})"
-            case "element":
+            case Op.GATHER | Op.SEARCH:
+                return f"fcl_{node.op.spelling}({_span(node)}, {', '.join(args)})"
+            case Op.TABLE:
+                return f"fcl_table({self._table(node.held(tuple))}, {len(node.held(tuple))}, {args[0]})"
+            case Op.ELEMENT:
                 return f"fcl_element({self._local(node)}, {args[0]})"
         return expression(node.op, node.type, args, vector=True)
 
     def _statement(self, node: Node) -> str:
         args = [self._vector(arg) for arg in node.args]
         match node.op:
-            case "write":
-                return f"{self._names[node.attribute]} = {args[0]};"
-            case "set_element":
+            case Op.WRITE:
+                return f"{self._names[node.held(Variable)]} = {args[0]};"
+            case Op.SET_ELEMENT:
                 return f"fcl_set_element({self._local(node)}, {', '.join(args)});"
-            case "store":
+            case Op.STORE:
                 return f"fcl_store({self._lanes_place(node)}, left, {args[1]});"
-            case "scatter":
+            case Op.SCATTER:
                 return f"fcl_scatter({_span(node)}, left, {', '.join(args)});"
-            case "flag":
-                return f"if ({self._any(node.args[0])}) raised |= {int(node.attribute)};"
-            case "exit_unless":
+            case Op.FLAG:
+                return f"if ({self._any(node.args[0])}) raised |= {int(node.held(Flag))};"
+            case Op.EXIT_UNLESS:
                 return f"if (!{self._any(node.args[0])}) break;"
-        assert node.op == "note", f"no such statement: {node.op}"
-        return f"// {_UNSAFE_IN_COMMENT.sub(' ', node.attribute)}"
+        assert node.op is Op.NOTE, f"no such statement: {node.op}"
+        return f"// {_UNSAFE_IN_COMMENT.sub(' ', node.held(str))}"
 
     def _lanes_place(self, node: Node) -> str:
         offset = "" if node.args[0].constant == 0 else f" + (long){self._scalar(node.args[0])}"
-        return f"b{node.attribute} + (start{node.attribute} + i{offset})"
+        return f"b{node.slot} + (start{node.slot} + i{offset})"
 
     def _local(self, node: Node) -> str:
-        return f"{self._names[node.attribute]}, {node.attribute.size}"
+        return f"{self._names[node.held(Local)]}, {node.held(Local).size}"
 
     def _table(self, entries: tuple[float, ...]) -> str:
         text = ", ".join(_NOT_FINITE.get(entry, entry) for entry in map(repr, map(float, entries or (0,))))
@@ -215,7 +215,7 @@ class _Renderer:
 
     def _native(self, node: Node) -> None:
         """Calls a scalar function for each lane in the mask."""
-        native: Native = node.attribute
+        native = node.held(Native)
         self.definitions[native.source + "\n"] = None
         if node not in self._names:
             self._define(node, "0")
@@ -250,4 +250,4 @@ class _Renderer:
 
 
 def _span(node: Node) -> str:
-    return f"b{node.attribute} + start{node.attribute}, length{node.attribute}"
+    return f"b{node.slot} + start{node.slot}, length{node.slot}"

@@ -8,19 +8,21 @@ from functools import cache
 from importlib import resources
 from typing import NamedTuple
 
+from formulacl.compiler.ir import Op
+
 WIDTHS = (1, 2, 4, 8, 16)
 
 # Each file, in the order of inclusion, with the operations that need it. The driver's own library has the
 # other real functions.
-_EXPONENTIAL = {"exp", "expm1", "log", "log1p", "log2", "log10", "pow"}
+_EXPONENTIAL = {Op.EXP, Op.EXPM1, Op.LOG, Op.LOG1P, Op.LOG2, Op.LOG10, Op.POW}
 _FILES = {
-    "arithmetic": {*_EXPONENTIAL, "erf", "erfc", "round15"},
-    "exponential": {*_EXPONENTIAL, "erf", "erfc"},
-    "erf": {"erf", "erfc"},
-    "decimal": {"round15"},
-    "gamma": {"tgamma"},
-    "remainder": {"fmod", "mod", "floordiv"},
-    "random": {"draw"},
+    "arithmetic": {*_EXPONENTIAL, Op.ERF, Op.ERFC, Op.ROUND15},
+    "exponential": {*_EXPONENTIAL, Op.ERF, Op.ERFC},
+    "erf": {Op.ERF, Op.ERFC},
+    "decimal": {Op.ROUND15},
+    "gamma": {Op.TGAMMA},
+    "remainder": {Op.FMOD, Op.MOD, Op.FLOORDIV},
+    "random": {Op.DRAW},
 }
 OWN_OPERATIONS = frozenset().union(*_FILES.values())
 
@@ -30,7 +32,7 @@ class Kernel(NamedTuple):
 
     name: str
     width: int
-    operations: frozenset[str]
+    operations: frozenset[Op]
     definitions: tuple[str, ...]  # the kernel itself comes last
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from formulacl.compiler.executor import MAX_BUFFERS, Summary
-from formulacl.compiler.ir import Flag, Program
+from formulacl.compiler.ir import Flag, Op, Program
 from formulacl.compiler.render.bytecode import interpreter_kernel
 from formulacl.compiler.render.source import Kernel, library_file, summarise_kernel
 from formulacl.errors import DeviceError, InputError
@@ -81,7 +81,7 @@ class Environment:
         with reporting(self.name), self._queue() as queue:
             kernel = prepared(program).kernel(1 if lanes == 1 or prepared(program).is_narrow else self.width)
             own = self._find(kernel)
-            if own is None and once and "native" not in prepared(program).operations:
+            if own is None and once and Op.NATIVE not in prepared(program).operations:
                 kernel = interpreter_kernel(self.width)
             launcher, flags = self._launcher(queue, kernel, own), Flag(0)
             for first, stop, part in self._chunks(program, spans, lanes):

@@ -11,7 +11,7 @@ import numpy as np
 
 from formulacl import deadlines
 from formulacl.compiler.executor import MAX_BUFFERS, SUMMARISED
-from formulacl.compiler.ir import Flag
+from formulacl.compiler.ir import Flag, Op
 from formulacl.compiler.render.source import Kernel
 from formulacl.functions.core.pooled import BLOCK
 from formulacl.runtime.opencl.builds import Loaded
@@ -47,7 +47,7 @@ class Launcher(NamedTuple):
     def run(self, program: Prepared, spans: Sequence[Span], scalars: Sequence[int], lanes: range) -> Flag:
         """Nothing can interrupt a launch, so a kernel with loops gets as many lanes as it runs quickly."""
         fewest = _ITEMS_PER_CORE * self.device.compute_units * self.kernel.width
-        if "loop" not in program.operations or len(lanes) <= fewest:
+        if Op.LOOP not in program.operations or len(lanes) <= fewest:
             return self._launch(program, spans, scalars, lanes)
         flags, size = Flag(0), program.lanes_at_once.get(self.device.name, fewest)
         while len(lanes) > size:
@@ -78,7 +78,7 @@ class Launcher(NamedTuple):
             launch += span.start, span.length
         launch += ((int(scalar) + 2**63) % 2**64 - 2**63 for scalar in scalars)
         flags = np.zeros(1, np.int32)
-        reported = queue.send("flags", flags) if "flag" in program.operations else None
+        reported = queue.send("flags", flags) if Op.FLAG in program.operations else None
         buffers = [span.buffer for span in spans]
         self._enqueue(
             label,

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from formulacl.compiler.executor import Executor
-from formulacl.compiler.ir import Node, Program, Type
+from formulacl.compiler.ir import Node, Op, Program
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.render.source import digest
 from formulacl.runtime.opencl import cache
@@ -54,14 +54,14 @@ def _path(device: Device | None) -> Path:
 def _black_scholes() -> Program:
     b = Builder()
     zero = b.const(0)
-    spot, strike, years = (b.op("as_real", b.value("load", Type.WORD, zero, attribute=k)) for k in range(3))
+    spot, strike, years = (b.op(Op.AS_REAL, b.load(k, zero)) for k in range(3))
 
     def normal(x: Node) -> Node:
-        return b.mul(b.op("erfc", b.mul(x, -math.sqrt(0.5))), 0.5)
+        return b.mul(b.op(Op.ERFC, b.mul(x, -math.sqrt(0.5))), 0.5)
 
-    spread = b.mul(b.op("sqrt", years), 0.2)
-    high = b.op("div", b.add(b.op("log", b.op("div", spot, strike)), b.mul(years, 0.05)), spread)
-    discounted = b.mul(strike, b.op("exp", b.mul(years, -0.03)))
+    spread = b.mul(b.op(Op.SQRT, years), 0.2)
+    high = b.op(Op.DIV, b.add(b.op(Op.LOG, b.op(Op.DIV, spot, strike)), b.mul(years, 0.05)), spread)
+    discounted = b.mul(strike, b.op(Op.EXP, b.mul(years, -0.03)))
     price = b.sub(b.mul(spot, normal(high)), b.mul(discounted, normal(b.sub(high, spread))))
-    b.statement("store", zero, b.op("as_word", price), attribute=3)
+    b.store(3, zero, b.op(Op.AS_WORD, price))
     return b.finish(4, 0)

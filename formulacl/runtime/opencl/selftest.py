@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from formulacl.compiler.ir import Flag, Program, Type
+from formulacl.compiler.ir import Flag, Op, Program
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.render.kernel import render_kernel
 from formulacl.compiler.render.source import summarise_kernel
@@ -36,17 +36,17 @@ _CHECKS: list[tuple[str, Callable[[float], float], float]] = [
 def _program() -> Program:
     b = Builder()
     zero = b.const(0)
-    box = b.value("load", Type.WORD, zero, attribute=0)
-    x = b.op("as_real", box)
+    box = b.load(0, zero)
+    x = b.op(Op.AS_REAL, box)
     results = [
         b.sub(b.mul(x, x), b.mul(x, 1.1)),
-        b.op("div", b.op("sqrt", x), 3),
+        b.op(Op.DIV, b.op(Op.SQRT, x), 3),
         b.mul(x, 1e-310),
-        b.op("exp", x),
+        b.op(Op.EXP, x),
     ]
     is_number = b.lt(box, BLANK)
     for slot, result in enumerate(results, 1):
-        b.statement("store", zero, b.select(is_number, b.op("as_word", result), box), attribute=slot)
+        b.store(slot, zero, b.select(is_number, b.op(Op.AS_WORD, result), box))
     b.flag(b.negate(is_number), Flag.DEFERRED)
     return b.finish(len(results) + 1, 0)
 

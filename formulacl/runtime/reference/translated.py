@@ -7,7 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from formulacl.compiler.ir import NotCompilable, Program, Type
+from formulacl.compiler.ir import NotCompilable, Op, Program, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline
 from formulacl.compiler.render.bytecode import encode
@@ -35,9 +35,9 @@ def translate(function: Function, count: int, date1904: bool) -> Program | None:
     start, arguments = b.const(0.0), []
     for slot in range(count):
         takes = function.parameter_at(slot).takes
-        number = b.op("as_real", b.value("load", Type.WORD, start, attribute=slot))
+        number = b.op(Op.AS_REAL, b.load(slot, start))
         if takes in (Takes.INTEGER, Takes.STRICT_INTEGER):
-            number = b.op("trunc", number)
+            number = b.op(Op.TRUNC, number)
         arguments.append(b.ne(number, 0.0) if takes is Takes.LOGICAL else number)
     context = [_DateSystem(date1904)] * function.takes_context
     try:
@@ -45,11 +45,11 @@ def translate(function: Function, count: int, date1904: bool) -> Program | None:
     except NotCompilable:
         return None
     if result.type is Type.REAL:
-        result = b.op("as_word", b.storable(result))
+        result = b.op(Op.AS_WORD, b.storable(result))
     elif result.type is Type.MASK:
         result = b.select(result, b.word(LOGICAL + 1), b.word(LOGICAL))
     # The scalar function answers for the lanes that fail, so that a plugin's exception is still reported.
-    b.statement("store", start, b.select(b.active, result, b.word(PENDING)), attribute=count)
+    b.store(count, start, b.select(b.active, result, b.word(PENDING)))
     return b.finish(count + 1, 0)
 
 
