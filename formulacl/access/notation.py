@@ -7,11 +7,12 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import cast
 
 from formulacl.access.writing import to_value
 from formulacl.errors import InputError
 from formulacl.functions.core.numerals import parse_amount, parse_number
+from formulacl.records import NamedTuple
 from formulacl.sheet.book import Settings
 
 _CURRENCY = r"[£¥₹₩₽₺₪₫฿]|\b(USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|CNY)\b|\bR\$|\b(kr|zł|Kč)\b\.?"

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from formulacl import limits
 from formulacl.errors import FormulaSyntaxError, LimitError, UnknownReferenceError
@@ -13,6 +12,7 @@ from formulacl.formula.nodes import Area, Call, Name, Node, Ref, TableRef
 from formulacl.formula.parser import parse
 from formulacl.formula.resolve import resolve
 from formulacl.formula.tokens import tokenize
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import COLUMNS, ROWS, Rect, quote_sheet
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Formula

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 import sys
 import warnings
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from formulacl.access.references import Computed, Place, locate
 from formulacl.access.scripted import intersected
 from formulacl.errors import InputError, LimitError, UnsupportedError, UnsupportedWarning
+from formulacl.records import NamedTuple
 
 if TYPE_CHECKING:
     from formulacl.engine.calculation import Progress

@@ -146,7 +146,8 @@ class Calculation:
 
     def _record(self, timing: StepTime) -> None:
         self._report.steps.append(timing)
-        self._registry.hook.formulacl_step_finished(**timing._asdict())
+        if self._registry.observes_steps:
+            self._registry.hook.formulacl_step_finished(**timing._asdict())
 
     def _prepare(self, steps: Sequence[tuple[Step, Step]]) -> None:
         placement = self._placement

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from formulacl.engine.stored import Stored
 from formulacl.plan.staleness import Place
 from formulacl.plan.units import Part
+from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Pending
 from formulacl.sheet.values import BLANK, UNKNOWN, Boxes

@@ -7,9 +7,8 @@ Nodes are never changed once made, and compare and hash by value. The parser mak
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
-from typing import NamedTuple
 
+from formulacl.records import NamedTuple, slotted
 from formulacl.sheet.address import COLUMNS, ROWS, Rect
 from formulacl.sheet.values import Value
 
@@ -25,7 +24,7 @@ class Node:
         return self
 
 
-@dataclass(slots=True, eq=False)
+@slotted
 class Literal(Node):
     value: Value  # None is an omitted argument
 
@@ -40,7 +39,7 @@ class Literal(Node):
 OMITTED = Literal(None)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class ArrayLiteral(Node):
     rows: tuple[tuple[Literal, ...], ...]
 
@@ -149,20 +148,20 @@ class Corners(NamedTuple):
 _shared_corners = functools.lru_cache(maxsize=4096)(Corners)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Ref(Node):
     corners: Corners
     sheet: str | None = None  # `[1]Sheet1` in another workbook
     last_sheet: str | None = None  # of a 3-D reference
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Name(Node):
     name: str
     sheet: str | None = None
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class TableRef(Node):
     table: str | None  # None is the table that holds the formula
     items: frozenset[str]  # of "all", "data", "headers", "totals" and "this row"
@@ -170,7 +169,7 @@ class TableRef(Node):
     last_column: str | None = None
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Area(Node):
     """A resolved reference. A 3-D one becomes a call of the operator `,` on one area per sheet."""
 
@@ -178,7 +177,7 @@ class Area(Node):
     corners: Corners
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Variable(Node):
     """A name bound by LET or LAMBDA, case-folded and without its prefix."""
 
@@ -186,21 +185,21 @@ class Variable(Node):
     optional: bool = False  # declared as `[name]`
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Named(Node):
     """A defined name that holds a LAMBDA. It may call itself, so it is not written out in place."""
 
     key: tuple[int | None, str]  # into Book.names
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class FunctionName(Node):
     """A worksheet function passed as a value, as SUM is in `BYROW(A1:C9,SUM)`."""
 
     name: str
 
 
-@dataclass(slots=True, eq=False)
+@slotted
 class Operation(Node):
     """`+ - * / ^ & = <> < <= > >=` on two operands; `+`, `-`, `%` and the parentheses `()` on one.
 
@@ -237,7 +236,7 @@ class Operation(Node):
         return hash(tuple(self._links()))
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Call(Node):
     """A worksheet function, in capitals and without prefixes. `@x` is SINGLE and `x#` is ANCHORARRAY."""
 
@@ -252,7 +251,7 @@ class Call(Node):
         return Call(self.name, children)
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Invoke(Node):
     """A call of whatever LAMBDA `callee` gives."""
 

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from formulacl.errors import FormulaSyntaxError
 from formulacl.formula.nodes import Area, Call, Literal, Node, Ref, TableRef, walk
@@ -17,6 +16,7 @@ from formulacl.formula.structured import THIS_ROW
 from formulacl.formula.tokens import read_string
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.analysis import Analysis, analyse
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import COLUMNS, Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Formula, Group, Kind

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from formulacl.formula.nodes import Area, Call, Literal, Node, Operation, walk
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.analysis import Analysis
 from formulacl.plan.spilling import gives_one_value
+from formulacl.records import NamedTuple
 
 
 class Selection(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
 
 from formulacl.formula.nodes import (
     OMITTED,
@@ -22,6 +21,7 @@ from formulacl.formula.structured import THIS_ROW
 from formulacl.formula.vocabulary import FUNCTION_PREFIXES
 from formulacl.functions.core.declaration import SCALARS, Function, Takes
 from formulacl.functions.core.traits import POSITIONS, Form
+from formulacl.records import NamedTuple
 
 
 class Size(enum.IntEnum):

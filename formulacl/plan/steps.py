@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from formulacl.plan.units import Part
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 from formulacl.formula.nodes import Operation
 from formulacl.plan.analysis import Analysis
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.groups import Group, Kind
 from formulacl.sheet.sheet import Sheet

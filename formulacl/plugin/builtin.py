@@ -1,66 +1,79 @@
-"""The built-in functions, as a plugin like any other."""
+"""The built-in functions, as a plugin like any other.
+
+python -m formulacl.plugin.builtin    writes functions/homes.py anew
+"""
 
 from __future__ import annotations
 
 import importlib
-import pkgutil
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from formulacl import functions
+from formulacl.functions import homes
 from formulacl.functions.core.declaration import Function, declared
-from formulacl.plugin.hookspecs import hookimpl
 
-# Families are imported until a name is found, so the usual ones come first. The others follow.
-_USUAL = ("logic", "maths", "lookup", "criteria", "reference", "dates", "text", "finance", "statistics")
+_PACKAGE = "formulacl.functions"
+_HOMES = {name: module for module, *names in map(str.split, homes.LISTING.splitlines()) for name in names}
 
 
-def _modules(package: str) -> Iterator[str]:
-    found = {
-        each.name: each.ispkg for each in pkgutil.iter_modules(importlib.import_module(package).__path__)
+def _declared_in(module_name: str) -> dict[str, Function]:
+    module = importlib.import_module(f"{_PACKAGE}.{module_name}")
+    return {
+        name: function
+        for body in vars(module).values()
+        if (function := declared(body)) and body.__module__ == module.__name__
+        for name in (function.name, *function.aliases)
     }
-    found.pop("core", None)  # the value rules declare no function, and some of them are slow to import
-    for name in dict.fromkeys([*filter(found.__contains__, _USUAL), *found]):
-        yield from _modules(f"{package}.{name}") if found[name] else [f"{package}.{name}"]
 
 
 class _BuiltIns(Mapping[str, Function]):
-    """By name and alias. Importing them all would take a fifth of a small workbook's time."""
+    """By name and alias. Importing them all would take half as long as importing NumPy."""
 
     def __init__(self) -> None:
-        self.bodies: list[Callable[..., Any]] = []
         self._known: dict[str, Function] = {}
-        self._waiting: list[str] | None = None
-        self._lock = threading.Lock()
-
-    def load(self, until: str | None = None) -> dict[str, Function]:
-        with self._lock:
-            if self._waiting is None:
-                self._waiting = list(_modules(functions.__name__))
-            while self._waiting and until not in self._known:
-                module = importlib.import_module(self._waiting[0])
-                for body in vars(module).values():
-                    if (function := declared(body)) and body.__module__ == module.__name__:
-                        self.bodies.append(body)
-                        self._known.update(dict.fromkeys((function.name, *function.aliases), function))
-                del self._waiting[0]
-        return self._known
 
     def __getitem__(self, name: str) -> Function:
-        return self._known.get(name) or self.load(name)[name]
+        if name not in self._known:
+            self._known.update(_declared_in(_HOMES[name]))
+        return self._known[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in _HOMES
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.load())
+        return iter(_HOMES)
 
     def __len__(self) -> int:
-        return len(self.load())
+        return len(_HOMES)
 
 
 BUILTINS = _BuiltIns()
 
 
-@hookimpl
 def formulacl_functions() -> list[Callable[..., Any]]:
-    BUILTINS.load()
-    return BUILTINS.bodies
+    return list(dict.fromkeys(function.body for function in BUILTINS.values()))
+
+
+def homes_source() -> str:
+    """What functions/homes.py should hold, from the declarations."""
+    import pkgutil
+    import textwrap
+
+    folders = importlib.import_module(_PACKAGE).__path__
+    modules = (
+        found.name.removeprefix(f"{_PACKAGE}.") for found in pkgutil.walk_packages(folders, f"{_PACKAGE}.")
+    )
+    lines = [
+        f"{module} {names}\n"
+        for module in modules
+        if not module.startswith("core")
+        for names in textwrap.wrap(" ".join(_declared_in(module)), 100 - len(module))
+    ]
+    summary = "The functions of each module. `python -m formulacl.plugin.builtin` writes this."
+    return f'"""{summary}"""\n\nLISTING = """\\\n{"".join(lines)}"""\n'
+
+
+if __name__ == "__main__":
+    from pathlib import Path
+
+    Path(homes.__file__).write_text(homes_source(), encoding="utf-8")

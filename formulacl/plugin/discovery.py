@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import importlib
 import os
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import NamedTuple
+
+from formulacl.records import NamedTuple
 
 GROUP, ON_DEMAND_GROUP = "formulacl", "formulacl.on_demand"
 
@@ -18,10 +21,8 @@ class EntryPoint(NamedTuple):
     on_demand: bool
 
     def load(self) -> object:
-        import pkgutil
-
         module, _, attribute = self.target.partition("[")[0].replace(" ", "").partition(":")
-        return pkgutil.resolve_name(f"{module}:{attribute}")
+        return functools.reduce(getattr, filter(None, attribute.split(".")), importlib.import_module(module))
 
 
 def _metadata_folders() -> Iterator[str]:

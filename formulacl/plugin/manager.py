@@ -9,13 +9,13 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-import pluggy
-
 from formulacl.errors import PluginError, PluginWarning
-from formulacl.plugin import discovery, hookspecs
+from formulacl.plugin import discovery
 from formulacl.plugin.offers import Command, Distribution, Reader
 
 if TYPE_CHECKING:
+    import pluggy
+
     from formulacl.functions.core.declaration import Function
 
 Offer = TypeVar("Offer", Command, Distribution, Reader)
@@ -27,12 +27,6 @@ HOOKS: dict[type, str] = {
     Distribution: "formulacl_distributions",
     Reader: "formulacl_readers",
 }
-
-
-def _new_manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("formulacl")
-    manager.add_hookspecs(hookspecs)
-    return manager
 
 
 def checked_function(body: object) -> Function:
@@ -64,25 +58,41 @@ class Plugin:
 
         return importlib.metadata.Distribution.at(self.metadata).version if self.metadata else None
 
-    def load(self) -> object:
+    def load(self, manager: pluggy.PluginManager) -> None:
+        loaded = self._find()
+        is_new = not manager.is_registered(loaded)
+        try:
+            if is_new:
+                manager.register(loaded, f"{self.name} {id(loaded)}")
+            self._gather(loaded, manager)
+        except BaseException:
+            if is_new and manager.is_registered(loaded):
+                manager.unregister(loaded)
+            raise
+
+    def _gather(self, loaded: object, manager: pluggy.PluginManager) -> None:
         """Without the hook for them, its functions are all those that it declares or imports."""
         from formulacl.functions.core.declaration import declared
 
-        loaded, manager = self._find(), _new_manager()
-        manager.register(loaded)
         manager.check_pending()
-        if manager.hook.formulacl_functions.get_hookimpls():
-            bodies = [body for listed in manager.hook.formulacl_functions() for body in listed]
+        others = [other for other in manager.get_plugins() if other is not loaded]
+        own = {caller.name for caller in manager.get_hookcallers(loaded) or ()}
+
+        def answers(hook: str) -> list[Any]:
+            lists = manager.subset_hook_caller(hook, others)() if hook in own else ()
+            return [item for listed in lists for item in listed]
+
+        if "formulacl_functions" in own:
+            bodies = answers("formulacl_functions")
         else:
             bodies = [body for body in vars(loaded).values() if (f := declared(body)) and not f.builtin]
         offers = []
         for kind, hook in HOOKS.items():
-            for offer in (offer for listed in getattr(manager.hook, hook)() for offer in listed):
+            for offer in answers(hook):
                 if not isinstance(offer, kind):
                     raise PluginError(f"{hook} gave {offer!r}, which is no formulacl.{kind.__name__}")
                 offers.append(offer)
         self.functions, self.offers = list(map(checked_function, bodies)), offers
-        return loaded
 
 
 def _given(plugin: object) -> Plugin:
@@ -98,8 +108,7 @@ class Plugins:
     """The installed ones less the `disabled`, and the `given`: Python files, or objects with hooks."""
 
     def __init__(self, given: Iterable[object] = (), disabled: Iterable[str] = ()) -> None:
-        self._manager, self._lock = _new_manager(), threading.RLock()
-        self.hook = self._manager.hook
+        self._lock = threading.RLock()
         self._all = [
             Plugin(point.name, point.load, point.metadata, point.on_demand)
             for point in discovery.entry_points()
@@ -113,6 +122,22 @@ class Plugins:
 
     def __iter__(self) -> Iterator[Plugin]:
         return iter(self._all)
+
+    @functools.cached_property
+    def manager(self) -> pluggy.PluginManager:
+        """With no plugins, pluggy is never imported."""
+        import pluggy
+
+        from formulacl.plugin import hookspecs
+
+        manager = pluggy.PluginManager("formulacl")
+        manager.add_hookspecs(hookspecs)
+        return manager
+
+    def observe_steps(self) -> bool:
+        """Whether any of those that load at the start does."""
+        has_any = any(not (plugin.disabled or plugin.on_demand) for plugin in self._all)
+        return has_any and bool(self.manager.hook.formulacl_step_finished.get_hookimpls())
 
     def load_on_demand(self) -> None:
         with self._lock:
@@ -146,13 +171,10 @@ class Plugins:
 
     def _load(self, plugin: Plugin) -> None:
         try:
-            loaded = plugin.load()
+            plugin.load(self.manager)
         except (Exception, SystemExit) as error:
             plugin.failure = f"{type(error).__name__}: {error}"
             if not plugin.metadata:  # it was asked for by name
                 raise PluginError(f"the plugin {plugin.name} failed to load: {plugin.failure}") from error
             message = f"the plugin {plugin.name} failed to load, and is skipped: {plugin.failure}"
             warnings.warn(message, PluginWarning, stacklevel=5)
-        else:
-            if not self._manager.is_registered(loaded):
-                self._manager.register(loaded, f"{plugin.name} {id(loaded)}")

@@ -140,8 +140,11 @@ class Registry:
         )
         self.plugins = Plugins(plugins, disabled)
         self.functions = _Functions(self.plugins, map(checked_function, functions), simulating)
-        self.hook = self.plugins.hook
-        self.observes_steps = bool(self.hook.formulacl_step_finished.get_hookimpls())
+        self.observes_steps = self.plugins.observe_steps()
+
+    @property
+    def hook(self) -> Any:
+        return self.plugins.manager.hook
 
     def __reduce__(self) -> tuple[Callable[[], Registry], tuple[()]]:
         """Another process loads the plugins for itself."""

@@ -5,10 +5,9 @@ Work is counted in reads of one cell of a range on the tape, which take about a 
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from formulacl.plan.steps import Step, extent
 from formulacl.plan.units import Part
+from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book
 
 # Calls in Python that cost as much as translating a function's body, and as loading the translator too.

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from formulacl.records import NamedTuple
 
 ROWS = 1_048_576
 COLUMNS = 16_384

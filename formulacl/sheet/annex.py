@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.values import Boxes
 

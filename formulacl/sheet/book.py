@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.annex import Annex
 from formulacl.sheet.column import Column

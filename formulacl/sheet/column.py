@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
 from formulacl.native.storage import Storage
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import BLANK, Boxes
 
 

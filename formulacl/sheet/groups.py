@@ -5,8 +5,9 @@ from __future__ import annotations
 import enum
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, MutableMapping
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from formulacl.records import NamedTuple
 
 Runs: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32]]  # the first row of each, and its style
 

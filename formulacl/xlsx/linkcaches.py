@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import groupby
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from formulacl.errors import FormulaSyntaxError
 from formulacl.formula.nodes import Call, Name, Ref, walk
 from formulacl.formula.parser import parse
 from formulacl.formula.reads import covered
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import COLUMNS, ROWS, Rect, cell_name
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Formula

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import ERROR_TEXTS
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.markup import flag, parse_part, reading

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.annex import PivotSource
 from formulacl.sheet.book import DefinedName, Table
 from formulacl.sheet.groups import Group

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import zipfile
 from collections.abc import Iterable, Iterator
-from typing import BinaryIO, NamedTuple, cast
+from typing import BinaryIO, cast
 
 from isal import isal_zlib
 
+from formulacl.records import NamedTuple
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.threads import map_ahead
 

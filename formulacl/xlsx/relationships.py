@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import posixpath
-from typing import NamedTuple
 
+from formulacl.records import NamedTuple
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.markup import parse_part, skim_part
 

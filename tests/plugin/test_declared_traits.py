@@ -1,7 +1,6 @@
 """A plugin that declares a trait is treated as a built-in with that trait is."""
 
 import ast
-import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -130,7 +129,7 @@ def test_a_faulty_trait_is_named(traits, message):
 
 def test_every_trait_is_documented():
     manual = (PACKAGE.parent / "docs/plugins.md").read_text()
-    assert [trait.name for trait in dataclasses.fields(Traits) if f"`{trait.name}=" not in manual] == []
+    assert [name for name in Traits.__annotations__ if f"`{name}=" not in manual] == []
 
 
 def listed_names(node):

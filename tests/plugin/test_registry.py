@@ -10,7 +10,9 @@ from support import engine_of, values
 import formulacl
 from formulacl import PluginError, PluginWarning
 from formulacl.cli import run_command
+from formulacl.functions import homes
 from formulacl.plugin import hookspecs
+from formulacl.plugin.builtin import homes_source
 from formulacl.plugin.registry import Registry
 
 TWICE = """
@@ -179,3 +181,8 @@ def test_every_hook_is_documented_and_tested():
 def test_a_lone_function_is_refused():
     with pytest.raises(PluginError, match="takes a list"):
         Registry(abs)
+
+
+def test_every_built_in_is_listed_with_its_module():
+    listed = Path(homes.__file__).read_text(encoding="utf-8")
+    assert listed == homes_source(), "run: python -m formulacl.plugin.builtin"

@@ -1,6 +1,5 @@
 """A plugin can declare whatever a built-in does, and is then treated as that one is."""
 
-import dataclasses
 import functools
 import re
 import types
@@ -43,7 +42,7 @@ def copy_of(name):
         body.__annotations__,
         body.__kwdefaults__,
     )
-    traits = {field.name: getattr(function, field.name) for field in dataclasses.fields(Traits)}
+    traits = {trait: getattr(function, trait) for trait in Traits.__annotations__}
     return formulacl.function(**traits | {"name": f"MY.{name}", "aliases": ()})(copy)
 
 

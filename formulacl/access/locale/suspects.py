@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from formulacl.functions.core.locales.dialects import DIALECTS
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import COLUMNS, Rect, column_name
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group

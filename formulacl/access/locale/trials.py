@@ -9,7 +9,6 @@ import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
-from typing import NamedTuple
 
 from formulacl.access.locale.suspects import Suspect
 from formulacl.errors import FormulaclError
@@ -19,6 +18,7 @@ from formulacl.formula.resolve import resolve
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.locales import ENGLISH, Names, locale_named
 from formulacl.functions.core.serials import LAST_DAY, day_of, split_day
+from formulacl.records import NamedTuple
 from formulacl.runtime.reference.evaluator import Evaluator
 from formulacl.runtime.reference.operands import first_value
 from formulacl.sheet.book import Book

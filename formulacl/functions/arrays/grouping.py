@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
-from typing import Annotated, Any, NamedTuple, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from formulacl.functions.core.declaration import Matrix, Takes, WhenEmpty, funct
 from formulacl.functions.core.indexes import Positions
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Array, BoxArray, FunctionArray, Range, check_size
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import Boxes, CellError, Value, is_text
 
 # A group's key in each field so far; shorter for a total, and empty for all.

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 from formulacl import deadlines
 from formulacl.functions.core.ranges import Reference
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect, quote_sheet
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.operators import round15
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.wildcards import has_wildcards
+from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.values import BLANK, ERROR, ERROR_CODES, LOGICAL, PENDING, TEXT, CellError, Value
 

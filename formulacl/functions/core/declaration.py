@@ -10,7 +10,7 @@ import types
 import typing
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, ParamSpec, Protocol, TypeAlias, TypeVar, overload
+from typing import Annotated, Any, ParamSpec, Protocol, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.readings import Readings
 from formulacl.functions.core.traits import Fold, Form, Spills, Traits, Volatility, as_written
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError, Value
 
 Body = TypeVar("Body", bound=Callable[..., Any])
@@ -100,7 +101,7 @@ class Function(Traits):
             super().__init__(**traits)
             self.form, self.fold = self.form and Form(self.form), self.fold and Fold(self.fold)
         except (TypeError, ValueError) as error:
-            fault = str(error).replace("Traits.__init__()", "@function")
+            fault = f"@function {error}" if isinstance(error, TypeError) else error
             raise PluginError(f"{body.__name__}: {fault}") from None
         self.body = body
         self.name = (self.name or body.__name__.removesuffix("_")).upper()

@@ -6,7 +6,7 @@ import itertools
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from formulacl.functions.core.operators import round15_all
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.functions.core.vocabulary import Texts
 from formulacl.functions.core.wildcards import fold_in_place
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.strings import StringPool

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from formulacl.functions.core.datetext import month_numbers, parse_moment
 from formulacl.functions.core.locales import EN_US, Locale, locale_named
+from formulacl.records import NamedTuple
 from formulacl.sheet.book import USUAL, Settings
 from formulacl.sheet.values import SMALLEST_NORMAL
 

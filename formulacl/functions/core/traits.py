@@ -5,11 +5,12 @@ from __future__ import annotations
 import enum
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import Any, Literal, TypeAlias
 
 from formulacl.formula import nodes
 from formulacl.functions.core.ranges import Range
+from formulacl.records import Options
 
 # A call's arguments as they are written: a constant's value, `Range` for a reference, and else `...`.
 Written: TypeAlias = Sequence[Any]
@@ -87,8 +88,7 @@ class Fold(enum.StrEnum):
     MAX = enum.auto()
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class Traits:
+class Traits(Options):
     """The options of `@function`, which docs/plugins.md explains. Parameters are given by name."""
 
     name: str = ""
@@ -98,7 +98,7 @@ class Traits:
     helpers: Sequence[str | os.PathLike[str]] = ()
     vectorized: bool = False
     # Calls that may stand among its arguments, in any order, with the parameters that each one fills.
-    properties: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    properties: Mapping[str, Sequence[str]] = MappingProxyType({})
     simulated: Callable[..., Any] | None = None  # the declared function that replaces it in a compiled model
 
     # What its result depends on, besides the values of its arguments.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -22,6 +21,7 @@ from formulacl.functions.core.subtotalling import is_subtotal
 from formulacl.functions.core.traits import Form
 from formulacl.functions.maths import sums
 from formulacl.functions.statistics import descriptive, frequencies, order
+from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Column
 from formulacl.sheet.sheet import Sheet

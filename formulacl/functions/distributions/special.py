@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 _CONVERGED = 3e-16

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import NamedTuple
 
 from formulacl.functions.core.declaration import StrictFloat, function
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 _POUND = 453.59237

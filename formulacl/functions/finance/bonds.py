@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import StrictFloat, StrictInt, function
@@ -12,6 +11,7 @@ from formulacl.functions.core.slopes import root_of
 from formulacl.functions.daycount import ACTUAL_ACTUAL, days_between, has_30_day_months
 from formulacl.functions.finance.schedule import settlement_period
 from formulacl.functions.finance.solving import secant
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 

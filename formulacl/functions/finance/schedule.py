@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 from formulacl.functions.core.serials import day_of, join_day, month_length, months_later, split_day
 from formulacl.functions.daycount import ACTUAL_365, ACTUAL_ACTUAL, check_basis, days_between
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
 from formulacl.functions.core.criteria import matching_keys, type_bounds
 from formulacl.functions.core.indexes import Index, Positions, Window
 from formulacl.functions.core.wildcards import has_wildcards
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import ERROR, Boxes, Value
 
 

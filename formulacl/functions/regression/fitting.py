@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError, Floats
 
 # A variable is redundant if the earlier ones leave less than this share of it unexplained.

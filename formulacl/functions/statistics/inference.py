@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.keeping import kept
@@ -15,6 +14,7 @@ from formulacl.functions.distributions.normal import norm_s_inv, normsdist
 from formulacl.functions.distributions.special import odds_tails
 from formulacl.functions.maths.pairs import pair_count, pair_total, paired
 from formulacl.functions.maths.totals import numbers_in, total_of
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 

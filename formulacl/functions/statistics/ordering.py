@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from formulacl.functions.core.keeping import LONGEST_IN_KERNEL, kept
 from formulacl.functions.core.pooled import Numbers, blocked_total
 from formulacl.functions.core.ranges import Array, Range
 from formulacl.functions.core.twins import compiled_as, leave_to_host
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import Floats
 
 

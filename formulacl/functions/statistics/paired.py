@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import NamedTuple
 
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.keeping import kept
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.traits import Form
 from formulacl.functions.maths.pairs import pair_count, pair_total, paired
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Hashable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 
 from formulacl.compiler.formulas.movement import moves
@@ -18,6 +17,7 @@ from formulacl.formula.nodes import Area, Call, Node, Operation, Variable, walk
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, Function, Takes
 from formulacl.functions.core.ranges import Range, Reference
+from formulacl.records import slotted
 from formulacl.runtime.reference.operands import VALUE_TYPES, Closure, Mode, dereferenced
 from formulacl.runtime.reference.references import cell_reader
 from formulacl.runtime.reference.scopes import Scopes
@@ -32,22 +32,22 @@ _FIRST_LINES = 4_096
 _NOT_ARRAYS = SCALARS | {Takes.LAZY, Takes.LAMBDA, Takes.OPERAND}
 
 
-@dataclass(slots=True, unsafe_hash=True)
+@slotted
 class Standing(Node):
     """Marks a part of an array that stays the same as its formula is filled."""
 
     part: Node
 
 
-@dataclass
 class _Memory:
     """What is known while some ranges stay the same."""
 
-    state: list[object] = field(default_factory=list)
-    answers: dict[Hashable, Any] = field(default_factory=dict)
-    misses: int = 0
-    due: int = _PATIENCE  # the miss at which to answer ahead
-    lines: int = _FIRST_LINES
+    def __init__(self) -> None:
+        self.state: list[object] = []
+        self.answers: dict[Hashable, Any] = {}
+        self.misses = 0
+        self.due = _PATIENCE  # the miss at which to answer ahead
+        self.lines = _FIRST_LINES
 
 
 @functools.lru_cache(_MOST_TREES)

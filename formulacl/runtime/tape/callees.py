@@ -6,7 +6,7 @@ import enum
 import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from formulacl import limits
 from formulacl.formula.nodes import Literal, Node
@@ -16,6 +16,7 @@ from formulacl.functions.core.ranges import BoxArray, Range, Reference, Union
 from formulacl.functions.core.traits import Form
 from formulacl.native import machine
 from formulacl.native.machine import Machine
+from formulacl.records import NamedTuple
 from formulacl.runtime import costs
 from formulacl.runtime.reference import operands
 from formulacl.runtime.reference.evaluator import Evaluator

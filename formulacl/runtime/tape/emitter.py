@@ -23,13 +23,14 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
-from typing import NamedTuple, cast
+from typing import cast
 
 from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Node, Operation, Variable, walk
 from formulacl.functions.core.declaration import MAX_ARGUMENTS, SCALARS, STRICT, Function, Takes
 from formulacl.functions.core.traits import POSITIONS, Form
 from formulacl.native.machine import MISSING
 from formulacl.plan.intersection import taken
+from formulacl.records import NamedTuple
 from formulacl.runtime.reference.operands import Mode
 from formulacl.runtime.tape import forms
 from formulacl.runtime.tape.callees import Callees

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from formulacl.functions.core.declaration import Function
+from formulacl.records import NamedTuple
 from formulacl.runtime import costs
 
 if TYPE_CHECKING:

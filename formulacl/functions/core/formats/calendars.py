@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import enum
-from typing import NamedTuple
 
 from formulacl.functions.core.serials import split_day
+from formulacl.records import NamedTuple
 
 
 class Calendar(enum.IntEnum):

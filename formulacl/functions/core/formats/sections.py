@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from formulacl.functions.core.formats.calendars import Calendar
 from formulacl.functions.core.formats.moments import Moment
@@ -20,6 +20,7 @@ from formulacl.functions.core.formats.tokens import (
     split_sections,
 )
 from formulacl.functions.core.locales import Locale
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 Layout: TypeAlias = General | Fixed | Scientific | Ratio | Moment

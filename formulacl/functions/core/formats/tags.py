@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple
 
 from formulacl.functions.core.formats.calendars import Calendar
 from formulacl.functions.core.locales import ENGLISH, Locale, Names
+from formulacl.records import NamedTuple
 
 _NUMBERED = r"[0-9a-f]{1,8}"
 _NAMED = (

@@ -5,9 +5,9 @@ from __future__ import annotations
 import enum
 import re
 from functools import lru_cache
-from typing import NamedTuple
 
 from formulacl.functions.core.locales import EN_US, Locale
+from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 _LONGEST_CODE = 255

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from formulacl.functions.core.locales.dialects import DIALECTS, Dialect
+from formulacl.records import NamedTuple, Options
 
 
 class Names(NamedTuple):
@@ -28,8 +27,7 @@ ENGLISH = Names(
 )
 
 
-@dataclass(frozen=True, eq=False)
-class Locale:
+class Locale(Options):
     """The defaults are those of en-US."""
 
     name: str = "en-US"

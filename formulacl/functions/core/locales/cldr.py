@@ -61,9 +61,9 @@ def read_locale(name: str) -> Locale:
         for before, after in zip(money.prefix, money.suffix, strict=True)
     )
     return Locale(
-        name,
-        dialect,
-        ENGLISH
+        name=name,
+        dialect=dialect,
+        names=ENGLISH
         if source.language in ("en", *EAST_ASIAN)
         else _names(source, as_windows="mac" not in options),
         decimal=symbols["decimal"],
