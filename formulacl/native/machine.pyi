@@ -1,6 +1,9 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, TypeAlias
 
+import numpy as np
+from numpy.typing import NDArray
+
 from formulacl.native.tape import Tape
 from formulacl.sheet.values import Boxes
 
@@ -8,6 +11,7 @@ _Place: TypeAlias = tuple[int, tuple[int, int, int, int]]  # a sheet, and a rect
 _Part: TypeAlias = tuple[int, int, int, int, int]  # a group, and the edges of some of its cells
 
 OPERATIONS: tuple[str, ...]  # of a cell's code, in the order of their numbers
+FLAT_OPERATIONS: tuple[str, ...]  # of a trace, likewise
 FACTS: tuple[str, ...]  # that the machine asks of texts
 MISSING: int  # the word for an argument that was left empty
 
@@ -92,3 +96,7 @@ class Trace:
     ) -> None: ...
     def run(self, inputs: Boxes, outputs: Boxes) -> None:
         """A row for each scenario, with a spare output. One that holds UNKNOWN has no answer."""
+    def exported(self) -> tuple[NDArray[np.int32], Boxes, Boxes, Boxes, int, int]:
+        """The fields of a `FlatCode`, for a device."""
+    def run_errand(self, step: int, given: Boxes, found: Boxes) -> None:
+        """For a device, with a row for each lane."""

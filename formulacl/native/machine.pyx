@@ -154,6 +154,18 @@ cdef extern from "tracer.hpp" namespace "engine":
         void trace(const vector[Place]&, const vector[Place]&) except +
 
 
+cdef extern from "exported.hpp" namespace "engine":
+    const char* FLAT_OPERATION_NAMES
+
+    cdef cppclass Exported:
+        Exported()
+        Exported(const FlatProgram&) except +
+        vector[int64_t] lists, tables, errands
+
+    void run_errand(FlatProgram&, size_t, const int64_t*, size_t, int64_t*, size_t, size_t) except + nogil
+
+
+FLAT_OPERATIONS = tuple(FLAT_OPERATION_NAMES.decode().split())
 OPERATIONS = tuple(CELL_OPERATION_NAMES.decode().split())
 FACTS = tuple(FACT_NAMES.decode().split())
 MISSING = NATIVE_MISSING
@@ -465,6 +477,10 @@ cdef class Machine:
         self.native.restore(round.native.get()[0], round.saved)
 
 
+cdef array_of(const vector[int64_t]& words):
+    return np.frombuffer((<const char*>words.data())[:8 * words.size()], np.int64)
+
+
 cdef class Trace:
     cdef Machine machine
     cdef FlatProgram* program
@@ -500,3 +516,19 @@ cdef class Trace:
         cdef int64_t* found = &outputs[0, 0]
         with nogil:
             self.program.run(given, found, count)
+
+    def exported(self):
+        cdef Exported made = Exported(self.program[0])
+        steps = np.frombuffer((<const char*>self.program.steps.data())[:self.steps * sizeof(FlatStep)], np.int32)
+        return (
+            steps.reshape(self.steps, -1), array_of(made.lists), array_of(made.tables),
+            array_of(made.errands).reshape(-1, 4), self.program.registers, self.program.outputs,
+        )
+
+    def run_errand(self, size_t step, const int64_t[:, ::1] given, int64_t[:, ::1] found):
+        if given.shape[0] != found.shape[0]:
+            raise ValueError("the arrays do not fit the errand")
+        cdef const int64_t* listed = &given[0, 0] if given.size else NULL
+        cdef int64_t* results = &found[0, 0]
+        with nogil:
+            run_errand(self.program[0], step, listed, given.shape[1], results, found.shape[1], found.shape[0])
