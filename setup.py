@@ -56,7 +56,7 @@ def dependencies():
 
 # pip compiles what it copies, but not an editable install, whose start-up doubles if Python may not cache.
 if "editable_wheel" in sys.argv:
-    compileall.compile_dir("formulacl", quiet=1)
+    compileall.compile_dir(Path("formulacl").resolve(), quiet=1)
 
 setup(
     packages=[*find_packages(include=["formulacl*"]), "formulacl.kernels"],

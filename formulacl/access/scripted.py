@@ -10,7 +10,6 @@ from formulacl.engine.labels import merged
 from formulacl.engine.typed import survey, typed_group
 from formulacl.errors import FormulaSyntaxError
 from formulacl.formula.resolve import table_at
-from formulacl.formula.text import to_stored
 from formulacl.formula.unprefixed import called_names, unprefixed
 from formulacl.formula.vocabulary import without_prefixes
 from formulacl.functions.core.declaration import Function
@@ -31,6 +30,8 @@ def take_as_typed(book: Book, functions: Mapping[str, Function], every: bool) ->
     short = unprefixed("\0".join(texts), lambda: texts)
     for key, defined in book.names.items():
         if defined.text in short and not has_macros(book.package):
+            from formulacl.formula.text import to_stored
+
             with suppress(FormulaSyntaxError):
                 book.names[key] = defined._replace(text=to_stored(defined.text, book=book))
     for sheet in book.sheets:
@@ -45,6 +46,8 @@ def take_as_typed(book: Book, functions: Mapping[str, Function], every: bool) ->
 
 
 def _respelled(book: Book, sheet: Sheet, group: Group) -> Group:
+    from formulacl.formula.text import to_stored
+
     table = table_at(book, sheet.index, group.rect)
     text = to_stored(group.formula.text, book=book, table=table.name if table else None)
     return group._replace(formula=group.formula._replace(text=text))

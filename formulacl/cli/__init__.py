@@ -12,6 +12,7 @@ from collections.abc import Sequence
 
 import formulacl
 from formulacl.cli import options
+from formulacl.cli.importing import shorten_imports
 from formulacl.deadlines import checked_timeout, within
 from formulacl.errors import FormulaclError, UnsupportedError
 from formulacl.plugin.offers import Command
@@ -52,6 +53,7 @@ def main() -> int:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     # Once glibc has freed a block this large, it reuses smaller ones instead of mapping fresh pages.
     bytes(24 << 20)
+    shorten_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run_command(sys.argv[1:])

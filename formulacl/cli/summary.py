@@ -7,7 +7,6 @@ from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from formulacl.access.references import own_sheets
-from formulacl.audit.captions import label, shown_value
 from formulacl.cli.display import clipped, counted, duration, print_table, printable, shown
 
 if TYPE_CHECKING:
@@ -46,6 +45,8 @@ def print_values(values: dict[str, Any]) -> None:
 
 def print_preview(book: Book, only: Sheet | None) -> None:
     """The first results of the first groups, with the sheets taking turns."""
+    from formulacl.audit.captions import label
+
     sheets = [only] if only else own_sheets(book)
     queues = [[(sheet, group) for group in sheet.groups.first(_PREVIEW_GROUPS)] for sheet in sheets]
     turns = filter(None, itertools.chain.from_iterable(itertools.zip_longest(*queues)))
@@ -66,6 +67,8 @@ def print_preview(book: Book, only: Sheet | None) -> None:
 
 
 def _first_values(book: Book, sheet: Sheet, group: Group) -> str:
+    from formulacl.audit.captions import shown_value
+
     cells = itertools.islice(group.rect.cells(), _PREVIEW_VALUES)
     texts = [clipped(shown(shown_value(book, sheet, *cell), digits=10), 20) for cell in cells]
     return ", ".join([*texts, "..."] if group.rect.size > _PREVIEW_VALUES else texts)
@@ -73,6 +76,8 @@ def _first_values(book: Book, sheet: Sheet, group: Group) -> str:
 
 def dated(view: View, reference: str, value: Any) -> Any:
     """The value of a reference, with the numbers that show as dates as those."""
+    from formulacl.audit.captions import shown_value
+
     place = view.read(view.locate(reference)).place
     if place is None:
         return value

@@ -30,7 +30,6 @@ from formulacl.functions.core.context import mix
 from formulacl.functions.core.serials import from_datetime
 from formulacl.native.machine import Round
 from formulacl.plan.analyses import Analyses
-from formulacl.plan.planner import Plan
 from formulacl.plan.staleness import Place
 from formulacl.plan.steps import Order
 from formulacl.plugin.registry import Registry
@@ -45,6 +44,7 @@ from formulacl.sheet.values import BLANK, Boxes, CellError, error_box
 
 if TYPE_CHECKING:
     from formulacl.engine.explain import Explanation
+    from formulacl.plan.planner import Plan
 
 _SPILL_ROUNDS = 50  # after which a spill that still changes size is #SPILL!
 _UNTIDY_EDITS = 256
@@ -110,6 +110,8 @@ class Engine:
     def plan(self) -> Plan:
         """Every group as a Python object, in steps. Calculating needs none of it."""
         if self._plan is None:
+            from formulacl.plan.planner import Plan
+
             with collector_paused():
                 self._plan = Plan(self.book, self.analysis)
         return self._plan

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +10,17 @@ from formulacl.records import NamedTuple
 from formulacl.sheet.values import CellError
 
 
-@dataclass
 class Unsupported:
     """Cells that cannot be computed."""
 
-    range: str
-    reason: str
-    _count_dependents: Callable[[], int] = field(repr=False, compare=False)
+    def __init__(self, range: str, reason: str, count_dependents: Callable[[], int]) -> None:
+        self.range, self.reason, self._count_dependents = range, reason, count_dependents
+
+    def __repr__(self) -> str:
+        return f"Unsupported(range={self.range!r}, reason={self.reason!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Unsupported) and (self.range, self.reason) == (other.range, other.reason)
 
     @cached_property
     def dependents(self) -> int:
@@ -49,32 +52,34 @@ class StepTime(NamedTuple):
     seconds: float
 
 
-@dataclass
 class Report:
     """`device_cells` and `host_cells` count what this calculation did. The rest are the workbook's."""
 
-    formula_cells: int = 0
-    groups: int = 0
-    device: str | None = None
-    locale: str = "en-US"
-    device_cells: int = 0
-    host_cells: int = 0
-    python_cells: dict[str, int] = field(
-        default_factory=dict
-    )  # the host's that were not on the tape, by reason
-    python_calls: dict[str, int] = field(default_factory=dict)  # that the tape made, by function
-    kernels_built: int = 0
-    kernels_cached: int = 0
-    unsupported: list[Unsupported] = field(default_factory=list)
-    unknown_cells: int = 0  # they cannot be computed and have no stored value that holds, or read such a cell
-    unconverged: list[str] = field(default_factory=list)  # ranges that still moved in the last iteration
-    seconds: dict[str, float] = field(default_factory=dict)
-    note: str | None = None  # why `auto` kept a large workbook on the host
-    steps: list[StepTime] = field(default_factory=list, repr=False)
-    _count_errors: Callable[[], int] = field(default=int, repr=False, compare=False)
-    _find_errors: Callable[[], list[ErrorOrigin]] = field(default=list, repr=False, compare=False)
-    _find_intersected: Callable[[], list[str]] = field(default=list, repr=False, compare=False)
-    _find_cached_links: Callable[[], list[str]] = field(default=list, repr=False, compare=False)
+    def __init__(self, locale: str = "en-US") -> None:
+        self.formula_cells = self.groups = 0
+        self.device: str | None = None
+        self.locale = locale
+        self.device_cells = self.host_cells = 0
+        self.python_cells: dict[str, int] = {}  # the host's that were not on the tape, by reason
+        self.python_calls: dict[str, int] = {}  # that the tape made, by function
+        self.kernels_built = self.kernels_cached = 0
+        self.unsupported: list[Unsupported] = []
+        # They cannot be computed and have no stored value that holds, or read such a cell.
+        self.unknown_cells = 0
+        self.unconverged: list[str] = []  # ranges that still moved in the last iteration
+        self.seconds: dict[str, float] = {}
+        self.note: str | None = None  # why `auto` kept a large workbook on the host
+        self.steps: list[StepTime] = []
+        self._count_errors: Callable[[], int] = int
+        self._find_errors: Callable[[], list[ErrorOrigin]] = list
+        self._find_intersected: Callable[[], list[str]] = list
+        self._find_cached_links: Callable[[], list[str]] = list
+
+    def __repr__(self) -> str:
+        shown = (
+            f"{name}={value!r}" for name, value in vars(self).items() if name[0] != "_" and name != "steps"
+        )
+        return f"Report({', '.join(shown)})"
 
     @cached_property
     def cached_links(self) -> list[str]:

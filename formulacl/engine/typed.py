@@ -10,7 +10,6 @@ from formulacl.engine.edits import clear_formulas
 from formulacl.errors import FormulaSyntaxError
 from formulacl.formula.parser import parse
 from formulacl.formula.resolve import resolve
-from formulacl.formula.text import shifted
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.properties import placing_properties
 from formulacl.plan.spilling import Typed, as_typed
@@ -43,6 +42,8 @@ def typed_group(group: Group, sheet: int, book: Book, functions: Mapping[str, Fu
 
 
 def _spill(formula: Formula, row: int, column: int) -> Group:
+    from formulacl.formula.text import shifted
+
     return Group(Rect.cell(row, column), Formula(shifted(formula, row, column), row, column), Kind.SPILL)
 
 

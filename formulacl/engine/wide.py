@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 from formulacl.engine.schedule import Schedule
 from formulacl.native.machine import Round
-from formulacl.plan.graph import Graph
-from formulacl.plan.planner import ordered_steps
 from formulacl.plan.staleness import cut_down
 from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part, Unit, with_holes
@@ -25,6 +23,9 @@ def is_wide(stage: int) -> bool:
 
 class _Stage:
     def __init__(self, schedule: Schedule, numbers: Iterable[int]) -> None:
+        from formulacl.plan.graph import Graph
+        from formulacl.plan.planner import ordered_steps
+
         pieces = {number: schedule.new_unit(number) for number in numbers}
         units: list[Unit] = []
         for sheet, own in itertools.groupby(sorted(pieces.values(), key=_sheet), _sheet):

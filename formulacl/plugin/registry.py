@@ -50,7 +50,6 @@ class _Functions(Mapping[str, Function]):
 
     def _complete(self) -> dict[str, Function]:
         if not self._is_complete:
-            self._known = {**BUILTINS, **self._known}
             self._plugins.load_on_demand()
             self._add_plugins(on_demand=True)
             self._is_complete = True
@@ -78,10 +77,10 @@ class _Functions(Mapping[str, Function]):
         return name in self._known or self._stand_in(str(name)) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._complete())
+        return iter(dict.fromkeys([*BUILTINS, *self._complete()]))
 
     def __len__(self) -> int:
-        return len(self._complete())
+        return len(BUILTINS.keys() | self._complete().keys())
 
     def with_uncertain(self, names: Iterable[str]) -> _Functions:
         twin = copy.copy(self)

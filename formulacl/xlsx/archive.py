@@ -13,7 +13,6 @@ from isal import isal_zlib
 
 from formulacl import limits
 from formulacl.errors import FileError, LimitError
-from formulacl.xlsx.foreign import describe_non_zip
 from formulacl.xlsx.threads import read_ahead
 
 CHUNK_BYTES = 1 << 20
@@ -41,6 +40,8 @@ class Archive:
             with zipfile.ZipFile(io.BytesIO(data)) as directory:
                 entries = directory.infolist()
         except (zipfile.BadZipFile, NotImplementedError, ValueError, OverflowError):
+            from formulacl.xlsx.foreign import describe_non_zip
+
             raise FileError(f"{name} {describe_non_zip(data)}") from None
         self.entries = {
             part_key(entry.filename): entry for entry in entries if not entry.filename.endswith("/")

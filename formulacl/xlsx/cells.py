@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl import limits
-from formulacl.formula.text import shifted
 from formulacl.native.scan import Scan
 from formulacl.sheet.address import Rect, cell_name, parse_cell
 from formulacl.sheet.book import Book
@@ -73,6 +72,8 @@ class CellReader:
             if rect.size > 1:
                 sheet.add_groups([Group(rect, formula, Kind.EACH_ARRAY, dynamic=cm in self._metadata.spills)])
             else:
+                from formulacl.formula.text import shifted
+
                 blocks.append(self._block(rect, shifted(formula, rect.top, rect.left), False, cm))
         for block in blocks:
             if block.rect.size > limits.ARRAY_CELLS:

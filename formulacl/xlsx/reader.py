@@ -19,7 +19,6 @@ from formulacl.xlsx.annex import FileAnnex
 from formulacl.xlsx.archive import Archive, part_key
 from formulacl.xlsx.calculation import has_placeholders
 from formulacl.xlsx.cells import CellReader
-from formulacl.xlsx.links import read_link
 from formulacl.xlsx.markup import flag, reading, relationship_id, skim, skim_part, unescape
 from formulacl.xlsx.metadata import read_metadata
 from formulacl.xlsx.package import Package, SourceSheet
@@ -83,6 +82,8 @@ def build_book(scanner: Scanner) -> Book:
     for number, element in enumerate(workbook.iterfind("externalReferences/externalReference"), 1):
         link_part = _claim(package, element, "externalLink", claimed)
         if link_part and link_part in archive:
+            from formulacl.xlsx.links import read_link
+
             with reading(archive, link_part):
                 read_link(book, cells, link_part, number)
     return book

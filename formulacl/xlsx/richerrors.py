@@ -8,11 +8,9 @@ import numpy as np
 
 from formulacl.sheet.book import Book
 from formulacl.sheet.values import ERROR, ERROR_CODES, ERROR_TEXTS
-from formulacl.xlsx.editing import Editor
 from formulacl.xlsx.markup import DECLARATION
 from formulacl.xlsx.relationships import find_part
 from formulacl.xlsx.revision import Revision
-from formulacl.xlsx.spills import add_records
 
 LAST_NAMED_ERROR = ERROR_CODES["#N/A"]
 
@@ -35,6 +33,8 @@ def rich_errors(revision: Revision, book: Book) -> dict[int, int]:
     codes = sorted(found & ERROR_TEXTS.keys() - set(known.values()))
     if not codes:
         return known
+    from formulacl.xlsx.spills import add_records
+
     structure = _append(revision, "rdRichValueStructure", "rvStructures", [_STRUCTURE])
     # errorType counts from 0, and ERROR.TYPE from 1.
     values = [f'<rv s="{structure}"><v>{code - 1}</v><v>1</v></rv>' for code in codes]
@@ -45,6 +45,8 @@ def rich_errors(revision: Revision, book: Book) -> dict[int, int]:
 
 def _append(revision: Revision, kind: str, root: str, items: list[str]) -> int:
     """Gives the index of the first item."""
+    from formulacl.xlsx.editing import Editor
+
     package = revision.package
     part = find_part(package.archive, package.relationships, kind)
     editor = revision.edit(part) if part else Editor(DECLARATION + f'<{root} xmlns="{_RICH_DATA}"/>'.encode())

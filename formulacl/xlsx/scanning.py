@@ -12,7 +12,6 @@ from formulacl import limits
 from formulacl.errors import FileError
 from formulacl.native.scan import Scan, scan_strings
 from formulacl.xlsx.archive import Archive
-from formulacl.xlsx.foreign import describe_zip
 from formulacl.xlsx.markup import as_utf8, parse_part, reading, relationship_id
 from formulacl.xlsx.relationships import find_part, read_relationships
 from formulacl.xlsx.threads import map_on_all_cores
@@ -81,4 +80,6 @@ def _find_workbook(archive: Archive) -> tuple[str, Element]:
         root = parse_part(archive, part)
         if root.tag == "workbook":
             return part, root
+    from formulacl.xlsx.foreign import describe_zip
+
     raise FileError(f"{archive.name} {describe_zip(list(archive.entries))}")

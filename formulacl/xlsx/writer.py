@@ -25,7 +25,6 @@ from formulacl.xlsx.packing import pack, write_zip
 from formulacl.xlsx.relationships import find_part
 from formulacl.xlsx.revision import Revision
 from formulacl.xlsx.richerrors import LAST_NAMED_ERROR, rich_errors
-from formulacl.xlsx.spills import spill_metadata
 
 if TYPE_CHECKING:
     from formulacl.xlsx.charts import Locate
@@ -121,18 +120,20 @@ def _edits(sheet: Sheet, source: SourceSheet) -> list[Rect]:
 
 def _vocabulary(book: Book, revision: Revision, edited: list[Sheet]) -> Vocabulary:
     package = revision.package
-    has_spills = any(
-        group.kind is Kind.SPILL or group.dynamic for sheet in edited for group in sheet.groups.loose
-    )
+    rich, spills = rich_errors(revision, book), 0
+    if any(group.kind is Kind.SPILL or group.dynamic for sheet in edited for group in sheet.groups.loose):
+        from formulacl.xlsx.spills import spill_metadata
+
+        spills = spill_metadata(revision)
     return Vocabulary(
         texts=book.strings.texts,
         shared=package.shared_strings,
         errors={
             ERROR + code: text.encode() for code, text in ERROR_TEXTS.items() if code <= LAST_NAMED_ERROR
         },
-        rich={number: ERROR + code for number, code in rich_errors(revision, book).items()},
+        rich={number: ERROR + code for number, code in rich.items()},
         value_error=ERROR + ERROR_CODES["#VALUE!"],
-        spill_metadata=spill_metadata(revision) if has_spills else 0,
+        spill_metadata=spills,
     )
 
 

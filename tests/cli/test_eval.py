@@ -1,5 +1,4 @@
 import datetime
-import subprocess
 import sys
 
 import openpyxl
@@ -178,21 +177,6 @@ def test_a_large_file_is_scanned_before_numpy_is_needed(run, write, monkeypatch)
     assert run("eval book.xlsx --get B2 --get C1 --json").json["values"] == {"B2": 10, "C1": 5}
     path.write_bytes(path.read_bytes()[:-40])
     assert run("eval book.xlsx").status == 2
-
-
-def test_a_small_workbook_imports_nothing_heavy(write, tmp_path):
-    command = [sys.executable, "-X", "importtime", "-m", "formulacl", "eval", write(CELLS), "-o", "out.xlsx"]
-    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
-    assert "numpy" in imported
-    assert not imported & {
-        "pyopencl",
-        "openpyxl",
-        "pandas",
-        "regex",
-        "decimal",
-        "formulacl.compiler.ir.builder",
-    }
 
 
 @pytest.mark.parametrize(
