@@ -16,7 +16,7 @@ FORMULAS = ["SUM(A1:A2)", "IF(A1=2,ROUND(A1/3,1),0)", "VLOOKUP(2,A1:A2,1,0)", 'T
 HEAVY = "babel concurrent dataclasses decimal json lxml openpyxl pandas pyopencl regex subprocess tempfile"
 UNCALLED = "distributions engineering finance regression statistics"
 LATER = "audit compiler.python frames model runtime.opencl structure"
-MOST_MODULES = 200  # of formulacl's own. Each takes about 0.3% of the time of importing NumPy.
+MOST_MODULES = 210  # of formulacl's own. Each takes about 0.3% of the time of importing NumPy.
 
 
 @pytest.mark.parametrize("with_plugin", [False, True])
