@@ -9,7 +9,7 @@ import typing
 import pytest
 
 from formulacl import records
-from formulacl.formula.nodes import Name, Variable
+from formulacl.formula.nodes import BoundName, Name
 from formulacl.functions.core.locales import Locale
 from formulacl.sheet.address import Rect
 
@@ -43,7 +43,7 @@ def test_copies_are_equal_and_of_the_same_class(record):
 
 
 def test_slotted_classes_differ_by_their_fields_and_their_class():
-    assert len({Name("a"), Name("a", None), Name("a", "Data"), Name("a", False), Variable("a")}) == 4
+    assert len({Name("a"), Name("a", None), Name("a", "Data"), Name("a", False), BoundName("a")}) == 4
     assert repr(Name("a")) == "Name(name='a', sheet=None)"
     assert not hasattr(Name("a"), "__dict__")
 

@@ -9,13 +9,13 @@ from formulacl.errors import FormulaSyntaxError
 from formulacl.formula.nodes import (
     OMITTED,
     ArrayLiteral,
+    BoundName,
     Call,
     Invoke,
     Literal,
     Node,
     Operation,
     TableRef,
-    Variable,
     walk,
 )
 from formulacl.formula.parser import parse
@@ -102,7 +102,7 @@ def _call_faults(call: Call, functions: Mapping[str, Function]) -> Iterator[str]
             yield f"argument {place + 1} of {call.name} must be a range, and {given} is not"
     if function.form in (Form.LET, Form.LAMBDA):
         declared = call.arguments[: -1 : 2 if function.form is Form.LET else 1]
-        names = [node.name for node in declared if type(node) is Variable]
+        names = [node.name for node in declared if type(node) is BoundName]
         for name in names:
             if names.count(name) > 1:
                 yield f"{call.name} declares {name} twice"

@@ -48,7 +48,7 @@ def type_formula(view: View, reference: str, text: str) -> None:
 
 def typed_formula(book: Book, sheet: Sheet, row: int, column: int) -> str | None:
     group = sheet.groups.at(row, column)
-    if group is None or (group.kind is Kind.SPILL and group.rect[:2] != (row, column)):
+    if group is None or (group.kind is Kind.SPILL and group.rect.first != (row, column)):
         return None
     if group.data_table:
         return f"=TABLE({','.join(str(Rect.cell(*cell)) if cell else '' for cell in group.data_table)})"

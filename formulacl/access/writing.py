@@ -57,7 +57,7 @@ def is_corner(place: Place, reference: str) -> bool:
 
 
 def from_corner(corner: Place, height: int, width: int) -> Rect:
-    top, left = corner.rect[:2]
+    top, left = corner.rect.first
     if top + height > ROWS or left + width > COLUMNS:
         raise InputError(f"{height:,} by {width:,} values would run off the sheet")
     return Rect(top, left, top + height, left + width)

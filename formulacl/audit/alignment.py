@@ -22,7 +22,7 @@ _MOST_RUNS = 1_000
 _MOST_COMPARED = 2_000  # lines, by a method that is quadratic
 
 
-class Run(NamedTuple):
+class Stretch(NamedTuple):
     old: int
     new: int
     length: int
@@ -31,8 +31,8 @@ class Run(NamedTuple):
 class Lines:
     """The rows, or the columns, that both versions have. Those between the runs were deleted or inserted."""
 
-    def __init__(self, runs: list[Run]) -> None:
-        self.runs: list[Run] = []
+    def __init__(self, runs: list[Stretch]) -> None:
+        self.runs: list[Stretch] = []
         for run in (run for run in runs if run.length > 0):
             last = self.runs[-1] if self.runs else None
             if last and (last.old + last.length, last.new + last.length) == run[:2]:
@@ -43,7 +43,7 @@ class Lines:
 
     @functools.cached_property
     def reverse(self) -> Lines:
-        return Lines([Run(new, old, length) for old, new, length in self.runs])
+        return Lines([Stretch(new, old, length) for old, new, length in self.runs])
 
     @property
     def is_identity(self) -> bool:
@@ -58,10 +58,10 @@ class Lines:
         old, new, length = np.array(self.runs)[(np.searchsorted(self._starts, lines, "right") - 1).clip(0)].T
         return np.where((old <= lines) & (lines < old + length), new + lines - old, -1)
 
-    def within(self, start: int, stop: int) -> Iterator[Run]:
+    def within(self, start: int, stop: int) -> Iterator[Stretch]:
         for old, new, length in self.runs:
             if (first := max(start, old)) < (end := min(stop, old + length)):
-                yield Run(first, new + first - old, end - first)
+                yield Stretch(first, new + first - old, end - first)
 
     def lost(self) -> list[range]:
         ends = [0, *(run.old + run.length for run in self.runs)]
@@ -90,10 +90,10 @@ class Alignment(NamedTuple):
                 )
 
 
-UNMOVED = Alignment(Lines([Run(0, 0, ROWS)]), Lines([Run(0, 0, COLUMNS)]))
+UNMOVED = Alignment(Lines([Stretch(0, 0, ROWS)]), Lines([Stretch(0, 0, COLUMNS)]))
 
 
-class Contents(NamedTuple):
+class Occupied(NamedTuple):
     """The cells that hold something, column by column. A formula's mark does not depend on its addresses."""
 
     rows: _Integers
@@ -101,7 +101,7 @@ class Contents(NamedTuple):
     marks: _Integers
 
     @staticmethod
-    def of(sheet: Sheet) -> Contents:
+    def of(sheet: Sheet) -> Occupied:
         marks, texts = {}, sheet.strings.texts
         for number, column in sorted(sheet.columns.items()):
             boxes = marks[number] = column.current().copy()
@@ -118,9 +118,9 @@ class Contents(NamedTuple):
             parts.append(
                 np.stack([rows + sheet.columns[number].top, np.full_like(rows, number), boxes[rows]])
             )
-        return Contents(*np.concatenate(parts, axis=1))
+        return Occupied(*np.concatenate(parts, axis=1))
 
-    def kept(self, new: Contents, alignment: Alignment) -> int:
+    def kept(self, new: Occupied, alignment: Alignment) -> int:
         """How many cells hold the same in both."""
         if not len(self.marks) or not len(new.marks):
             return 0
@@ -130,7 +130,7 @@ class Contents(NamedTuple):
         return int(np.count_nonzero((keys[places] == wanted) & (new.marks[places] == self.marks)))
 
 
-def align(old: Contents, new: Contents) -> Alignment:
+def align(old: Occupied, new: Occupied) -> Alignment:
     """Cells that occur once in both versions tie lines together, and the lines between are compared whole."""
     unmoved = old.kept(new, UNMOVED)
     if unmoved == min(len(old.marks), len(new.marks)) and unmoved == max(len(old.marks), len(new.marks)):
@@ -159,7 +159,7 @@ def align(old: Contents, new: Contents) -> Alignment:
     return max(options, key=merit)
 
 
-def _occurring_once(contents: Contents) -> tuple[_Integers, _Integers]:
+def _occurring_once(contents: Occupied) -> tuple[_Integers, _Integers]:
     marks, places, counts = np.unique(contents.marks, return_index=True, return_counts=True)
     return marks[counts == 1], places[counts == 1]
 
@@ -172,7 +172,7 @@ def _signatures(lines: _Integers, marks: _Integers) -> list[int]:
     return signatures
 
 
-def _anchors(old: _Integers, new: _Integers) -> list[Run]:
+def _anchors(old: _Integers, new: _Integers) -> list[Stretch]:
     """Of these pairs of lines, the runs that keep their order and tie the most cells."""
     if not len(old):
         return []
@@ -192,35 +192,37 @@ def _anchors(old: _Integers, new: _Integers) -> list[Run]:
             totals[run] += earlier.max()
     runs, run = [], int(totals.argmax())
     while run >= 0:
-        runs.append(Run(int(first[run]), int(first[run] + shift[run]), int(last[run] - first[run]) + 1))
+        runs.append(Stretch(int(first[run]), int(first[run] + shift[run]), int(last[run] - first[run]) + 1))
         run = int(previous[run])
     return runs[::-1]
 
 
-def _lines(anchors: list[Run], *signatures: list[int], size: int) -> Lines:
+def _lines(anchors: list[Stretch], *signatures: list[int], size: int) -> Lines:
     old, new = signatures
     runs, before, after = [], 0, 0
     for anchor in anchors:
         runs += [*_between(old[before : anchor.old], new[after : anchor.new], before, after), anchor]
         before, after = anchor.old + anchor.length, anchor.new + anchor.length
     runs += _between(old[before:], new[after:], before, after)
-    last = next((run for run in reversed(runs) if run.length), Run(0, 0, 0))
+    last = next((run for run in reversed(runs) if run.length), Stretch(0, 0, 0))
     # Lines that were added or cleared at the end are cells that changed, and move nothing.
-    return Lines([*runs, Run(last.old + last.length, last.new + last.length, size - last.old - last.length)])
+    return Lines(
+        [*runs, Stretch(last.old + last.length, last.new + last.length, size - last.old - last.length)]
+    )
 
 
-def _between(old: list[int], new: list[int], before: int, after: int) -> list[Run]:
+def _between(old: list[int], new: list[int], before: int, after: int) -> list[Stretch]:
     common = min(len(old), len(new))
     if len(old) == len(new) or not common:
-        return [Run(before, after, common)]
+        return [Stretch(before, after, common)]
     head = next((place for place in range(common) if old[place] != new[place]), common)
     tail = next((place for place in range(common - head) if old[~place] != new[~place]), common - head)
-    runs = [Run(before, after, head)]
+    runs = [Stretch(before, after, head)]
     middles = old[head : len(old) - tail], new[head : len(new) - tail]
     if max(map(len, middles)) > _MOST_COMPARED:
-        runs.append(Run(before + head, after + head, common - head - tail))
+        runs.append(Stretch(before + head, after + head, common - head - tail))
     else:
         for _, start, stop, new_start, new_stop in difflib.SequenceMatcher(None, *middles).get_opcodes():
             length = min(stop - start, new_stop - new_start)
-            runs.append(Run(before + head + start, after + head + new_start, length))
-    return [*runs, Run(before + len(old) - tail, after + len(new) - tail, tail)]
+            runs.append(Stretch(before + head + start, after + head + new_start, length))
+    return [*runs, Stretch(before + len(old) - tail, after + len(new) - tail, tail)]

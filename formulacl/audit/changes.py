@@ -218,7 +218,7 @@ class _SheetChanges:
 
 def _held(group: Group) -> Rect:
     """The cells that hold its formula: of a spill, only the first."""
-    return Rect.cell(*group.rect[:2]) if group.kind is Kind.SPILL else group.rect
+    return Rect.cell(*group.rect.first) if group.kind is Kind.SPILL else group.rect
 
 
 def _distance(old: Boxes, new: Boxes) -> Floats:

@@ -37,7 +37,7 @@ class Formulas(NamedTuple):
 
     def origin(self, cells: Rect) -> Rect:
         """The cells from which the relative references of these count."""
-        return cells if self.group.kind.is_filled else Rect.cell(*self.group.rect[:2])
+        return cells if self.group.kind.is_filled else Rect.cell(*self.group.rect.first)
 
 
 class Knowledge:
@@ -82,7 +82,7 @@ class Knowledge:
         }
 
     def can_compute(self, formulas: Formulas) -> bool:
-        return self._machine.at(formulas.sheet, *formulas.group.rect[:2]) not in self._schedule.problems
+        return self._machine.at(formulas.sheet, *formulas.group.rect.first) not in self._schedule.problems
 
     def tree(self, formulas: Formulas) -> Node | None:
         """Resolved. None if the formula cannot be computed."""

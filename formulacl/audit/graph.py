@@ -59,7 +59,7 @@ class Readers:
             rect = formulas.group.rect
             origin = formulas.origin(rect)
             for area in knowledge.reads(formulas):
-                moves = origin.size > 1 and not all(area.corners[4:])
+                moves = origin.size > 1 and not area.corners.is_fixed
                 reading = _Reading(formulas, rect, area.corners if moves else None)
                 self._note(area.sheet, covered(area.corners, origin), reading)
             for cells, (sheet, read) in knowledge.found(formulas, rect):

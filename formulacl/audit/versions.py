@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formulacl.access.references import own_sheets
-from formulacl.audit.alignment import UNMOVED, Alignment, Contents, Lines, align
+from formulacl.audit.alignment import UNMOVED, Alignment, Lines, Occupied, align
 from formulacl.errors import FormulaSyntaxError
 from formulacl.formula.nodes import Call, Name, Node, Operation, Ref, walk
 from formulacl.formula.parser import parse
@@ -31,7 +31,7 @@ class Versions:
     def __init__(self, old: Book, new: Book, may_have_moved: bool) -> None:
         self.old, self.new = old, new
         contents = {
-            sheet: Contents.of(sheet) for book in (old, new) for sheet in own_sheets(book) if may_have_moved
+            sheet: Occupied.of(sheet) for book in (old, new) for sheet in own_sheets(book) if may_have_moved
         }
         partners = {sheet: found for sheet in own_sheets(old) if (found := new.find_sheet(sheet.name))}
         self.added = [sheet for sheet in own_sheets(new) if not old.find_sheet(sheet.name)]
@@ -76,7 +76,7 @@ class Versions:
             same_sheets = (old.sheet, old.last_sheet) == (new.sheet, new.last_sheet)
             return same_sheets and old.corners.at(*before) == new.corners.at(*after)
         target = self.new.find_sheet(new.sheet) if new.sheet else self.pairs[own].new
-        if target is not pair.new or old.corners[4:] != new.corners[4:]:
+        if target is not pair.new or old.corners.flags != new.corners.flags:
             return False
         was, now = old.corners.at(*before), new.corners.at(*after)
         rows, columns = pair.alignment
@@ -105,7 +105,7 @@ def _own_part(node: Node) -> object:
     return node.name.casefold() if type(node) is Name else len(node.children) or node
 
 
-def _share(old: Contents, new: Contents) -> float:
+def _share(old: Occupied, new: Occupied) -> float:
     before, after = np.unique(old.marks), np.unique(new.marks)
     return (
         len(np.intersect1d(before, after)) / max(len(before), len(after)) if len(before) else not len(after)

@@ -153,7 +153,7 @@ def _survey(
 ) -> Iterator[_Doubt]:
     """Count the unit's cells, and put recalculated values where the stored book has none."""
     then, now = stored.sheets[unit.sheet], book.sheets[unit.sheet]
-    before = then.groups.at(*unit.rect[:2]) if unit.spills else None
+    before = then.groups.at(*unit.rect.first) if unit.spills else None
     rect = unit.rect.hull(before.rect) if before else unit.rect
     old, new = then.read(rect), now.read(rect)
     missing = (old == BLANK) & (unit.filled or old[0, 0] == BLANK) & (new != BLANK)
@@ -175,7 +175,7 @@ def _origins(
         return
     if not unit.filled:
         probe.context.move(
-            sheet, *unit.rect[:2], (1, 1) if unit.spills else (unit.rect.height, unit.rect.width)
+            sheet, *unit.rect.first, (1, 1) if unit.spills else (unit.rect.height, unit.rect.width)
         )
         if _array_differs(doubt, probe.array(unit.analysis.tree)(), stored, tolerance):
             yield next(doubt.cells())
@@ -194,7 +194,7 @@ def _origins(
 
 def _array_differs(doubt: _Doubt, result: Value | Range, stored: Book, tolerance: Tolerance) -> bool:
     sheet = stored.sheets[doubt.unit.sheet]
-    group = sheet.groups.at(*doubt.rect[:2])
+    group = sheet.groups.at(*doubt.rect.first)
     own = sheet.read(group.rect if group else doubt.rect)
     array = result if isinstance(result, Range) else Array([[result]])
     if doubt.unit.spills and array.shape != own.shape:

@@ -104,7 +104,7 @@ def number_for(view: View, reference: str, text: str) -> float:
         number = to_value(read_typed(text, date1904), date1904)
         if not isinstance(number, float):
             raise InputError(f"{text!r} is not a number")
-        if abs(number) > 1 and shows_percent(view.book.number_format(place.sheet, *place.rect[:2])):
+        if abs(number) > 1 and shows_percent(view.book.number_format(place.sheet, *place.rect.first)):
             check_percent_sign(text, number)
     except InputError as error:
         raise InputError(f"{reference}: {error}") from None

@@ -8,7 +8,7 @@ from typing import Any
 
 from formulacl.cli.display import clipped, print_table, printable, shown
 from formulacl.frames.sweep.points import Point
-from formulacl.frames.sweep.summary import PERCENTILES, Summary
+from formulacl.frames.sweep.summary import PERCENTILES, Statistics
 
 _LISTED_TEXTS = 5
 _KEYS = ("mean", "se", "sd", "min", *(f"p{rank}" for rank in PERCENTILES), "max")
@@ -21,7 +21,7 @@ def _plain(inputs: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def as_json(summary: Summary, points: Sequence[Point]) -> dict[str, Any]:
+def as_json(summary: Statistics, points: Sequence[Point]) -> dict[str, Any]:
     outputs = {name: summary.described(name) for name in summary.missing}
     for name in summary.moments:
         outputs[name]["influence"] = {each.input: each.share for each in summary.influences(name)}
@@ -35,7 +35,7 @@ def as_json(summary: Summary, points: Sequence[Point]) -> dict[str, Any]:
     }
 
 
-def print_summary(summary: Summary, points: Sequence[Point]) -> None:
+def print_summary(summary: Statistics, points: Sequence[Point]) -> None:
     """Of each point, if there are any."""
     whole = not points
     points = points or [Point({}, {name: summary.described(name) for name in summary.missing})]

@@ -15,7 +15,7 @@ from formulacl.errors import InputError
 if TYPE_CHECKING:
     from formulacl.frames.sweep.generated import Design
     from formulacl.frames.sweep.points import Point
-    from formulacl.frames.sweep.summary import Summary
+    from formulacl.frames.sweep.summary import Statistics
     from formulacl.frames.sweep.tabular import Rows
     from formulacl.model.compiled import Compiled
 
@@ -167,13 +167,13 @@ def _source(arguments: argparse.Namespace, model: Compiled) -> Rows | Design:
 
 def _sweep(
     arguments: argparse.Namespace, model: Compiled, source: Rows | Design
-) -> tuple[Summary, list[Point]]:
+) -> tuple[Statistics, list[Point]]:
     from formulacl.cli import display
     from formulacl.frames.sweep import running
     from formulacl.frames.sweep.generated import Design
     from formulacl.frames.sweep.points import Points
-    from formulacl.frames.sweep.results import Layout, writing
-    from formulacl.frames.sweep.summary import Summary
+    from formulacl.frames.sweep.results import FileColumns, writing
+    from formulacl.frames.sweep.summary import Statistics
     from formulacl.sheet.values import UNKNOWN
 
     width = sum(cells.rect.size for cells in (*model.inputs.values(), *model.outputs.values()))
@@ -185,7 +185,7 @@ def _sweep(
         finished = running.run_here(model, batches, seed, missing)
     axes = source.axes if isinstance(source, Design) else {}
     points = Points(axes, arguments.n) if axes and arguments.n else None
-    layout, summary = Layout(model), Summary(are_draws=bool(arguments.n and not axes))
+    layout, summary = FileColumns(model), Statistics(are_draws=bool(arguments.n and not axes))
     with (
         writing(arguments.file) if arguments.file else contextlib.nullcontext() as write,
         display.progress("Sweeping", unit="scenarios") as advance,

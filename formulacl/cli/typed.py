@@ -34,7 +34,7 @@ def assign(workbook: Workbook, assignment: str, book: Book, sheet: Sheet | None)
         workbook[reference] = text
         return
     place = locate(book, reference, sheet)
-    shown_as = book.number_format(place.sheet, *place.rect[:2]) if isinstance(place, Place) else "General"
+    shown_as = book.number_format(place.sheet, *place.rect.first) if isinstance(place, Place) else "General"
     try:
         value = read_typed(text, book.settings.date1904, as_text=shown_as == "@")
         if isinstance(value, float) and abs(value) >= 1 and shows_percent(shown_as):

@@ -208,7 +208,7 @@ class Calculation:
         return done if executor is placement.environment else 0
 
     def _cell_by_cell(self, step: Step) -> None:
-        if step.order is Order.SWEEP:
+        if step.order is Order.RECURRENCE:
             self._machine.run_tangled(_places(step), False)
         else:
             self._machine.run_places(_places(step))

@@ -16,30 +16,30 @@ _COMPARED = 4_096  # cells of a part, beyond which all count as changed
 _LISTED = 64  # changes on a sheet, beyond which they count as one rectangle
 
 
-class Change(NamedTuple):
+class Alteration(NamedTuple):
     """One cell with the box that it held, or else a rectangle in which any cell may have changed."""
 
     rect: Rect
     before: int | None = None
 
 
-class Changes:
+class Alterations:
     def __init__(self, book: Book) -> None:
         self._book = book
-        self._sheets: dict[int, tuple[Change, ...]] = {}
+        self._sheets: dict[int, tuple[Alteration, ...]] = {}
 
-    def copy(self) -> Changes:
-        twin = Changes(self._book)
+    def copy(self) -> Alterations:
+        twin = Alterations(self._book)
         twin._sheets = self._sheets.copy()
         return twin
 
-    def add(self, sheet: int, *changes: Change) -> None:
+    def add(self, sheet: int, *changes: Alteration) -> None:
         changes += self._sheets.get(sheet, ())
         if len(changes) > _LISTED:
-            changes = (Change(functools.reduce(Rect.hull, (change.rect for change in changes))),)
+            changes = (Alteration(functools.reduce(Rect.hull, (change.rect for change in changes))),)
         self._sheets[sheet] = changes
 
-    def within(self, sheet: int, rect: Rect) -> list[Change]:
+    def within(self, sheet: int, rect: Rect) -> list[Alteration]:
         return [change for change in self._sheets.get(sheet, ()) if change.rect.overlap(rect)]
 
     @contextmanager
@@ -54,13 +54,15 @@ class Changes:
         sheet = self._book.sheets[index]
         return None if rect.size > _COMPARED or sheet.columns[rect.left].fetch else sheet.read(rect).copy()
 
-    def _differences(self, sheet: int, rect: Rect, before: Boxes | None) -> list[Change]:
+    def _differences(self, sheet: int, rect: Rect, before: Boxes | None) -> list[Alteration]:
         if before is None:
-            return [Change(rect)]
+            return [Alteration(rect)]
         rows, columns = (self._book.sheets[sheet].read(rect) != before).nonzero()
         if len(rows) > _LISTED:
-            return [Change(rect._replace(top=rect.top + rows.item(0), bottom=rect.top + rows.item(-1) + 1))]
+            return [
+                Alteration(rect._replace(top=rect.top + rows.item(0), bottom=rect.top + rows.item(-1) + 1))
+            ]
         return [
-            Change(Rect.cell(rect.top + row, rect.left + column), before.item(row, column))
+            Alteration(Rect.cell(rect.top + row, rect.left + column), before.item(row, column))
             for row, column in zip(rows.tolist(), columns.tolist(), strict=True)
         ]

@@ -16,12 +16,12 @@ from formulacl.collector import collector_paused
 from formulacl.engine.calculation import Calculation, Progress
 from formulacl.engine.cells import Cells
 from formulacl.engine.circles import Cycle
+from formulacl.engine.datatables import fill_table
 from formulacl.engine.edits import clear_formulas
 from formulacl.engine.findings import count_errors, unconverged, unsupported
 from formulacl.engine.report import Report
 from formulacl.engine.schedule import Schedule
 from formulacl.engine.stored import Stored
-from formulacl.engine.tables import fill_table
 from formulacl.engine.typed import spill_outgrown, typed_group
 from formulacl.engine.unknown import count_unknown
 from formulacl.engine.unused import UnusedTexts
@@ -341,8 +341,8 @@ class Engine:
             and (self._all_stale or machine.is_ordered)
         ):
             steps = wide.steps
-            swept = sum(step.size for step in steps if step.order is Order.SWEEP)
-            is_worth_it = gains_from_a_device(sum(step.size for step in steps), swept)
+            recurrent = sum(step.size for step in steps if step.order is Order.RECURRENCE)
+            is_worth_it = gains_from_a_device(sum(step.size for step in steps), recurrent)
         self.placement.open(is_worth_it, lambda: wide.kernels.programs(filter(suits_a_kernel, wide.steps)))
 
     def _run_round(self, report: Report, progress: Progress | None) -> None:

@@ -106,7 +106,7 @@ def _entry(
             return Entry(
                 label, cells, "once for each distinct input", "host", job.reason, formulas, None, "python"
             )
-        shape = "recurrence" if job.step.order is Order.SWEEP else "cell by cell"
+        shape = "recurrence" if job.step.order is Order.RECURRENCE else "cell by cell"
         reason = in_python or job.reason or placement.why_host()
         return Entry(label, cells, shape, "host", reason, formulas, None, "python" if in_python else "tape")
     on_device = executor is not None and executor is placement.environment
@@ -122,7 +122,7 @@ def _entry(
 
 def _shape(launch: Launch) -> str:
     shapes = sorted(launch.frame.shapes)
-    if launch.step.order is Order.SWEEP or (launch.step.parts[0].rect.size == 1 and shapes):
+    if launch.step.order is Order.RECURRENCE or (launch.step.parts[0].rect.size == 1 and shapes):
         return ", ".join(shapes)
     return ", ".join(["map", *shapes])
 

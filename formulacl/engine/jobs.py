@@ -10,6 +10,7 @@ from typing import NamedTuple
 from formulacl.compiler.executor import MAX_BUFFERS
 from formulacl.compiler.formulas.idioms import respelled
 from formulacl.compiler.formulas.places import Member, NotReady
+from formulacl.compiler.formulas.recurrences import RecurrenceFrame
 from formulacl.compiler.formulas.rewriting import (
     as_filled,
     has_positions,
@@ -19,13 +20,13 @@ from formulacl.compiler.formulas.rewriting import (
     without_let,
 )
 from formulacl.compiler.formulas.strips import StripFrame
-from formulacl.compiler.formulas.sweeps import SweepFrame
 from formulacl.compiler.ir import NotCompilable, Program
 from formulacl.compiler.queries import lower_call
 from formulacl.formula.depth import depth as depth
 from formulacl.formula.nodes import Area, Call, Node, Operation, walk
 from formulacl.formula.reads import covered, wraps
 from formulacl.functions.core.declaration import Function
+from formulacl.identity import ByIdentity
 from formulacl.plan.steps import Order, Step, extent, with_extent
 from formulacl.plan.units import Part
 from formulacl.sheet.book import Settings
@@ -40,11 +41,11 @@ class Launch(NamedTuple):
     frame: StripFrame
     program: Program
     split: Sequence[str]  # why parts of the formulas are fed from the host
-    nodes: Mapping[int, Node] | None = None  # where the program was made for another formula
+    nodes: Mapping[Node, Node] | None = None  # where the program was made for another formula
 
     @property
     def lanes(self) -> int:
-        return 1 if self.step.order is Order.SWEEP else self.step.parts[0].rect.size
+        return 1 if self.step.order is Order.RECURRENCE else self.step.parts[0].rect.size
 
 
 class HostJob(NamedTuple):
@@ -59,13 +60,13 @@ Job = Launch | HostJob
 class Jobs:
     def __init__(self, functions: Mapping[str, Function], settings: Settings) -> None:
         self._functions, self._settings = functions, settings
-        self._patterns: dict[Hashable, tuple[list[int], Launch] | str] = {}
+        self._patterns: dict[Hashable, tuple[list[Node], Launch] | str] = {}
 
     def divide(self, step: Step) -> list[Job]:
         if reason := self._host_reason(step):
             return [HostJob(step, reason)]
-        if step.order is Order.SWEEP:
-            return list(self._sweep(step))
+        if step.order is Order.RECURRENCE:
+            return list(self._recurrence(step))
         if step.order is Order.PARALLEL and len(step.parts) > 1:
             return list(self._band(step))
         strips = [strip for part in step.parts for strip in part.strips(step.down)]
@@ -118,19 +119,26 @@ class Jobs:
             member = self._member(step.parts[0], step.down, pin=False)
         except NotCompilable as reason:
             return self.on_host(step, reason)
-        key = pattern(member.tree, member.rect), member.rect.size.bit_length(), step.down, member[3:]
+        key = (
+            pattern(member.tree, member.rect),
+            member.rect.size.bit_length(),
+            step.down,
+            member.holes,
+            member.arrays,
+        )
         nodes = walk(member.tree)
         if key not in self._patterns:
             frame = self._frame(step.down, pin=False)
             try:
                 split = self._add(frame, member, self._repeated([member]))
-                self._patterns[key] = list(map(id, nodes)), Launch(step, frame, frame.finish(), split)
+                self._patterns[key] = nodes, Launch(step, frame, frame.finish(), split)
             except NotCompilable as reason:
                 self._patterns[key] = str(reason)
         found = self._patterns[key]
         if isinstance(found, str):
             return self.on_host(step, found)
-        return found[1]._replace(step=step, nodes=dict(zip(found[0], nodes, strict=True)))
+        lowered, launch = found
+        return launch._replace(step=step, nodes=ByIdentity(zip(lowered, nodes, strict=True)))
 
     def _add(self, frame: StripFrame, member: Member, repeated: set[Node]) -> list[str]:
         with frame.feeds.tentative():
@@ -188,7 +196,7 @@ class Jobs:
                 yield Launch(step._replace(parts=fused), frame, frame.finish(), split)
             waiting = later
 
-    def _sweep(self, step: Step) -> Iterator[Job]:
+    def _recurrence(self, step: Step) -> Iterator[Job]:
         """A program for each run of lines over which the same strips take part."""
         down = step.down
         ends = sorted({end for part in step.parts for end in extent(part.rect, down)})
@@ -203,7 +211,7 @@ class Jobs:
     def _segment(self, step: Step) -> Job:
         try:
             members = [self._member(part, step.down, pin=True) for part in step.parts]
-            frame = SweepFrame(
+            frame = RecurrenceFrame(
                 lower_call, self._functions, self._settings.date1904, members, step.down, step.backward
             )
             split = frame.build(self._repeated(members))

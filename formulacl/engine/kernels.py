@@ -14,6 +14,7 @@ from formulacl.compiler.ir import Flag, Program
 from formulacl.engine.jobs import Job, Jobs, Launch
 from formulacl.engine.sites import StripSite, Supplier
 from formulacl.functions.core.declaration import Function
+from formulacl.identity import ByIdentity
 from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part
 from formulacl.runtime import costs
@@ -22,7 +23,7 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.values import PENDING, CellError, error_box
 
 if TYPE_CHECKING:
-    from formulacl.engine.regular import Run
+    from formulacl.engine.regular import RegularRun
     from formulacl.runtime.opencl.environment import Environment
 
 _TRACED_CELLS = 16
@@ -35,18 +36,17 @@ class Kernels:
         self._book = evaluator.context.book
         self._supplier = Supplier(evaluator, functions)
         self._divider = Jobs(functions, self._book.settings)
-        self._jobs: dict[int, list[Job]] = {}
-        self._regular: dict[Part, tuple[Run | None, Step | None]] = {}
-        largest = heapq.nlargest(costs.LARGEST_STEPS, steps, key=lambda step: step.size)
-        self._largest = set(map(id, largest))
+        self._jobs: ByIdentity[Step, list[Job]] = ByIdentity()
+        self._regular: dict[Part, tuple[RegularRun | None, Step | None]] = {}
+        self._largest = heapq.nlargest(costs.LARGEST_STEPS, steps, key=lambda step: step.size)
         self._own: set[Program] = set()
         self._traced: set[Program] = set()
         self.per_distinct_cells = 0  # that Python has calculated, once for each distinct input
 
     def jobs(self, planned: Step) -> list[Job]:
-        if id(planned) not in self._jobs:
-            self._jobs[id(planned)] = self._divider.divide(planned)
-        return self._jobs[id(planned)]
+        if planned not in self._jobs:
+            self._jobs[planned] = self._divider.divide(planned)
+        return self._jobs[planned]
 
     def regular_steps(self, dynamic: Step) -> Iterator[Step]:
         """Steps with plain references, for the cells that they stand for at this moment."""
@@ -57,14 +57,15 @@ class Kernels:
             run = regular_run(strip, dynamic.down, evaluator, functions)
             known, step = self._regular.get(strip, (None, None))
             if run != known:
-                self._jobs.pop(id(step), None)
+                if step:
+                    self._jobs.pop(step, None)
                 step = run and plain_step(part.unit, run, dynamic.down, self._book, functions)
                 self._regular[strip] = run, step
             if step:
                 yield step
 
     def has_own_kernel(self, planned: Step, launch: Launch) -> bool:
-        large = id(planned) in self._largest and launch.step.parts[0].rect.size > 1
+        large = any(planned is step for step in self._largest) and launch.step.parts[0].rect.size > 1
         if launch.step.size >= costs.KERNEL_CELLS or (large and len(self._own) < costs.MOST_KERNELS):
             self._own.add(launch.program)
         return launch.program in self._own
@@ -80,7 +81,7 @@ class Kernels:
 
     def prepare(self, steps: Iterable[Step], environment: Environment) -> None:
         """A driver builds several kernels together sooner than one by one."""
-        if wanted := self.programs([step for step in steps if id(step) not in self._jobs]):
+        if wanted := self.programs([step for step in steps if step not in self._jobs]):
             environment.prepare(wanted)
 
     def run(self, planned: Step, stale: Step, executor: Executor, on_host: Callable[[Step], None]) -> int:
@@ -124,9 +125,9 @@ class Kernels:
             )
             for unit, rect in step.parts
         ]
-        sweeps = step.order is Order.SWEEP
+        recurs = step.order is Order.RECURRENCE
         flags, spans = self._supplier.launch(
-            job.frame, job.program, sites, 1 if sweeps else sites[0].rect.size
+            job.frame, job.program, sites, 1 if recurs else sites[0].rect.size
         )
         for index, site in enumerate(sites):
             span, whole, rect = spans[job.frame.outputs[index]], job.frame.output_rect(index, site), site.rect
@@ -137,7 +138,7 @@ class Kernels:
                 )
         left_over = []
         if flags & Flag.DEFERRED:
-            if sweeps or not step.parts[0].unit.filled:
+            if recurs or not step.parts[0].unit.filled:
                 raise Unsuitable
             left_over = self._holding(step, PENDING)
             on_host(Step(left_over, Order.CELLS))

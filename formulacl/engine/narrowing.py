@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from formulacl.engine.changes import Change, Changes
+from formulacl.engine.changes import Alteration, Alterations
 from formulacl.formula.nodes import Area, Node
 from formulacl.formula.reads import covered, readers
 from formulacl.functions.core.criteria import read_criterion
@@ -28,7 +28,7 @@ _COSTLY = 2_000  # cells that a part calculates, or that one of its references c
 class _Records:
     """The records of some aligned ranges in which a cell changed, each as it was and as it is."""
 
-    def __init__(self, book: Book, ranges: Sequence[Place], changes: Sequence[list[Change]]) -> None:
+    def __init__(self, book: Book, ranges: Sequence[Place], changes: Sequence[list[Alteration]]) -> None:
         befores = [
             {(cell.top - rect.top, cell.left - rect.left): box for cell, box in each}
             for (_, rect), each in zip(ranges, changes, strict=True)
@@ -62,11 +62,11 @@ class Narrowing:
         self._book, self._evaluator = evaluator.context.book, evaluator
         self._functions, self._in_kernels = evaluator.functions, in_kernels
         self._records: dict[tuple[Place, ...], _Records | None] = {}
-        self._changes = Changes(self._book)
+        self._changes = Alterations(self._book)
         self.watching = self._changes.watching
         for (sheet, cell), box in replaced.items():
             if self._book.sheets[sheet].read(cell).item() != box:
-                self._changes.add(sheet, Change(cell, box))
+                self._changes.add(sheet, Alteration(cell, box))
 
     def narrowed(self, step: Step) -> Step:
         """All that was calculated before it must have been under `watching`."""
@@ -74,12 +74,12 @@ class Narrowing:
         for part in step.parts:
             if rect := self._affected(part, changes):
                 parts.append(Part(part.unit, rect))
-                changes.add(part.unit.sheet, Change(rect))  # the later parts of a band may read it
+                changes.add(part.unit.sheet, Alteration(rect))  # the later parts of a band may read it
         return step._replace(parts=parts)
 
-    def _affected(self, part: Part, changes: Changes) -> Rect | None:
+    def _affected(self, part: Part, changes: Alterations) -> Rect | None:
         unit, rect = part
-        if not unit.filled or unit.analysis.restless or unit.analysis.problem or unit.analysis.uncertain:
+        if not unit.filled or unit.analysis.always_stale or unit.analysis.problem or unit.analysis.uncertain:
             return rect
         # Too many cells are not asked one by one. A kernel adds a span of values from a tree, whose shape,
         # and so the last digits, the other records have a part in.
@@ -97,7 +97,7 @@ class Narrowing:
                 found = cells.hull(found or cells)
         return found
 
-    def _selecting(self, call: Selection, strip: Part, rows: list[int], changes: Changes) -> list[int]:
+    def _selecting(self, call: Selection, strip: Part, rows: list[int], changes: Alterations) -> list[int]:
         """Those of the rows whose criteria pick a changed record."""
         sheet, column = self._book.sheets[strip.unit.sheet], strip.rect.left
         ranges, last = (
@@ -131,7 +131,7 @@ class Narrowing:
             picked = {row: both for row, bits in picked.items() if (both := bits and bits & test(row))}
         return list(picked)
 
-    def _changed_records(self, ranges: tuple[Place, ...], changes: Changes) -> _Records | None:
+    def _changed_records(self, ranges: tuple[Place, ...], changes: Alterations) -> _Records | None:
         """None if they are not known one by one."""
         if ranges not in self._records:
             found = [changes.within(*place) for place in ranges]
@@ -149,7 +149,7 @@ def is_costly(step: Step) -> bool:
     )
 
 
-def _readers(areas: Sequence[Area], cells: Rect, changes: Changes) -> Rect | None:
+def _readers(areas: Sequence[Area], cells: Rect, changes: Alterations) -> Rect | None:
     """A rectangle round those of the cells whose references meet a change."""
     found = None
     for area in areas:

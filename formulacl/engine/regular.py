@@ -17,13 +17,13 @@ import numpy as np
 from formulacl.compiler.formulas.movement import moves
 from formulacl.compiler.formulas.rewriting import is_volatile
 from formulacl.engine.spelled import COLUMN_HOLE, HOLE, spelled_cells
-from formulacl.formula.nodes import OMITTED, Area, Call, Corners, Literal, Node, Operation, Variable, walk
+from formulacl.formula.nodes import OMITTED, Area, BoundName, Call, Corners, Literal, Node, Operation, walk
 from formulacl.formula.reads import covered, wraps
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.ranges import Reference
 from formulacl.functions.core.traits import POSITIONS, Fold, Form
 from formulacl.plan.analysis import analyse_tree
-from formulacl.plan.cycles import sweep
+from formulacl.plan.cycles import recurrence
 from formulacl.plan.intersection import intersected
 from formulacl.plan.spilling import in_each_cell
 from formulacl.plan.steps import Step, extent, with_extent
@@ -44,7 +44,7 @@ class _Irregular(Exception):
     """Only the host can tell where a reference points."""
 
 
-class Run(NamedTuple):
+class RegularRun(NamedTuple):
     """A formula with plain references, and the cells for which it stands."""
 
     tree: Node
@@ -52,7 +52,7 @@ class Run(NamedTuple):
 
 
 def plain_step(
-    unit: Unit, run: Run, down: bool, book: Book, functions: Mapping[str, Function]
+    unit: Unit, run: RegularRun, down: bool, book: Book, functions: Mapping[str, Function]
 ) -> Step | None:
     """None if it still hides precedents, or reads its own cells in no one direction."""
     plain = copy.copy(unit)
@@ -61,12 +61,12 @@ def plain_step(
         return None
     part = Part(plain, run.rect)
     own = [covered(area.corners, run.rect) for area in plain.analysis.reads if area.sheet == unit.sheet]
-    return sweep([part], down) if any(map(run.rect.overlap, own)) else Step([part], down=down)
+    return recurrence([part], down) if any(map(run.rect.overlap, own)) else Step([part], down=down)
 
 
 def regular_run(
     strip: Part, down: bool, evaluator: Evaluator, functions: Mapping[str, Function]
-) -> Run | None:
+) -> RegularRun | None:
     """The one that passes through the middle of the strip."""
     assert strip.unit.analysis.tree is not None
     lines = _Lines(strip, down, evaluator, functions)
@@ -79,7 +79,11 @@ def regular_run(
     start = int(broken[broken <= middle].max(initial=-1)) + 1
     stop = int(broken[broken >= middle].min(initial=strip.rect.size))
     first = extent(strip.rect, down)[0]
-    return Run(tree, with_extent(strip.rect, down, first + start, first + stop)) if stop - start > 1 else None
+    return (
+        RegularRun(tree, with_extent(strip.rect, down, first + start, first + stop))
+        if stop - start > 1
+        else None
+    )
 
 
 class _Lines:
@@ -117,7 +121,7 @@ class _Lines:
 
     def _on_host(self, node: Node, in_name: bool) -> list[Any]:
         """Results at both ends, since `INDIRECT("RC1",FALSE)` moves, and in each way that it may be meant."""
-        if any(type(each) is Variable for each in walk(node)):
+        if any(type(each) is BoundName for each in walk(node)):
             raise _Irregular
         context, results = self._evaluator.context, []
         before = context.intersections

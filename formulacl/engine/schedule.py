@@ -16,6 +16,7 @@ from formulacl.collector import collector_paused
 from formulacl.engine.cells import Cells
 from formulacl.engine.circles import Cycle, keep_stored
 from formulacl.formula.resolve import ANYWHERE
+from formulacl.identity import ByIdentity
 from formulacl.native.machine import Machine
 from formulacl.plan.analyses import Analyses
 from formulacl.plan.analysis import Analysis
@@ -191,7 +192,7 @@ class Schedule:
             code = emit(analysis.tree, unit.filled, self.callees)
         except NotOnTape as reason:
             self._reasons[number] = str(reason)
-        return self._template(unit.group.formula.text, Pattern(analysis, {}, []), code)
+        return self._template(unit.group.formula.text, Pattern(analysis, ByIdentity(), []), code)
 
     def _template(self, text: str, pattern: Pattern, code: Code) -> list[int]:
         analysis = pattern.analysis

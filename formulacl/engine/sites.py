@@ -50,7 +50,7 @@ class Supplier:
 
 
 class StripSite:
-    """See `feeds.Site`. `nodes` maps the `id` of a lowered node to its counterpart."""
+    """See `feeds.Site`. `nodes` maps a lowered node to its counterpart."""
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class StripSite:
         rect: Rect,
         down: bool,
         *,
-        nodes: Mapping[int, Node] | None = None,
+        nodes: Mapping[Node, Node] | None = None,
         holes: frozenset[int] = frozenset(),
         arrays: bool = False,
         once: bool = False,
@@ -90,7 +90,7 @@ class StripSite:
         return cast(T, compiled.get(key) or compiled.setdefault(key, build()))
 
     def node(self, lowered: Node) -> Node:
-        return self._nodes.get(id(lowered), lowered)
+        return self._nodes.get(lowered, lowered)
 
     def _cell(self, lane: int) -> tuple[int, int]:
         top, left, _, _ = self.rect

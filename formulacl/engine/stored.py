@@ -46,7 +46,7 @@ class Stored:
     def values(self, book: Book, part: Part) -> Boxes:
         """The part's stored boxes, and BLANK where one is missing or no longer holds."""
         unit, rect = part
-        if not self._sheets or (self.edited and unit.analysis.restless):
+        if not self._sheets or (self.edited and unit.analysis.always_stale):
             return np.full((rect.height, rect.width), BLANK)
         boxes = self.own(part)
         outdated = [cells for sheet, cells in self.retyped if sheet == unit.sheet]

@@ -58,13 +58,13 @@ class Move:
 
         Gives each piece where it was, and the texts that its first cell has afterwards.
         """
-        return [(rect, [self.followed(shifted(each, *rect[:2]), home) for each in formulas])]
+        return [(rect, [self.followed(shifted(each, *rect.first), home) for each in formulas])]
 
     def rewritten(self, group: Group, home: str) -> list[Group] | None:
         """The group with its new texts, in pieces that lie where they were. None if no text changes."""
         if not self.may_change(group.formula.text, home):
             return None
-        rect = group.rect if group.kind.is_filled else Rect.cell(*group.rect[:2])
+        rect = group.rect if group.kind.is_filled else Rect.cell(*group.rect.first)
         pieces = self.filled([group.formula], rect, home)
         if all(text == shifted(group.formula, *piece[:2]) for piece, (text,) in pieces):
             return None

@@ -1,7 +1,7 @@
 """The syntax tree. It is in relative form, so one tree serves every cell of a group.
 
 Nodes are never changed once made, and compare and hash by value. The parser makes `Ref`, `Name` and
-`TableRef`; `resolve` turns them into `Area`, `Variable` and `Named`, or into an error literal.
+`TableRef`; `resolve` turns them into `Area`, `BoundName` and `Named`, or into an error literal.
 """
 
 from __future__ import annotations
@@ -178,7 +178,7 @@ class Area(Node):
 
 
 @slotted
-class Variable(Node):
+class BoundName(Node):
     """A name bound by LET or LAMBDA, case-folded and without its prefix."""
 
     name: str

@@ -18,8 +18,8 @@ from formulacl.formula.nodes import (
     Operation,
     Ref,
 )
-from formulacl.formula.patterns import Patterns
 from formulacl.formula.structured import read_table_ref
+from formulacl.formula.templates import Templates
 from formulacl.formula.tokens import END, read_area, read_sheets, read_string, tokenize
 from formulacl.formula.vocabulary import (
     FUNCTION_PREFIXES,
@@ -55,7 +55,7 @@ def _parse_in_full(formula: Formula) -> Node:
     return tree
 
 
-_PATTERNS = Patterns(_parse_in_full)
+_PATTERNS = Templates(_parse_in_full)
 
 
 def _may_be_reference(node: Node) -> bool:

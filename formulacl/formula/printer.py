@@ -144,7 +144,7 @@ class _Printer:
                 return self.book.names[key].name if self.book else key[1]
             case nodes.TableRef():
                 return write_table_ref(node, stored=self.stored)
-            case nodes.Variable(name, optional):
+            case nodes.BoundName(name, optional):
                 if self.stored:
                     return (OPTIONAL_PARAMETER if optional else PARAMETER) + name
                 return f"[{name}]" if optional else name

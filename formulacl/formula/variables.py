@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from formulacl.errors import FormulaSyntaxError
-from formulacl.formula.nodes import Call, FunctionName, Invoke, Name, Node, Operation, TableRef, Variable
+from formulacl.formula.nodes import BoundName, Call, FunctionName, Invoke, Name, Node, Operation, TableRef
 from formulacl.formula.structured import DATA
 from formulacl.formula.vocabulary import FUNCTION_PREFIXES, OPTIONAL_PARAMETER, without_prefixes
 
@@ -19,14 +19,14 @@ BINDERS = frozenset(("LET", "LAMBDA", *_FUNCTION_PLACES))
 
 
 def bind(tree: Node, is_defined: Callable[[str], object], scope: frozenset[str] = frozenset()) -> Node:
-    """The tree with `Variable` and `FunctionName` nodes. `is_defined` knows the workbook's names."""
+    """The tree with `BoundName` and `FunctionName` nodes. `is_defined` knows the workbook's names."""
     chain = []
     while isinstance(tree, Operation) and len(tree.operands) == 2:
         chain.append(tree)
         tree = tree.operands[0]
     if isinstance(tree, Name):
         if tree.sheet is None and _key(tree.name) in scope:
-            tree = Variable(_key(tree.name))
+            tree = BoundName(_key(tree.name))
     elif isinstance(tree, Call):
         tree = _bind_call(tree, is_defined, scope)
     else:
@@ -50,23 +50,23 @@ def _bind_call(call: Call, is_defined: Callable[[str], object], scope: frozenset
         else:
             bound.append(bind(argument, is_defined, scope))
             declared = bound[-2] if name == "LET" and place % 2 else None
-        if isinstance(declared, Variable):
+        if isinstance(declared, BoundName):
             scope |= {declared.name}
     if name in _FUNCTION_PLACES and last >= max(_FUNCTION_PLACES[name], 0):
         bound[_FUNCTION_PLACES[name]] = _as_function(bound[_FUNCTION_PLACES[name]], is_defined)
     if name not in FUNCTION_PREFIXES and _key(name) in scope:
-        return Invoke(Variable(_key(name)), tuple(bound))
+        return Invoke(BoundName(_key(name)), tuple(bound))
     return Call(name, tuple(bound))
 
 
-def _declared(binder: str, node: Node) -> Variable:
+def _declared(binder: str, node: Node) -> BoundName:
     match node:
-        case Variable():
+        case BoundName():
             return node
         case Name(name, None):
-            return Variable(_key(name), name.lower().startswith(OPTIONAL_PARAMETER))
+            return BoundName(_key(name), name.lower().startswith(OPTIONAL_PARAMETER))
         case TableRef(None, items, str(name), last) if binder == "LAMBDA" and items == DATA and name == last:
-            return Variable(_key(name.strip()), optional=True)
+            return BoundName(_key(name.strip()), optional=True)
     raise FormulaSyntaxError(f"{binder} needs a name for each variable, and a cell address is not one")
 
 

@@ -15,7 +15,7 @@ from formulacl.access.sources import checked_seed, start_engine
 from formulacl.engine.engine import Engine
 from formulacl.errors import InputError, LimitError, UnsupportedError
 from formulacl.frames.dates import Gives, gives
-from formulacl.frames.formulas import TABLE, Bound, bind_formulas
+from formulacl.frames.formulas import TABLE, BoundFormula, bind_formulas
 from formulacl.frames.incoming import GivenFrame, is_dask
 from formulacl.frames.missing import counted_blindly
 from formulacl.frames.outgoing import Values, from_boxes
@@ -92,7 +92,7 @@ def evaluate(
     return source.with_columns({name: column(number, name) for number, name in enumerate(formulas)})
 
 
-def _lay_out(book: Book, source: GivenFrame, bound: list[Bound]) -> None:
+def _lay_out(book: Book, source: GivenFrame, bound: list[BoundFormula]) -> None:
     """Only the columns that formulas read are converted. A frame without rows gets a blank one."""
     sheet, first, rows = book.add_sheet(TABLE), len(source.names), max(len(source), 1)
     width = first + len(bound)
@@ -109,7 +109,7 @@ def _lay_out(book: Book, source: GivenFrame, bound: list[Bound]) -> None:
 
 
 def _refuse_missing_dates(
-    sheet: Sheet, source: GivenFrame, bound: Mapping[str, Bound], registry: Registry
+    sheet: Sheet, source: GivenFrame, bound: Mapping[str, BoundFormula], registry: Registry
 ) -> None:
     for name, formula in bound.items():
         for place in sorted(counted_blindly(formula.tree, registry.functions)):

@@ -24,7 +24,7 @@ from formulacl.sheet.values import CellError
 TABLE = "frame"
 
 
-class Bound(NamedTuple):
+class BoundFormula(NamedTuple):
     tree: Node
     text: str  # as a file would store it
 
@@ -54,7 +54,7 @@ def places_of(node: TableRef) -> range:
 
 def bind_formulas(
     formulas: Mapping[str, str], columns: Sequence[str], book: Book, functions: Mapping[str, Function]
-) -> list[Bound]:
+) -> list[BoundFormula]:
     """The results take the places after the frame's columns. Names are added to the book."""
     if not isinstance(formulas, Mapping) or not all(
         isinstance(name, str) and isinstance(text, str) for name, text in formulas.items()
@@ -71,7 +71,7 @@ def bind_formulas(
             plain = as_typed(tree, functions, binder.as_array).tree
             if _makes_an_array(tree, functions):
                 plain = _unless_it_spills(plain, binder.as_array(_size(tree)))
-            bound.append(Bound(tree, print_tree(plain, stored=True)))
+            bound.append(BoundFormula(tree, print_tree(plain, stored=True)))
         except (InputError, UnknownReferenceError) as error:
             raise type(error)(f"the formula for {name!r}: {error}") from None
         except RecursionError:

@@ -58,7 +58,7 @@ def extract(
     # A spill may grow into cells that the outputs read.
     feeding = plan.feeding([*wanted, *(unit for unit in plan.units if unit.spills or unit.may_outgrow)])
     # INDIRECT may read any cell, and ISFORMULA asks after formulas whose values it does not need.
-    if not any(unit.analysis.restless for unit in feeding):
+    if not any(unit.analysis.always_stale for unit in feeding):
         for unit in set(plan.units) - feeding:
             sheet = book.sheets[unit.sheet]
             for group in sheet.groups.overlapping(unit.rect):

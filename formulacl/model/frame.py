@@ -88,7 +88,7 @@ class ScenarioFrame(Frame):
             self._refuse_unnamed_cells(node)
             of_own_cell = self.functions[node.name].uses_own_cell(len(node.arguments))
             return _MOVES * (of_own_cell and self.member.origin.size > 1)
-        return _LIVE * (type(node) in (Slot, Slots, syntax.Variable, syntax.Named, syntax.FunctionName))
+        return _LIVE * (type(node) in (Slot, Slots, syntax.BoundName, syntax.Named, syntax.FunctionName))
 
     def _meets_live_cells(self, area: Area) -> bool:
         return len(self.layout.numbers(area.sheet, self.member.hull(area))) > 0

@@ -76,8 +76,8 @@ class StepHost:
     def _calculate(self, step: Step) -> bool:
         """False if a spill changes size, after which other cells than the live ones may change."""
         cells = self._cells
-        if step.order is Order.SWEEP:
-            for part in _in_sweep_order(step):
+        if step.order is Order.RECURRENCE:
+            for part in _line_by_line(step):
                 cells.fill(part)
         elif step.order is Order.CYCLE:
             return False
@@ -96,7 +96,7 @@ class StepHost:
         )
 
 
-def _in_sweep_order(step: Step) -> Iterator[Part]:
+def _line_by_line(step: Step) -> Iterator[Part]:
     ends = [end for part in step.parts for end in extent(part.rect, step.down)]
     for line in range(min(ends), max(ends))[:: -1 if step.backward else 1]:
         for unit, rect in step.parts:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import cast
 
-from formulacl.compiler.formulas.expressions import Lowering, listed
+from formulacl.compiler.formulas.expressions import Element, Lowering, listed
 from formulacl.compiler.formulas.grids import Grid
 from formulacl.compiler.formulas.pools import Looped, Run
 from formulacl.compiler.formulas.rewriting import (
@@ -59,7 +59,7 @@ class ScenarioLowering(Lowering):
             frame.memory.sequence(each[: rect.size] - each[0])
             for each in (frame.member.rows, frame.member.columns)
         )
-        self.element = row, column, set(map(id, arrays))
+        self.element = Element(row, column, arrays)
         return self.formula(tree)
 
     def value(self, node: syntax.Node) -> Node:
@@ -83,7 +83,7 @@ class ScenarioLowering(Lowering):
 
     def _lowered(self, node: syntax.Node) -> Node:
         b, frame = self.b, self.frame
-        if self.element and id(node) in self.element[2]:
+        if self.element and self.element.is_of(node):
             cells, (row, column, _) = self._array(node), self.element
             lines = [
                 b.const(0.0) if size.constant == 1 else line
@@ -112,7 +112,7 @@ class ScenarioLowering(Lowering):
         try:
             is_whole = node.operator != "{}"
             if arrays := self.arrays_in(inner):
-                self.element = self.b.const(0.0), self.b.const(0.0), set(map(id, arrays))
+                self.element = Element(self.b.const(0.0), self.b.const(0.0), arrays)
             is_one = not arrays or self._shape_of(inner, arrays) == (1, 1)
             if not is_one or (not is_whole and as_typed(inner, frame.functions).size):
                 raise NotCompilable("it calculates a reference or an array")
@@ -236,7 +236,7 @@ class ScenarioLowering(Lowering):
                 return self._product(node, row, column)
             if self._is_matrix_call(node):
                 return self._array(node.children[0]).at(column, row)
-            outer, self.element = self.element, (row, column, set(map(id, arrays)))
+            outer, self.element = self.element, Element(row, column, arrays)
             try:
                 return self.boxed(node)
             finally:

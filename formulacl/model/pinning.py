@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, Variable, walk
+from formulacl.formula.nodes import Area, BoundName, Call, Corners, Literal, Node, Operation, walk
 from formulacl.functions.core.declaration import Function, form_of
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.functions.core.traits import Form
@@ -109,7 +109,7 @@ class Pinned:
         return analyse_tree(tree, unit.sheet, self._book, self._functions)
 
     def _reference(self, unit: Unit, node: Node, origin: Rect) -> Node:
-        if any(type(each) is Variable for each in walk(node)):
+        if any(type(each) is BoundName for each in walk(node)):
             raise _Irregular
         if draws(node, unit.sheet, self._book, self._functions):
             raise _Irregular

@@ -55,7 +55,7 @@ def _calculated(live: Slice) -> list[Part]:
     if live.obstacles or live.spills:  # then any formula may be recalculated
         return [Part(unit, unit.rect) for unit in plan.units]
     deep = plan.feeding(unit for unit, _ in parts if _sees_formulas(unit, live) or _sees_a_spill(unit, live))
-    asked = [unit for unit in deep if unit.analysis.restless]
+    asked = [unit for unit in deep if unit.analysis.always_stale]
     if asked:  # ISFORMULA asks after formulas that are none of its precedents
         return [Part(unit, unit.rect) for unit in plan.units]
     return [*(part for part in parts if part.unit not in deep), *(Part(unit, unit.rect) for unit in deep)]
@@ -63,7 +63,7 @@ def _calculated(live: Slice) -> list[Part]:
 
 def _sees_formulas(unit: Unit, live: Slice) -> bool:
     analysis, functions = unit.analysis, live.engine.registry.functions
-    if analysis.restless or analysis.databases or analysis.tree is None:
+    if analysis.always_stale or analysis.databases or analysis.tree is None:
         return True
     return any(
         type(node) is Named

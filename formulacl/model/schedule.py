@@ -56,7 +56,7 @@ def _is_single(step: Step) -> bool:
 
 
 def fused(steps: Iterable[Step]) -> Iterator[list[Step]]:
-    """Runs of steps that one sweep can calculate: a row of a plan seldom reads later months."""
+    """Runs of steps that one recurrence can calculate: a row of a plan seldom reads later months."""
     run: list[Step] = []
     for step in steps:
         if run and _joins(run, step):
@@ -74,13 +74,13 @@ def fused(steps: Iterable[Step]) -> Iterator[list[Step]]:
         yield run
 
 
-def as_sweep(run: Sequence[Step]) -> Step:
-    return Step([part for step in run for part in step.parts], Order.SWEEP, _runs_down(run[0]))
+def as_recurrence(run: Sequence[Step]) -> Step:
+    return Step([part for step in run for part in step.parts], Order.RECURRENCE, _runs_down(run[0]))
 
 
 def segments(step: Step) -> Iterator[Step]:
-    """A sweep in pieces whose parts are equally long. A single line comes cell by cell."""
-    if step.order is not Order.SWEEP:
+    """A recurrence in pieces whose parts are equally long. A single line comes cell by cell."""
+    if step.order is not Order.RECURRENCE:
         yield step
         return
     down = step.down
@@ -96,14 +96,14 @@ def segments(step: Step) -> Iterator[Step]:
 
 
 def _runs_down(step: Step) -> bool:
-    return step.down if step.order is Order.SWEEP else runs_down(step.parts[0].rect)
+    return step.down if step.order is Order.RECURRENCE else runs_down(step.parts[0].rect)
 
 
 def _lies_along(step: Step, down: bool) -> bool:
-    """Whether it is made of plain strips, which a sweep in this direction can calculate."""
+    """Whether it is made of plain strips, which a recurrence in this direction can calculate."""
     if step.order in (Order.CYCLE, Order.CELLS) or step.backward:
         return False
-    if step.order is Order.SWEEP and step.down != down:
+    if step.order is Order.RECURRENCE and step.down != down:
         return False
     return all(
         unit.filled and not unit.holes and (rect.width if down else rect.height) == 1

@@ -217,13 +217,13 @@ def _closure(
     return [part for part in parts if part in taken]
 
 
-def _up_to(sweep: Step, wanted: Sequence[Rect]) -> list[Part]:
-    """The strips of a sweep, as far as the last line that is wanted."""
-    ends = [end for rect in wanted for end in extent(rect, sweep.down)]
+def _up_to(recurrence: Step, wanted: Sequence[Rect]) -> list[Part]:
+    """The strips of a recurrence, as far as the last line that is wanted."""
+    ends = [end for rect in wanted for end in extent(rect, recurrence.down)]
     parts = []
-    for unit, rect in sweep.parts:
-        start, stop = extent(rect, sweep.down)
-        start, stop = (max(start, min(ends)), stop) if sweep.backward else (start, min(stop, max(ends)))
+    for unit, rect in recurrence.parts:
+        start, stop = extent(rect, recurrence.down)
+        start, stop = (max(start, min(ends)), stop) if recurrence.backward else (start, min(stop, max(ends)))
         if start < stop:
-            parts.append(Part(unit, with_extent(rect, sweep.down, start, stop)))
+            parts.append(Part(unit, with_extent(rect, recurrence.down, start, stop)))
     return parts

@@ -16,7 +16,7 @@ from formulacl.model.extract import Extract
 from formulacl.model.frame import ScenarioFrame
 from formulacl.model.layout import Constants, Layout, Numbers
 from formulacl.model.memory import Port
-from formulacl.model.schedule import as_sweep, batched, fused, segments
+from formulacl.model.schedule import as_recurrence, batched, fused, segments
 from formulacl.model.slicing import Slice
 from formulacl.model.weaving import Weave, Weaver
 from formulacl.model.writer import Task, Transfer, Unwoven, Writer
@@ -139,7 +139,7 @@ class Stages:
 
     def _write_out(self, steps: Sequence[Step]) -> None:
         for run in fused(batched(steps, self.layout)):
-            if len(run) == 1 or self._nodes > _MOST_NODES or self._add(list(segments(as_sweep(run)))):
+            if len(run) == 1 or self._nodes > _MOST_NODES or self._add(list(segments(as_recurrence(run)))):
                 for step in itertools.chain.from_iterable(map(segments, run)):
                     self._place(step)
 

@@ -179,7 +179,7 @@ def _in_order(steps: Sequence[Step]) -> tuple[list[Part], _Cells]:
     """The parts without their holes, and their cells in the order of calculation."""
     parts, records = [], []
     for number, step in enumerate(steps):
-        sign = (step.order is Order.SWEEP) * (-1 if step.backward else 1)
+        sign = (step.order is Order.RECURRENCE) * (-1 if step.backward else 1)
         for part in step.parts:
             for rect in part.pieces() if part.unit.holes else (part.rect,):
                 parts.append(Part(part.unit, rect))

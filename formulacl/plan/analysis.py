@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping
 
-from formulacl.formula.nodes import Area, Call, Corners, FunctionName, Literal, Named, Node, Operation
+from formulacl.formula.nodes import Area, Call, Corners, FunctionName, Literal, Named, Node, Operation, Side
 from formulacl.formula.parser import FormulaSyntaxError, parse
 from formulacl.formula.reads import covered
 from formulacl.formula.resolve import ANYWHERE, resolve, resolve_named
@@ -24,12 +24,21 @@ from formulacl.sheet.groups import Group, Kind
 class Analysis:
     """`problem` says why the formula cannot be computed.
 
-    A `dynamic` one finds some of its precedents only as it runs. A `restless` one is stale after any edit.
+    A `dynamic` one finds some of its precedents only as it runs. Any edit reaches one that is `always_stale`.
     One that calls `databases` reads what the formulas among their criteria read, so it holds while those do.
     An `uncertain` one may find as it runs that it cannot be computed.
     """
 
-    __slots__ = ("by_element", "databases", "dynamic", "problem", "reads", "restless", "tree", "uncertain")
+    __slots__ = (
+        "always_stale",
+        "by_element",
+        "databases",
+        "dynamic",
+        "problem",
+        "reads",
+        "tree",
+        "uncertain",
+    )
 
     def __init__(self) -> None:
         self.tree: Node | None = None
@@ -38,13 +47,13 @@ class Analysis:
         # Of an array formula of many cells: the filled formula that gives the same, if there is one.
         self.by_element: Callable[[], Analysis | None] | None = None
         self.problem: str | None = None
-        self.dynamic = self.restless = self.uncertain = False
+        self.dynamic = self.always_stale = self.uncertain = False
 
 
 def analyse(group: Group, sheet: int, book: Book, functions: Mapping[str, Function]) -> Analysis:
     found = _analyse_alone(group, sheet, book, functions)
     if found.databases:
-        origin = group.rect if group.kind.is_filled else Rect.cell(*group.rect[:2])
+        origin = group.rect if group.kind.is_filled else Rect.cell(*group.rect.first)
         _read_criteria(found, origin, book, functions)
     if group.kind is Kind.ARRAY and group.rect.size > 1 and found.tree and not found.problem:
         split = functools.partial(_analyse_element, found.tree, group.rect, sheet, book, functions)
@@ -78,7 +87,7 @@ def _analyse_alone(group: Group, sheet: int, book: Book, functions: Mapping[str,
     try:
         tree = resolve(parse(group.formula), book, sheet, group.rect, placing_properties(functions))
     except FormulaSyntaxError as error:
-        found.problem, found.restless = str(error), True
+        found.problem, found.always_stale = str(error), True
         return found
     if group.kind is Kind.FILLED and group.rect.size > 1:
         tree = intersected(tree, group.rect, functions)
@@ -110,7 +119,7 @@ def _inspect(tree: Node, sheet: int, book: Book, functions: Mapping[str, Functio
         elif type(node) is not Literal:
             found.dynamic |= type(node) is Operation and node.operator == ":"
             nodes += node.children
-    found.restless |= found.dynamic
+    found.always_stale |= found.dynamic
     return found
 
 
@@ -132,8 +141,8 @@ def _read_criteria(found: Analysis, origin: Rect, book: Book, functions: Mapping
                     Area(area.sheet, Corners.fixed(covered(area.corners, moved))) for area in formula.reads
                 ]
                 found.dynamic |= formula.dynamic or bool(formula.databases)
-                found.restless |= formula.restless
-    found.restless |= found.dynamic
+                found.always_stale |= formula.always_stale
+    found.always_stale |= found.dynamic
 
 
 def _call_problem(call: Call, functions: Mapping[str, Function]) -> str | None:
@@ -151,7 +160,7 @@ def _call_problem(call: Call, functions: Mapping[str, Function]) -> str | None:
 def _evaluated_arguments(found: Analysis, call: Call, function: Function) -> tuple[Node, ...]:
     arguments = call.arguments
     found.dynamic |= function.dynamic
-    found.restless |= function.reads_formulas
+    found.always_stale |= function.reads_formulas
     found.uncertain |= function.uncertain
     if (place := function.located(arguments)) is not None and type(arguments[place]) is Area:
         return arguments[:place] + arguments[place + 1 :]
@@ -176,7 +185,7 @@ def _may_be_longer(searched: Node, results: Corners) -> bool:
         if type(node) is Operation:
             nodes += node.operands
         elif type(node) is Area:
-            grow_alike = node.corners[::2] == results[::2] or node.corners[1::2] == results[1::2]
+            grow_alike = any(node.corners.along(down) == results.along(down) for down in (True, False))
             if _length(node.corners, ROWS) > _length(results, ROWS if grow_alike else 1):
                 return True
     return False
@@ -184,22 +193,25 @@ def _may_be_longer(searched: Node, results: Corners) -> bool:
 
 def _length(corners: Corners, if_growing: int) -> int:
     """Of the longer side."""
-    top, left, bottom, right = corners[:4]
-    return max(abs(bottom - top), abs(right - left)) + 1 if corners[4:6] == corners[6:] else if_growing
+    top, left, bottom, right = corners.coordinates
+    return max(abs(bottom - top), abs(right - left)) + 1 if corners.keeps_shape else if_growing
 
 
 def _resized(values: Corners, tested: Corners) -> Corners:
     """At least the cells that `values` covers once it takes the shape of `tested`."""
-    ends = list(values)
-    for first, size in ((0, ROWS), (1, COLUMNS)):
-        last = first + 2
-        alike = values[first + 4 :: 2] == tested[first + 4 :: 2]
-        if alike and values[last] - values[first] == tested[last] - tested[first]:
-            continue
-        if tested[first + 4] == tested[last + 4]:
-            end = values[first] + abs(tested[last] - tested[first])
-            if values[first + 4] or end < size // 2:
-                ends[last], ends[last + 4] = min(end, size - 1), values[first + 4]
-                continue
-        ends[last], ends[last + 4] = size - 1, True
-    return Corners._make(ends)
+    rows = _resized_side(values.along(True), tested.along(True), ROWS)
+    columns = _resized_side(values.along(False), tested.along(False), COLUMNS)
+    return values._replace(
+        bottom=rows.last, bottom_fixed=rows.last_fixed, right=columns.last, right_fixed=columns.last_fixed
+    )
+
+
+def _resized_side(values: Side, tested: Side, size: int) -> Side:
+    alike = (values.first_fixed, values.last_fixed) == (tested.first_fixed, tested.last_fixed)
+    if alike and values.last - values.first == tested.last - tested.first:
+        return values
+    if tested.length is not None:
+        end = values.first + tested.length - 1
+        if values.first_fixed or end < size // 2:
+            return values._replace(last=min(end, size - 1), last_fixed=values.first_fixed)
+    return values._replace(last=size - 1, last_fixed=True)

@@ -11,11 +11,11 @@ from formulacl.plan.steps import Order, Step, extent, runs_down, with_extent
 from formulacl.plan.units import Part
 from formulacl.sheet.address import Rect
 
-_MOST_COMPARISONS = 50  # for each strip of a sweep, on average
+_MOST_COMPARISONS = 50  # for each strip of a recurrence, on average
 
 
 def untangle(parts: Sequence[Part], by_cell: bool) -> Iterator[Step]:
-    """Take blocks apart into strips, and sweep those that still feed each other.
+    """Take blocks apart into strips, and make recurrences of those that still feed each other.
 
     Where that cannot be done, their cells are ordered if `by_cell`, and otherwise left as one CYCLE.
     """
@@ -25,13 +25,13 @@ def untangle(parts: Sequence[Part], by_cell: bool) -> Iterator[Step]:
         strips = graph.members(component)
         if not graph.is_cyclic(component):
             yield from (Step([strip], down=runs_down(strip.rect)) for strip in strips)
-        elif step := sweep(strips, down):
+        elif step := recurrence(strips, down):
             yield step
         else:
             yield from _cell_steps(strips) if by_cell else [Step(strips, Order.CYCLE)]
 
 
-def sweep(strips: list[Part], down: bool) -> Step | None:
+def recurrence(strips: list[Part], down: bool) -> Step | None:
     if not all(strip.unit.filled and not strip.unit.analysis.problem for strip in strips):
         return None
     if any(strip.unit.analysis.dynamic for strip in strips):
@@ -42,7 +42,7 @@ def sweep(strips: list[Part], down: bool) -> Step | None:
         if same_line is not None:
             order = components(same_line)
             if len(order) == len(strips):
-                return Step([strips[vertex] for (vertex,) in order], Order.SWEEP, down, backward)
+                return Step([strips[vertex] for (vertex,) in order], Order.RECURRENCE, down, backward)
     return None
 
 

@@ -15,6 +15,7 @@ from formulacl.formula.resolve import ANYWHERE, resolve
 from formulacl.formula.structured import THIS_ROW
 from formulacl.formula.tokens import read_string
 from formulacl.functions.core.declaration import Function
+from formulacl.identity import ByIdentity
 from formulacl.plan.analysis import Analysis, analyse
 from formulacl.records import NamedTuple
 from formulacl.sheet.address import COLUMNS, Rect
@@ -30,7 +31,7 @@ _EVERY_ROW = (0, (1 << 31) - 1)
 
 class Pattern(NamedTuple):
     analysis: Analysis
-    holes: dict[int, int]  # by the `id` of a leaf
+    holes: ByIdentity[Node, int]  # the number of each leaf that is one
     alike: list[tuple[int, int]]  # holes that need one shape, or else the formula reads more than they name
 
 
@@ -58,7 +59,7 @@ class Patterns:
         if type(written) is TableRef and written.items == THIS_ROW and written.table:
             body = self._book.tables[written.table.casefold()].body
             rows = body.top, body.bottom
-        elif not all(area.corners[4:]):
+        elif not area.corners.is_fixed:
             rows = (0, 0)  # a name that moves with the cell may be a table's row
         return [area.sheet, *area.corners, *rows]
 
@@ -78,13 +79,13 @@ class Patterns:
         analysis = analyse(group, sheet, self._book, self._functions)
         if analysis.tree is None or analysis.problem or analysis.databases:
             return None
-        holes: dict[int, int] = {}
+        holes: ByIdentity[Node, int] = ByIdentity()
         calls = []
         for node in walk(analysis.tree):
             if type(node) is Area and node.corners.right == COLUMNS - 1 and node.corners.left >= COLUMNS - 2:
-                holes[id(node)] = node.corners.top
+                holes[node] = node.corners.top
             elif type(node) is Literal and type(node.value) is str and node.value.startswith(_CONSTANT):
-                holes[id(node)] = int(node.value[1:])
+                holes[node] = int(node.value[1:])
             elif type(node) is Call:
                 calls.append(node)
         numbers = set(holes.values())
@@ -103,7 +104,7 @@ class Patterns:
         values, model = (call.arguments[place] for place in function.stretched)
         if type(values) is not Area or (function.resizes and type(model) is not Area):
             return True
-        if type(model) is not Area or id(values) not in pattern.holes or id(model) not in pattern.holes:
+        if type(model) is not Area or values not in pattern.holes or model not in pattern.holes:
             return False
-        pattern.alike.append((pattern.holes[id(values)], pattern.holes[id(model)]))
+        pattern.alike.append((pattern.holes[values], pattern.holes[model]))
         return values.corners.is_cell == model.corners.is_cell

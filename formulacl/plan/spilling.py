@@ -9,13 +9,13 @@ from formulacl.formula.nodes import (
     OMITTED,
     Area,
     ArrayLiteral,
+    BoundName,
     Call,
     Invoke,
     Literal,
     Node,
     Operation,
     TableRef,
-    Variable,
 )
 from formulacl.formula.structured import THIS_ROW
 from formulacl.formula.vocabulary import FUNCTION_PREFIXES
@@ -102,7 +102,7 @@ class _Survey(NamedTuple):
         if type(node) is ArrayLiteral:
             size = Size.ONE if len(node.rows) == len(node.rows[0]) == 1 else Size.MANY
             return Typed(size, Size.ONE, node, is_constant=True)
-        if type(node) is Variable:
+        if type(node) is BoundName:
             bound = scope.get(node.name)
             return Typed(bound.size if bound else Size.UNSURE, Size.ONE, node)
         if type(node) is Invoke:
@@ -176,9 +176,9 @@ class _Survey(NamedTuple):
         *declared, body = node.arguments
         scope, parts = dict(scope), []
         for place, name in enumerate(declared):
-            if type(name) is Variable and node.name == "LAMBDA":
+            if type(name) is BoundName and node.name == "LAMBDA":
                 scope.pop(name.name, None)
-            elif type(name) is Variable and place % 2 == 0:
+            elif type(name) is BoundName and place % 2 == 0:
                 parts.append(self.visit(declared[place + 1], stake, scope))
                 scope[name.name] = parts[-1]
         parts.append(self.visit(body, stake, scope))

@@ -18,7 +18,7 @@ def cut_down(step: Step, stale: Mapping[Unit, Rect]) -> Step | None:
         for unit, rect in step.parts
         if unit in stale and (cells := rect.overlap(stale[unit]))
     ]
-    return None if not parts else step if step.order is Order.SWEEP else step._replace(parts=parts)
+    return None if not parts else step if step.order is Order.RECURRENCE else step._replace(parts=parts)
 
 
 def widened(planned: Step, stale: Step) -> Step:

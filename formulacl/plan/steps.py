@@ -14,7 +14,7 @@ class Order(enum.Enum):
     """How the cells of a step's parts may be calculated."""
 
     PARALLEL = enum.auto()  # part after part, and the cells of each in any order
-    SWEEP = enum.auto()  # line after line, and on each line part after part
+    RECURRENCE = enum.auto()  # line after line, and on each line part after part
     CELLS = enum.auto()  # as PARALLEL; groups that feed each other, taken apart into cells
     CYCLE = enum.auto()  # no order is known: the cells refer to each other
 

@@ -56,7 +56,7 @@ def repays_a_launch(step: Step, book: Book) -> bool:
 
 def cells_read(part: Part, book: Book) -> int:
     """By its last cell."""
-    row, column = (part.rect.bottom - 1, part.rect.right - 1) if part.unit.filled else part.rect[:2]
+    row, column = (part.rect.bottom - 1, part.rect.right - 1) if part.unit.filled else part.rect.first
     return sum(
         book.sheets[area.sheet].used_part(area.corners.at(row, column)).size
         for area in part.unit.analysis.reads

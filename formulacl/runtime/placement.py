@@ -29,16 +29,16 @@ def warm_up(device: str, path: str) -> None:
         choose.preload(device)
 
 
-def gains_from_a_device(wide_cells: int, swept_cells: int) -> bool:
+def gains_from_a_device(wide_cells: int, recurrent_cells: int) -> bool:
     """Of a workbook with so many cells in long groups, and so many of those in recurrences."""
     if wide_cells <= costs.DEVICE_CELLS:
         return False
-    return Placement.has_loaded_a_driver or wide_cells + swept_cells > costs.DRIVER_CELLS
+    return Placement.has_loaded_a_driver or wide_cells + recurrent_cells > costs.DRIVER_CELLS
 
 
 def suits_a_kernel(step: Step) -> bool:
     """Whether `auto` gives it to any device."""
-    return step.order in (Order.PARALLEL, Order.SWEEP) and step.size >= costs.KERNEL_CELLS
+    return step.order in (Order.PARALLEL, Order.RECURRENCE) and step.size >= costs.KERNEL_CELLS
 
 
 class Placement:

@@ -33,6 +33,11 @@ class Rect(NamedTuple):
         return Rect.cell(*parse_cell(first)).hull(Rect.cell(*parse_cell(last or first)))
 
     @property
+    def first(self) -> tuple[int, int]:
+        """The row and column of the top left cell."""
+        return self[:2]
+
+    @property
     def height(self) -> int:
         return self.bottom - self.top
 

@@ -39,7 +39,7 @@ class GroupSet:
         return chain(*(self.packed.unpacked[begin:end] for begin, end in self.packed_runs()), self.loose)
 
     def __contains__(self, group: Group) -> bool:
-        return group in self.loose or self._packed_at(*group.rect[:2]) == group
+        return group in self.loose or self._packed_at(*group.rect.first) == group
 
     def packed_runs(self) -> list[tuple[int, int]]:
         """The ranges of the packed groups that are still here."""
@@ -57,7 +57,7 @@ class GroupSet:
             if self._index is not None:
                 self._index.remove(group)
             return
-        number = self.packed.at(*group.rect[:2])
+        number = self.packed.at(*group.rect.first)
         if number is None or group not in self:
             raise KeyError(group)
         self._gone.add(number)

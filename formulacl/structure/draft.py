@@ -68,7 +68,7 @@ def void_results(
                 words.add(name.casefold())
     for sheet in book.sheets:
         for group in _with_text(sheet):
-            cells = group.rect if group.kind.is_filled else Rect.cell(*group.rect[:2])
+            cells = group.rect if group.kind.is_filled else Rect.cell(*group.rect.first)
             if is_hit(group.formula, cells, sheet.name):
                 sheet.write(group.rect, BLANK)
 

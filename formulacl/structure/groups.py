@@ -18,17 +18,17 @@ def shifted_groups(sheet: Sheet, shift: Shift) -> tuple[list[Group], list[Rect]]
         if group.kind is Kind.SPILL and shift.cuts(group.rect):  # it spills anew from its first cell
             sheet.write(group.rect, BLANK)
             sheet.edited.append(group.rect)
-            group = group._replace(rect=Rect.cell(*group.rect[:2]))
+            group = group._replace(rect=Rect.cell(*group.rect.first))
         if group.data_table:
             groups += _data_table(group.rect, group.data_table, shift)
             continue
-        cells = group.rect if group.kind.is_filled else Rect.cell(*group.rect[:2])
+        cells = group.rect if group.kind.is_filled else Rect.cell(*group.rect.first)
         for piece, (text,) in shift.filled([group.formula], cells, sheet.name):
             old = piece if group.kind.is_filled else group.rect
             start, stop = shift.extent(old)
             step = shift.nearest(start) - start
             rect = shift.along(old, start + step, stop + step)
-            groups.append(group._replace(rect=rect, formula=Formula(text, *rect[:2])))
+            groups.append(group._replace(rect=rect, formula=Formula(text, *rect.first)))
             if step or text != shifted(group.formula, *piece[:2]):
                 rewritten.append(rect)
     return _joined(groups, shift), rewritten
@@ -65,9 +65,9 @@ def _joined(groups: list[Group], shift: Shift) -> list[Group]:
 def _continues(before: Group, group: Group) -> bool:
     return (
         before.kind.is_filled
-        and before[2:] == group[2:]
+        and (before.kind, before.dynamic) == (group.kind, group.dynamic)
         and before.rect.size + group.rect.size > 2  # comparing all one-off formulas would be slow
-        and shifted(before.formula, *group.rect[:2]) == group.formula.text
+        and shifted(before.formula, *group.rect.first) == group.formula.text
     )
 
 

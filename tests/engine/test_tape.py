@@ -7,11 +7,11 @@ import tiers
 from random_sheets import Script
 
 from formulacl.native import machine
-from formulacl.runtime.tape.operations import Op
+from formulacl.runtime.tape.operations import Opcode
 
 
 def test_python_numbers_the_operations_as_the_machine_does():
-    assert [(op.value, op.name) for op in Op] == list(enumerate(machine.OPERATIONS))
+    assert [(op.value, op.name) for op in Opcode] == list(enumerate(machine.OPERATIONS))
 
 
 def test_the_two_tiers_are_what_they_claim():

@@ -1,7 +1,7 @@
 import pytest
 
 from formulacl import FormulaSyntaxError
-from formulacl.formula.nodes import Call, FunctionName, Invoke, Named, Variable, walk
+from formulacl.formula.nodes import BoundName, Call, FunctionName, Invoke, Named, walk
 from formulacl.formula.parser import parse
 from formulacl.formula.printer import print_tree
 from formulacl.formula.resolve import resolve, resolve_named
@@ -87,8 +87,8 @@ def test_a_named_lambda_may_call_itself(book):
 
 def test_variables_and_functions_of_one_name(book):
     optional, year, body = resolved(book, "LAMBDA([F],year,f(YEAR(Year)))").arguments
-    assert optional == Variable("f", optional=True)
-    assert body == Invoke(Variable("f"), (Call("YEAR", (year,)),))
+    assert optional == BoundName("f", optional=True)
+    assert body == Invoke(BoundName("f"), (Call("YEAR", (year,)),))
 
 
 def test_a_function_is_a_value_only_where_one_is_expected(book):

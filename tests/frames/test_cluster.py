@@ -9,7 +9,7 @@ import pytest
 
 import formulacl
 from formulacl.cli import sweep as command
-from formulacl.frames.sweep.summary import Summary
+from formulacl.frames.sweep.summary import Statistics
 
 LINE = "--input a=A1 --output y=B1 luck=B4 label=B3 --draw a=normal:0:1 -n 30000 --seed 5"
 
@@ -38,7 +38,7 @@ def test_a_model_scores_a_dask_frame_on_the_workers_devices(client, sweep):
 def test_a_sweep_outlives_a_worker(client, sweep, monkeypatch):
     monkeypatch.setattr(command, "_BATCH_ROWS", 1_000)
     local = sweep(f"{LINE} -o local.csv")
-    processes, add, killed = client.run(os.getpid), Summary.add, []
+    processes, add, killed = client.run(os.getpid), Statistics.add, []
 
     def add_and_kill(summary, *columns):
         add(summary, *columns)
@@ -47,7 +47,7 @@ def test_a_sweep_outlives_a_worker(client, sweep, monkeypatch):
             killed.append(processes[holder])
             os.kill(processes[holder], getattr(signal, "SIGKILL", signal.SIGTERM))
 
-    monkeypatch.setattr(Summary, "add", add_and_kill)
+    monkeypatch.setattr(Statistics, "add", add_and_kill)
     remote = sweep(f"{LINE} -o remote.csv --scheduler {client.scheduler.address}")
     assert killed
     assert remote["outputs"] == local["outputs"]

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 
 from formulacl.access.locale.suspects import Suspect
-from formulacl.access.locale.trials import Match, Sample, Trial, samples
+from formulacl.access.locale.trials import Match, Trial, Witness, samples
 from formulacl.formula.nodes import Call, walk
 from formulacl.functions.core.coercion import to_text
 from formulacl.functions.core.declaration import Function
@@ -44,7 +44,7 @@ def reproducing_settings(book: Book, functions: Mapping[str, Function], cells: l
     return best.settings._replace(unreproduced=foreign)
 
 
-def _first_tests(tried: list[Sample], matches: list[Match]) -> list[tuple[Sample, Match]]:
+def _first_tests(tried: list[Witness], matches: list[Match]) -> list[tuple[Witness, Match]]:
     """The worst failures, of as many different formulas as there are."""
     failed = sorted(
         (pair for pair in zip(tried, matches, strict=True) if pair[1] < Match.EXACT), key=lambda pair: pair[1]
@@ -68,7 +68,7 @@ def _candidates(book: Book) -> Iterator[str]:
     return (name + option for option in _OPTIONS for name in ordered if not (option and name[:2] == "en"))
 
 
-def _foreign_uses(trial: Trial, sample: Sample) -> Iterator[tuple[str, str]]:
+def _foreign_uses(trial: Trial, sample: Witness) -> Iterator[tuple[str, str]]:
     """The conversions that Excel did in some other way. None, if the stored result may merely be stale."""
     ours, stored = trial.value(sample, sample.tree), sample.stored
     calls = [node for node in walk(sample.tree) if type(node) is Call and node.arguments]
@@ -83,13 +83,13 @@ def _foreign_uses(trial: Trial, sample: Sample) -> Iterator[tuple[str, str]]:
                 yield call.name, to_text(code, trial.settings)
 
 
-def _fails_on_numeral(trial: Trial, sample: Sample, call: Call) -> bool:
+def _fails_on_numeral(trial: Trial, sample: Witness, call: Call) -> bool:
     text = trial.value(sample, call.arguments[0])
     is_numeral = isinstance(text, str) and any(map(str.isdigit, text))
     return is_numeral and isinstance(trial.value(sample, call), CellError)
 
 
-def _is_written_otherwise(trial: Trial, sample: Sample, call: Call, ours: object, stored: str) -> bool:
+def _is_written_otherwise(trial: Trial, sample: Witness, call: Call, ours: object, stored: str) -> bool:
     """Whether the call's share of the stored text has other words, or the same digits set out otherwise."""
     piece = trial.value(sample, call)
     if isinstance(piece, CellError):  # a code that we refuse, unless it is the value that has changed

@@ -107,7 +107,7 @@ def suspects(book: Book) -> list[Suspect]:
         for each, column, rows in _spread(list(_cells_holding(sheets, written)), _MOST_KINDS)
         for row in rows
         for group in each.on_row(row, column)
-        if group.kind.is_filled or group.rect[:2] == (row, column)
+        if group.kind.is_filled or group.rect.first == (row, column)
     ]
     readers = [
         suspect

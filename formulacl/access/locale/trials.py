@@ -16,7 +16,7 @@ from formulacl.formula.nodes import Area, Call, FunctionName, Invoke, Named, Nod
 from formulacl.formula.parser import FormulaSyntaxError, parse
 from formulacl.formula.resolve import resolve
 from formulacl.functions.core.declaration import Function
-from formulacl.functions.core.locales import ENGLISH, Names, locale_named
+from formulacl.functions.core.locales import ENGLISH, DateNames, locale_named
 from formulacl.functions.core.serials import LAST_DAY, day_of, split_day
 from formulacl.records import NamedTuple
 from formulacl.runtime.reference.evaluator import Evaluator
@@ -38,14 +38,14 @@ class Match(enum.IntEnum):
     EXACT = 2
 
 
-class Sample(NamedTuple):
+class Witness(NamedTuple):
     cell: Suspect
     tree: Node
     stored: Value
     volatile: bool
 
 
-def samples(book: Book, functions: Mapping[str, Function], cells: Iterable[Suspect]) -> list[Sample]:
+def samples(book: Book, functions: Mapping[str, Function], cells: Iterable[Suspect]) -> list[Witness]:
     """Those that are cheap and safe to calculate, cheapest first."""
     costed = []
     tree_of = cache(lambda sheet, group: resolve(parse(group.formula), book, sheet.index, group.rect))
@@ -68,7 +68,7 @@ def samples(book: Book, functions: Mapping[str, Function], cells: Iterable[Suspe
         )
         volatile = any(each and each.volatile for each in called)
         if cell.is_likely or (cost <= _FEW_CELLS and not volatile):
-            costed.append((cost, Sample(cell, tree, cell.sheet.peek(cell.row, cell.column), volatile)))
+            costed.append((cost, Witness(cell, tree, cell.sheet.peek(cell.row, cell.column), volatile)))
     kept, total = [], 0
     for cost, sample in sorted(costed, key=lambda pair: pair[0]):
         if (total := total + cost) <= _MOST_CELLS_READ:
@@ -85,7 +85,7 @@ class Trial:
         self.functions = functions
         self.settings, self._evaluator = twin.settings, Evaluator(twin, functions, _SOME_DAY, 0)
 
-    def value(self, sample: Sample, node: Node) -> Value:
+    def value(self, sample: Witness, node: Node) -> Value:
         """Of a sample's formula, or of a part of it. None if it has none."""
         sheet, group, row, column, _ = sample.cell
         self._evaluator.context.move(sheet, row, column)
@@ -95,7 +95,7 @@ class Trial:
             return value
         return None
 
-    def match(self, sample: Sample) -> Match:
+    def match(self, sample: Witness) -> Match:
         ours, stored = self.value(sample, sample.tree), sample.stored
         if ours is None or (type(ours) is type(stored) and ours == stored):
             return Match.EXACT
@@ -122,6 +122,6 @@ class Trial:
 
 
 @lru_cache(maxsize=64)
-def _names_pattern(names: Names) -> re.Pattern[str]:
+def _names_pattern(names: DateNames) -> re.Pattern[str]:
     words = {word for kind in names for word in kind} | set(ENGLISH.half_days)
     return re.compile(rf"(?i)(?<![^\W\d])(?:{'|'.join(map(re.escape, sorted(words)))})(?![^\W\d])")

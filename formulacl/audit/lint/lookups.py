@@ -49,7 +49,7 @@ def unsorted_lookups(knowledge: Knowledge) -> Iterator[Finding]:
 
 def _search(knowledge: Knowledge, formulas: Formulas, call: Call) -> tuple[int, Rect, int, type] | None:
     """In the group's first cell: the sheet and line that it bisects, their order, and the type of its key."""
-    form, first = knowledge.functions[call.name].form, formulas.group.rect[:2]
+    form, first = knowledge.functions[call.name].form, formulas.group.rect.first
     if form not in _MODES or type(table := call.arguments[1]) is not Area:
         return None
 

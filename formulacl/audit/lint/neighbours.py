@@ -45,16 +45,16 @@ class _Break(NamedTuple):
 def odd_cells(knowledge: Knowledge) -> Iterator[Finding]:
     for sheet in knowledge.book.sheets:
         breaks = {each.rect: each for down in (False, True) for each in _breaks(sheet, down)}
-        by_corner = {rect[:2]: found for rect, found in breaks.items()}
-        typed = {rect for rect in breaks if not sheet.groups.at(*rect[:2])}
+        by_corner = {rect.first: found for rect, found in breaks.items()}
+        typed = {rect for rect in breaks if not sheet.groups.at(*rect.first)}
         blocks = [rect for _, rect in union((0, rect) for rect in typed)]
         for rect in sorted([*blocks, *(breaks.keys() - typed)]):
-            if found := by_corner.get(rect[:2]):
+            if found := by_corner.get(rect.first):
                 yield _described(knowledge.book, sheet, found._replace(rect=rect))
 
 
 def _described(book: Book, sheet: Sheet, found: _Break) -> Finding:
-    row, column = found.rect[:2]
+    row, column = found.rect.first
     usual = f"={to_typed(shifted(found.usual, row, column))}"
     others = f"the cells {'above and below' if found.down else 'beside it'} would give {usual}"
     if own := typed_formula(book, sheet, row, column):

@@ -64,7 +64,7 @@ def _losing_call(knowledge: Knowledge, formulas: Formulas) -> Call | None:
     for call in calls:
         if type(call) is Call and knowledge.functions[call.name].gives_value:
             plain, whole = (
-                knowledge.value(node, sheet, *group.rect[:2]) for node in (call, Operation("{#}", (call,)))
+                knowledge.value(node, sheet, *group.rect.first) for node in (call, Operation("{#}", (call,)))
             )
             if plain != whole and whole != CellError.SPILL:
                 return call

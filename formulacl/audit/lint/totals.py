@@ -65,7 +65,7 @@ class _Total:
 
     def __init__(self, knowledge: Knowledge, formulas: Formulas, area: Area) -> None:
         self._knowledge, self._formulas, self._area = knowledge, formulas, area
-        self.sheet, self.rect = knowledge.book.sheets[area.sheet], area.corners.at(*formulas.group.rect[:2])
+        self.sheet, self.rect = knowledge.book.sheets[area.sheet], area.corners.at(*formulas.group.rect.first)
         self._down = self.rect.height > self.rect.width
 
     def missed(self, ends: set[tuple[int, int, int, int]], is_alone: bool) -> Iterator[Rect]:
@@ -115,7 +115,7 @@ class _Total:
         knowledge, cell, index = self._knowledge, self._cell(place), self.sheet.index
         if not isinstance(self._value(place), float):
             return False
-        own = self._formulas.group.rect[:2]
+        own = self._formulas.group.rect.first
         read = (area.corners.at(*own) for area in knowledge.reads(self._formulas) if area.sheet == index)
         return not any(map(cell.overlap, read)) and not any(
             area.sheet == index

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.formulas.grids import Grid
@@ -34,6 +34,18 @@ _ARITHMETIC = {"+": Op.ADD, "-": Op.SUB, "*": Op.MUL, "/": Op.DIV}
 _COMPARISONS = {"=": Op.EQ, "<>": Op.NE, "<": Op.LT, "<=": Op.LE, ">": Op.LT, ">=": Op.LE}
 
 
+class Element(NamedTuple):
+    """The place in an array expression that is being lowered."""
+
+    row: Node
+    column: Node
+    arrays: Collection[syntax.Node]
+
+    def is_of(self, node: syntax.Node) -> bool:
+        """An equal node may stand elsewhere in the formula, where it is taken whole."""
+        return any(node is array for array in self.arrays)
+
+
 class Lowering:
     """`repeated` are subtrees to calculate once for all lanes. `split` says why parts stay on the host."""
 
@@ -42,7 +54,7 @@ class Lowering:
         self._repeated = repeated
         self.split: list[str] = []
         # Inside an array expression: the element being calculated, and the arrays that it takes it from.
-        self.element: tuple[Node, Node, Collection[int]] | None = None
+        self.element: Element | None = None
 
     def formula(self, tree: syntax.Node) -> Node:
         """Raises NotCompilable if nothing of it would be left for the program to do."""
@@ -82,7 +94,7 @@ class Lowering:
         return self.coerce.caught(lambda: self.value(node))
 
     def _on_elements(self, node: syntax.Node) -> bool:
-        return self.element is not None and any(id(each) in self.element[2] for each in syntax.walk(node))
+        return self.element is not None and any(self.element.is_of(each) for each in syntax.walk(node))
 
     def _shared(self, node: syntax.Node) -> Node:
         b = self.b
@@ -100,8 +112,8 @@ class Lowering:
     def _lowered(self, node: syntax.Node) -> Node:
         if type(node) is Literal:
             return self._literal(node.value)
-        if self.element and id(node) in self.element[2]:
-            return self.range(node).at(*self.element[:2])
+        if self.element and self.element.is_of(node):
+            return self.range(node).at(self.element.row, self.element.column)
         if type(node) is Area and node.corners.is_cell:
             return self.frame.cell(node)
         if type(node) is Operation:
@@ -251,7 +263,7 @@ class Lowering:
         frame.afford(shape[0] * shape[1])
 
         def read(row: Node, column: Node) -> Node:
-            outer, self.element = self.element, (row, column, set(map(id, arrays)))
+            outer, self.element = self.element, Element(row, column, arrays)
             try:
                 return self.boxed(node)
             finally:

@@ -138,7 +138,7 @@ class Looped(Run):
 
 
 class Resumed(Looped):
-    """A line that grows in each round of a sweep. Its measures carry over, and take in the new cells."""
+    """A line that grows in each round of a recurrence. Its measures carry over, and take in the new cells."""
 
     def _start(self) -> tuple[SymbolicRange, Callable[[Node], Variable]]:
         b, cells, zero = self._b, self._cells, self._b.const(0.0)

@@ -9,12 +9,12 @@ from formulacl.compiler.ir import NotCompilable
 from formulacl.formula.nodes import (
     Area,
     ArrayLiteral,
+    BoundName,
     Call,
     Corners,
     Literal,
     Node,
     Operation,
-    Variable,
     walk,
 )
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes, form_of
@@ -24,7 +24,7 @@ from formulacl.plugin.builtin import BUILTINS
 from formulacl.sheet.address import Rect
 
 _LARGEST_TREE = 3_000
-_PLAIN_LEAVES = (Area, Literal, ArrayLiteral, Variable)
+_PLAIN_LEAVES = (Area, Literal, ArrayLiteral, BoundName)
 ON_REFERENCES = frozenset({":", " ", ",", "{}", "{#}", "{1}"})
 
 
@@ -128,12 +128,12 @@ def without_let(tree: Node, functions: Mapping[str, Function], plain: bool = Tru
         return tree
 
     def expand(node: Node, bound: dict[str, tuple[Node, int]]) -> tuple[Node, int]:
-        if type(node) is Variable:
+        if type(node) is BoundName:
             return bound[node.name]
         if type(node) is Call and form_of(node, functions) is Form.LET:
             bound = bound.copy()
             for name, value in zip(node.arguments[:-1:2], node.arguments[1::2], strict=True):
-                if type(name) is not Variable:
+                if type(name) is not BoundName:
                     raise ValueError
                 bound[name.name] = expand(value, bound)
             result, size = expand(node.arguments[-1], bound)

@@ -11,7 +11,7 @@ from formulacl.compiler.ir import Flag, Node, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import calls, intrinsics
 from formulacl.compiler.python.activations import usable
-from formulacl.compiler.python.inputs import Answering, Place, Pool, RangeValue
+from formulacl.compiler.python.inputs import Answering, ContextValue, NumbersValue, RangeValue
 from formulacl.compiler.python.lanes import DEAD, Lanes
 from formulacl.compiler.python.source import definition_of
 from formulacl.compiler.python.values import Box, describe, fits_box, is_number, is_truth
@@ -59,7 +59,9 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
     if function.intrinsics:
         answers = intrinsics.answers(lanes, function, context[0], functools.partial(inline, builder))
         lanes.intrinsics = {name: answers[name] for name in function.intrinsics}
-    result = _result(lanes, function.body, [*map(Place, context[: function.declares_context]), *values])
+    result = _result(
+        lanes, function.body, [*map(ContextValue, context[: function.declares_context]), *values]
+    )
     if lanes.readings:
         function.readings.absorb(lanes.readings)
     if lanes.losses and not function.builtin:
@@ -90,11 +92,11 @@ def _adopted(lanes: Lanes, argument: Any, kind: type) -> Any:
     if isinstance(argument, SymbolicRange):
         return RangeValue(lanes, argument)
     if isinstance(argument, SymbolicNumbers):
-        return Pool(argument)
+        return NumbersValue(argument)
     if isinstance(argument, StandIn):
         return Answering(argument)
     if isinstance(argument, SymbolicContext):
-        return Place(argument)
+        return ContextValue(argument)
     return argument
 
 

@@ -74,7 +74,7 @@ class RangeValue(Indexed):
         return Method(self._numbers) if name == "numbers" else super().attribute(name)
 
 
-class Pool(Stream):
+class NumbersValue(Stream):
     description, python_type = "pool of numbers", Numbers
 
     def __init__(self, numbers: SymbolicNumbers) -> None:
@@ -105,7 +105,7 @@ class Answering(Symbolic):
         return getattr(found, "_make", tuple)(Number(node, float) for node in found)
 
 
-class Place(Symbolic):
+class ContextValue(Symbolic):
     description = "Context"
 
     def __init__(self, context: SymbolicContext) -> None:

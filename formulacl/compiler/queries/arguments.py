@@ -58,14 +58,14 @@ def slides(lowering: Lowering, node: syntax.Node) -> bool:
     return type(node) is Area and lowering.frame.slides(node) and (not shape or max(shape) > LOOPED_CELLS)
 
 
-class Source(NamedTuple):
+class KnownRange(NamedTuple):
     """A range whose values the host knows at launch. For one that slides, it is all that the lanes meet."""
 
     node: syntax.Node
     array: bool
 
     @staticmethod
-    def of(lowering: Lowering, node: syntax.Node, matrix: bool = False) -> Source:
+    def of(lowering: Lowering, node: syntax.Node, matrix: bool = False) -> KnownRange:
         frame = lowering.frame
         calls = [each for each in syntax.walk(node) if type(each) is Call]
         if type(node) is Operation and node.operator == "{}":
@@ -75,7 +75,7 @@ class Source(NamedTuple):
         if matrix and not frame.arrays and any(is_branching(call, frame.functions) for call in calls):
             raise NotCompilable("its range is chosen by a condition")
         frame.claim(node)
-        return Source(node, matrix or frame.arrays)
+        return KnownRange(node, matrix or frame.arrays)
 
     def read(self, site: Site) -> Range:
         if type(self.node) is Area:
@@ -100,7 +100,7 @@ class Source(NamedTuple):
 
 
 def stretch(lowering: Lowering, areas: Sequence[syntax.Node]) -> tuple[Node, Node]:
-    """Where ranges that slide together start and stop in each lane, counted within their `Source`s."""
+    """Where ranges that slide together start and stop in each lane, counted within their `KnownRange`s."""
     b, frame, first = lowering.b, lowering.frame, areas[0]
     assert type(first) is Area
 
@@ -131,14 +131,14 @@ class Pickable:
         b, frame, shape = lowering.b, lowering.frame, known_shape(lowering, node)
         self._source = self._loose = None
         if slides(lowering, node):
-            self._source = Source.of(lowering, node)
+            self._source = KnownRange.of(lowering, node)
             top, left, bottom, right = frame.corners(node)  # type: ignore[arg-type]
             self.height, self.width = b.sub(bottom, top), b.sub(right, left)
         elif frame.varies(node):
             self._loose = varying_range(lowering, node, matrix)
             self.height, self.width = self._loose.height, self._loose.width
         else:
-            source = self._source = Source.of(lowering, node, matrix)
+            source = self._source = KnownRange.of(lowering, node, matrix)
             self.height, self.width = (
                 b.const(shape[axis]) if shape and shape[axis] == 1 else _extent(lowering, source, axis)
                 for axis in (0, 1)
@@ -178,7 +178,7 @@ def varying_range(lowering: Lowering, node: syntax.Node, matrix: bool) -> Symbol
     return lowering.range(node, matrix)
 
 
-def _extent(lowering: Lowering, source: Source, axis: int) -> Node:
+def _extent(lowering: Lowering, source: KnownRange, axis: int) -> Node:
     return lowering.frame.feeds.real((source, "extent", axis), lambda site: source.read(site).shape[axis])
 
 

@@ -30,7 +30,7 @@ _FREE = ABSENT + 1  # no word of a cell or a criterion
 
 
 class Ledger:
-    """Buffers with a place for each key of a line that grows, which the one lane of a sweep writes."""
+    """Buffers with a place for each key of a line that grows, which the one lane of a recurrence writes."""
 
     def __init__(self, frame: Frame, area: Area) -> None:
         self._frame, self._b, self._area = frame, frame.b, area

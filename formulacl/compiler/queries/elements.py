@@ -20,7 +20,7 @@ from formulacl.compiler.queries import words
 from formulacl.compiler.queries.keyed import Keyed
 from formulacl.compiler.queries.records import is_exact_in_any_order
 from formulacl.compiler.queries.reducers import Reducer, Strip, Total
-from formulacl.compiler.queries.selections import Bound, Selections, combinations
+from formulacl.compiler.queries.selections import RankBound, Selections, combinations
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, walk
 from formulacl.functions.core.indexes import Index, Mask, Positions
 from formulacl.functions.core.ranges import BoxArray, Range
@@ -138,7 +138,7 @@ class Elements:
             raise Unsuitable
         return self._reducer.terms(self._site, [self._boxes(array, self._rows).ravel() for array in arrays])
 
-    def _bound(self, place: int, lanes: Positions) -> Bound:
+    def _bound(self, place: int, lanes: Positions) -> RankBound:
         cells, operator = self._boxes(self._cells[place], self._tested_rows), self._tests[place].operator
         boxes = np.append(cells, self._keys[place][lanes])
         index = Index(np.where(boxes == BLANK, 0, boxes), self._site.book).rounded
@@ -147,7 +147,7 @@ class Elements:
         else:
             found = index.ranks.words
         own = np.broadcast_to(found[: cells.size].reshape(cells.shape), (self._tested_rows, self._shape[1]))
-        return Bound.of(operator, own.ravel(), found[cells.size : -1])
+        return RankBound.of(operator, own.ravel(), found[cells.size : -1])
 
     def _answer(self, lanes: Positions, odd_keys: Sequence[int]) -> Boxes:
         outcomes = itertools.product(*itertools.starmap(self._outcomes, enumerate(odd_keys)))
@@ -162,7 +162,7 @@ class Elements:
         places, starts, stretch = np.arange(size), np.zeros(len(lanes), np.intp), []
         if self._stretch:
             starts, stops = (ends[lanes] for ends in self._stretch)
-            stretch = [Bound("<", places, starts, stops)]
+            stretch = [RankBound("<", places, starts, stops)]
         bounds = [self._bound(place, lanes) for place, key in enumerate(odd_keys) if not key]
         selections = Selections(size, stretch + bounds, starts, lanes)
         backgrounds = np.full(len(lanes), background)

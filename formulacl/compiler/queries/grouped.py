@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries import words
-from formulacl.compiler.queries.arguments import Source, stretch
+from formulacl.compiler.queries.arguments import KnownRange, stretch
 from formulacl.compiler.queries.conditions import Condition, condition, varies
 from formulacl.compiler.queries.nests import LOOPED_RECORDS, Nest, from_nest
 from formulacl.compiler.queries.probes import FedTable
@@ -40,7 +40,7 @@ class Grouped:
         self._lowering, self._b, self._frame, self._kind = lowering, lowering.b, lowering.frame, fold
         self._ranges, self._values, self._tested = ranges, len(ranges) - 1, len(criteria)
         self._key = (Grouped, fold, *ranges, *criteria, lowering.element is None)
-        self._sources = [Source.of(lowering, node) for node in ranges]
+        self._sources = [KnownRange.of(lowering, node) for node in ranges]
         self._slides = self._frame.varies(ranges[0])
         self._fixed = {place: node for place, node in enumerate(criteria) if not varies(lowering, node)}
         for node in self._fixed.values():

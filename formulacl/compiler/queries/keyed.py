@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from formulacl.compiler.formulas.movement import moves
 from formulacl.compiler.formulas.rewriting import array_operands, lifted_operands
-from formulacl.formula.nodes import OMITTED, Area, Call, Literal, Node, Operation, Variable, walk
+from formulacl.formula.nodes import OMITTED, Area, BoundName, Call, Literal, Node, Operation, walk
 from formulacl.functions.core.declaration import Function, form_of
 from formulacl.functions.core.traits import POSITIONS, Form
 
@@ -44,8 +44,8 @@ class Keyed:
     ) -> None:
         """`forced` says that a plain formula calculates them as arrays. Raises NotKeyed."""
         self._functions, self._down = functions, down
-        self.leaves: dict[Node, Variable] = {}
-        self.tests: dict[Test, Variable] = {}
+        self.leaves: dict[Node, BoundName] = {}
+        self.tests: dict[Test, BoundName] = {}
         peeled = [_peeled(array, forced, functions) for array in arrays]
         self.as_array_formula = any(branches for _, branches in peeled)
         if any(branches != self.as_array_formula and type(node) is not Area for node, branches in peeled):
@@ -58,9 +58,9 @@ class Keyed:
         if type(node) is Literal:
             return node
         if not moves(node, self._down, self._functions) or _is_range(node) or self._numbers_a_range(node):
-            return self.leaves.setdefault(node, Variable(f"leaf {len(self.leaves)}"))
+            return self.leaves.setdefault(node, BoundName(f"leaf {len(self.leaves)}"))
         if may_test and (test := self._test(node)):
-            return self.tests.setdefault(test, Variable(f"test {len(self.tests)}"))
+            return self.tests.setdefault(test, BoundName(f"test {len(self.tests)}"))
         if type(node) is Call and not self._functions[node.name].builtin:
             raise NotKeyed
         if not 0 < len(lifted_operands(node, self._functions, self.as_array_formula)) == len(node.children):

@@ -11,7 +11,7 @@ from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.answers import Search, Strategy, exact_positions, stepped_positions
-from formulacl.compiler.queries.arguments import Source, slides, stretch, varying_range
+from formulacl.compiler.queries.arguments import KnownRange, slides, stretch, varying_range
 from formulacl.compiler.queries.carried import carried_position
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.records import Codes, Runs
@@ -47,7 +47,7 @@ def position(
                 frame, node, word, functools.partial(reading.word, frame), search.backward
             )
         return _by_loop(lowering, box, node, search, across, matrix)
-    source = Source.of(lowering, node, matrix)
+    source = KnownRange.of(lowering, node, matrix)
 
     def cells(site: Site) -> Window:
         line = source.line(site, across)
@@ -80,7 +80,7 @@ def _exact_word(lowering: Lowering, box: Node, search: Search) -> tuple[words.Re
 
 
 def _within_stretch(
-    lowering: Lowering, word: Node, source: Source, reading: words.Reading, last: bool
+    lowering: Lowering, word: Node, source: KnownRange, reading: words.Reading, last: bool
 ) -> Node:
     b, frame = lowering.b, lowering.frame
     start, stop = stretch(lowering, [source.node])
@@ -109,7 +109,10 @@ def _within_stretch(
 
 
 def _by_steps(
-    lowering: Lowering, box: Node, key: tuple[Source, bool | None, Search], cells: Callable[[Site], Window]
+    lowering: Lowering,
+    box: Node,
+    key: tuple[KnownRange, bool | None, Search],
+    cells: Callable[[Site], Window],
 ) -> Node:
     b, frame, search = lowering.b, lowering.frame, key[2]
 

@@ -12,7 +12,7 @@ from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.scans import Scan, gap_of_means, joined_moments, lone_moments
 from formulacl.compiler.ir import Node, Op
-from formulacl.compiler.queries.selections import Bound, Selections
+from formulacl.compiler.queries.selections import RankBound, Selections
 from formulacl.compiler.symbolic import StandIn
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Call
@@ -56,9 +56,9 @@ def _distances(scan: Scan) -> Floats:
     _, origin, mean, squares = scan.moments(2)
     centre = np.median(origin)
     numbers, means = np.where(scan.counts, scan.numbers - centre, 0.0), origin - centre + mean
-    above = Bound.of(">", *(number_ranks((each + 0.0).view(np.int64)) for each in (numbers, means)))
+    above = RankBound.of(">", *(number_ranks((each + 0.0).view(np.int64)) for each in (numbers, means)))
     selections = Selections(
-        size, [Bound("<", np.arange(size), starts, stops), above], starts, np.arange(len(starts))
+        size, [RankBound("<", np.arange(size), starts, stops), above], starts, np.arange(len(starts))
     )
     level = selections.count(scan.counts) * means
     excess = selections.reduce(np.add, numbers, 0.0) - level

@@ -9,7 +9,7 @@ import numpy as np
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.ir import Node, Op
-from formulacl.compiler.queries.arguments import Source, padded, slides, varying_range
+from formulacl.compiler.queries.arguments import KnownRange, padded, slides, varying_range
 from formulacl.compiler.queries.probes import FedTable, hash_table, reals
 from formulacl.compiler.queries.samples import Sample
 from formulacl.compiler.queries.words import ordered
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 def _probed(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
-    b, frame, source = lowering.b, lowering.frame, Source.of(lowering, node)
+    b, frame, source = lowering.b, lowering.frame, KnownRange.of(lowering, node)
 
     def table(upward: bool) -> Node:
         def supply(site: Site) -> Span:

@@ -15,7 +15,7 @@ from formulacl.compiler.queries.arguments import padded
 from formulacl.compiler.queries.keyed import NotKeyed
 from formulacl.compiler.queries.probes import distinct, reals
 from formulacl.compiler.queries.selections import Selections
-from formulacl.formula.nodes import Area, Call, Node, Operation, Variable, walk
+from formulacl.formula.nodes import Area, BoundName, Call, Node, Operation, walk
 from formulacl.functions.core.coercion import to_text
 from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.operators import NEAR
@@ -42,7 +42,7 @@ from formulacl.sheet.values import (
 )
 
 T = TypeVar("T")
-_CHOSEN = Variable("chosen")
+_CHOSEN = BoundName("chosen")
 
 
 class Strip(Protocol):

@@ -16,7 +16,7 @@ from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.ir.builder import Builder
-from formulacl.compiler.queries.arguments import SCANNED_CELLS, Source, slides, stretch
+from formulacl.compiler.queries.arguments import SCANNED_CELLS, KnownRange, slides, stretch
 from formulacl.compiler.queries.probes import FedTable, reals
 from formulacl.compiler.queries.selected import selected_sample
 from formulacl.compiler.queries.words import ordered
@@ -69,7 +69,7 @@ class Sample:
     def __init__(self, lowering: Lowering, area: syntax.Node, skips: Skips | None = None) -> None:
         """With `skips` it is AGGREGATE's. Only a range may move."""
         b, frame = self.b, self._frame = lowering.b, lowering.frame
-        self._source, self._moves = Source.of(lowering, area, skips is not None), frame.varies(area)
+        self._source, self._moves = KnownRange.of(lowering, area, skips is not None), frame.varies(area)
         self._skips, self._key = skips, (Sample, self._source, skips)
         if self._moves:
             lowering.coerce.rethrow(lowering.run(area, Numbers).measure("error"))

@@ -11,9 +11,9 @@ from formulacl.compiler.formulas.expressions import Lowering
 from formulacl.compiler.formulas.feeds import Site, Unsuitable, one_value
 from formulacl.compiler.formulas.movement import moves
 from formulacl.compiler.formulas.places import NotReady
+from formulacl.compiler.formulas.recurrences import RecurrenceFrame
 from formulacl.compiler.formulas.rewriting import compares_a_range
 from formulacl.compiler.formulas.strips import StripFrame
-from formulacl.compiler.formulas.sweeps import SweepFrame
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.arguments import SCANNED_CELLS, slides
 from formulacl.compiler.queries.elements import Elements
@@ -43,7 +43,7 @@ def _serves(lowering: Lowering, frame: StripFrame, asked: Question) -> bool:
         for node in asked.reducer.reads:
             frame.claim(node)
     except NotReady:
-        if isinstance(frame, SweepFrame):  # which can loop over its own cells
+        if isinstance(frame, RecurrenceFrame):  # which can loop over its own cells
             return False
         raise
     return True

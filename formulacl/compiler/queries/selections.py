@@ -20,7 +20,7 @@ _SIDES = {"=": ("left", "right"), "<>": ("left", "right"), ">": ("right", ""), "
 _SIDES |= {"<": ("", "left"), "<=": ("", "right")}
 
 
-class Bound(NamedTuple):
+class RankBound(NamedTuple):
     """A record passes if its rank is from the lane's `low` to below its `high`; with "<>", if it is not."""
 
     operator: str
@@ -29,13 +29,13 @@ class Bound(NamedTuple):
     high: Positions
 
     @staticmethod
-    def of(operator: str, words: Boxes, keys: Boxes) -> Bound:
+    def of(operator: str, words: Boxes, keys: Boxes) -> RankBound:
         steps, ranks = distinct(words)
         low, high = (
             steps.searchsorted(keys, side) if side else np.full(len(keys), end)  # type: ignore[call-overload]
             for side, end in zip(_SIDES[operator], (0, len(steps)), strict=True)
         )
-        return Bound(operator, ranks, low, high)
+        return RankBound(operator, ranks, low, high)
 
     def passes(self, records: Positions, lane: int) -> Mask:
         ranks = self.ranks[records]
@@ -56,9 +56,9 @@ def combinations(columns: Sequence[Positions], length: int) -> Positions:
     return codes
 
 
-def _merged(bounds: Sequence[Bound]) -> list[Bound]:
+def _merged(bounds: Sequence[RankBound]) -> list[RankBound]:
     """Two comparisons of one column are one interval. Those with two ends come first, and "<>" last."""
-    merged: list[Bound] = []
+    merged: list[RankBound] = []
     for bound in bounds:
         for place, other in enumerate(merged):
             if "<>" not in (bound.operator, other.operator) and np.array_equal(bound.ranks, other.ranks):
@@ -77,7 +77,7 @@ class Selections:
     lanes' numbers in their strip.
     """
 
-    def __init__(self, size: int, bounds: Sequence[Bound], starts: Positions, askers: Positions) -> None:
+    def __init__(self, size: int, bounds: Sequence[RankBound], starts: Positions, askers: Positions) -> None:
         self._given = bounds
         self.lanes, self.starts, self.askers = len(starts), starts, askers
         keys = [bound for bound in bounds if bound.operator == "="]
@@ -136,7 +136,7 @@ class Selections:
             return []
         (_, ranks, low, high), size = unequal[0], len(self._groups)
         rest = [bound for bound in self._given if bound.operator != "<>"]
-        sides = Bound("<", ranks, 0 * low, low), Bound(">", ranks, high, np.full(self.lanes, size))
+        sides = RankBound("<", ranks, 0 * low, low), RankBound(">", ranks, high, np.full(self.lanes, size))
         halves = [Selections(size, [*rest, side], self.starts, self.askers) for side in sides]
         return halves if all(half._climbs for half in halves) else []
 

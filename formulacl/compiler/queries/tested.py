@@ -10,7 +10,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.queries import words
-from formulacl.compiler.queries.arguments import Source
+from formulacl.compiler.queries.arguments import KnownRange
 from formulacl.compiler.queries.conditions import fixed_criterion
 from formulacl.compiler.queries.nests import Nest
 from formulacl.compiler.queries.records import Codes, Runs, per_group
@@ -28,7 +28,12 @@ class Tested:
     """Its tables are kept for as long as the indexes of the ranges are."""
 
     def __init__(
-        self, site: Site, sources: Sequence[Source], fixed: dict[int, syntax.Node], tested: int, slides: bool
+        self,
+        site: Site,
+        sources: Sequence[KnownRange],
+        fixed: dict[int, syntax.Node],
+        tested: int,
+        slides: bool,
     ) -> None:
         self._book = site.book
         try:

@@ -93,7 +93,7 @@ class Variation:
 
     def _typed(self, cells: Port, words: list[str]) -> list[Any]:
         book = self._model.book
-        wanted = takes(book, book.sheets[cells.sheet], *cells.rect[:2])
+        wanted = takes(book, book.sheets[cells.sheet], *cells.rect.first)
         if wanted in (Takes.TEXT, Takes.LOGICALS):
             return words if wanted is Takes.TEXT else list(map(logical, words))
         if any(word[:1] == "0" and word[1:2].isdigit() and word.isdigit() for word in words[1:]):

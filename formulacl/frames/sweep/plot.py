@@ -11,7 +11,7 @@ import numpy as np
 
 from formulacl.frames.extras import require
 from formulacl.frames.sweep.points import Point
-from formulacl.frames.sweep.summary import Influence, Summary, as_date
+from formulacl.frames.sweep.summary import Influence, Statistics, as_date
 from formulacl.xlsx.atomic import replacing
 
 FORMATS = (".png", ".svg", ".pdf")
@@ -38,7 +38,7 @@ def figure_at(path: str, title: str, height: float) -> Iterator[Any]:
             figure.savefig(file, format=os.path.splitext(path)[1][1:].lower(), dpi=120)
 
 
-def draw(summary: Summary, points: Sequence[Point], path: str) -> None:
+def draw(summary: Statistics, points: Sequence[Point], path: str) -> None:
     numeric = [name for name, moments in summary.moments.items() if moments.count]
     outputs = [*numeric, *summary.counts][:_MOST_OUTPUTS]
     rows, failed = max(len(outputs), 1), f", {summary.failed:,} with errors" if summary.failed else ""
@@ -77,7 +77,7 @@ def _by_point(axes: Any, points: Sequence[Point], name: str) -> None:
         axes.legend(frameon=False)
 
 
-def _histogram(axes: Any, summary: Summary, name: str) -> None:
+def _histogram(axes: Any, summary: Statistics, name: str) -> None:
     values, statistics = summary.values(name), summary.statistics(name)
     axes.set(title=name, ylabel="Share of scenarios")
     if not len(values):

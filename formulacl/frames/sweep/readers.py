@@ -32,7 +32,7 @@ _HEADER_ROWS = 100  # in which the header must be
 _TEXT_FIELDS = 1 << 18  # in a batch, since each is a Python object
 
 
-class Part(NamedTuple):
+class RowBatch(NamedTuple):
     columns: dict[str, Any]  # of Arrow arrays
     numbers: Any  # of the rows, as the user counts them
 
@@ -46,7 +46,7 @@ def _encoding(path: str) -> str:
     return str(min((each.encoding for each in fitting), key=_ENCODINGS.index, default="utf_8"))
 
 
-class Reader:
+class RowReader:
     """`wanted` are the names that the header must have."""
 
     def __init__(self, path: str, wanted: Collection[str], sheet: str | None) -> None:
@@ -55,7 +55,7 @@ class Reader:
         self.is_csv = False
         self.total: int | None = None
 
-    def parts(self, size: int) -> Iterator[Part]:
+    def parts(self, size: int) -> Iterator[RowBatch]:
         readers = {".parquet": self._parquet, ".pq": self._parquet}
         readers |= dict.fromkeys((".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), self._workbook)
         read = readers.get(os.path.splitext(self._path)[1].lower(), self._text)
@@ -85,7 +85,7 @@ class Reader:
                 raise InputError(f"{self._path} has no column {name!r}{choices(name, filter(None, names))}")
         return column_names([name.strip() for name in names], left)
 
-    def _parquet(self, size: int) -> Iterator[Part]:
+    def _parquet(self, size: int) -> Iterator[RowBatch]:
         with open(self._path, "rb") as source:
             file, first = (
                 require("pyarrow.parquet").ParquetFile(source, pre_buffer=False, buffer_size=1 << 20),
@@ -93,10 +93,10 @@ class Reader:
             )
             self.total, names = file.metadata.num_rows, self._named(file.schema_arrow.names)
             for batch in file.iter_batches(max(size // -(-len(names) // 8), 1)):
-                yield Part(dict(zip(names, batch.columns, strict=True)), range(first, first + len(batch)))
+                yield RowBatch(dict(zip(names, batch.columns, strict=True)), range(first, first + len(batch)))
                 first += len(batch)
 
-    def _text(self, size: int) -> Iterator[Part]:
+    def _text(self, size: int) -> Iterator[RowBatch]:
         pa, trim = require("pyarrow"), require("pyarrow.compute").utf8_trim_whitespace
         self.is_csv = True
         with open(self._path, encoding=_encoding(self._path), newline="") as file:
@@ -131,7 +131,9 @@ class Reader:
                 if set(map(len, rows)) != {len(names)}:
                     rows = tuple(self._evened(number, row, len(names)) for number, row in block)
                 columns = zip(names, zip(*rows, strict=True), strict=True)
-                yield Part({name: trim(pa.array(fields, pa.string())) for name, fields in columns}, numbers)
+                yield RowBatch(
+                    {name: trim(pa.array(fields, pa.string())) for name, fields in columns}, numbers
+                )
 
     @staticmethod
     def _is_unused(lines: list[str], delimiter: str, column: int) -> bool:
@@ -153,7 +155,7 @@ class Reader:
             raise InputError(f"{self._path}: choose the sheet with --from-sheet; the inputs are on {names}")
         return sheets[0]
 
-    def _workbook(self, size: int) -> Iterator[Part]:
+    def _workbook(self, size: int) -> Iterator[RowBatch]:
         """From the sheet that has the inputs' names. An Excel table ends above its totals."""
         book, candidates = read_source(self._path), []
         View(start_engine(book, Registry(), "host", None, None)).calculate()
@@ -184,4 +186,4 @@ class Reader:
         self.total = len(kept)
         for first in range(0, len(kept), size):
             cut = slice(first, first + size)
-            yield Part({name: column[cut] for name, column in columns.items()}, kept[cut] + rect.top + 2)
+            yield RowBatch({name: column[cut] for name, column in columns.items()}, kept[cut] + rect.top + 2)

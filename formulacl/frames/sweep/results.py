@@ -27,7 +27,7 @@ _STARTS = f"^([{re.escape(''.join(FORMULA_STARTS))}])"
 _SIGNED_NUMBER = r"^[-+][\d.,]+([eE][-+]?\d+)?%?$"
 
 
-class Layout:
+class FileColumns:
     """A file's columns have one type each, which the first batch settles.
 
     An error, or a value of another type, is left out of its column and told in a last one.

@@ -50,7 +50,7 @@ class _Moments:
         )
 
 
-class Summary:
+class Statistics:
     """Percentiles and influences come from a random sample of the rows, once there are too many to keep."""
 
     def __init__(self, are_draws: bool) -> None:

@@ -23,7 +23,7 @@ from formulacl.frames.incoming import find_column
 from formulacl.frames.models import check_outputs
 from formulacl.frames.sweep.generated import Batch
 from formulacl.frames.sweep.inputs import input_columns
-from formulacl.frames.sweep.readers import Part, Reader
+from formulacl.frames.sweep.readers import RowBatch, RowReader
 from formulacl.model.compiled import Compiled
 from formulacl.model.rules import Takes, takes
 
@@ -43,7 +43,7 @@ class Rows:
     ) -> None:
         self._path, self._model, book = path, model, model.book
         self._inputs, self._count = input_columns(model), 0
-        self._reader = Reader(path, self._inputs, sheet)
+        self._reader = RowReader(path, self._inputs, sheet)
         self._notation = Notation(
             book.settings.date1904,
             mark,
@@ -51,7 +51,7 @@ class Rows:
             "pass --decimal . or --decimal ,",
             "write it as YYYY-MM-DD, or pass --date-order dmy or mdy",
         )
-        places = {name: (book.sheets[cells.sheet], *cells.rect[:2]) for name, cells in self._inputs.items()}
+        places = {name: (book.sheets[cells.sheet], *cells.rect.first) for name, cells in self._inputs.items()}
         self._takes = {name: takes(book, *place) for name, place in places.items()}
         self._percents = {name for name, cells in self._inputs.items() if cells.shows_percent(book)}
 
@@ -69,7 +69,7 @@ class Rows:
             message = f"{self._path}, row {last.numbers[-1]} looks like a total, and was run as a scenario"
             warnings.warn(message, InputWarning, stacklevel=2)
 
-    def _batch(self, rows: Part) -> Batch:
+    def _batch(self, rows: RowBatch) -> Batch:
         names, shown = list(rows.columns), dict(rows.columns)
         check_outputs(self._model, names, self._path)
         headings = {name: names[find_column(names, name) or 0] for name in self._inputs}

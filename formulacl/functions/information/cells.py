@@ -76,7 +76,7 @@ def cell(context: Context, info_type: str, reference: Range | None = None) -> Va
     """A fact about the first cell of a reference, such as its "address", "contents", "type" or "format"."""
     own = Reference(context.book, context.sheet, Rect.cell(context.row, context.column))
     target = own if reference is None else as_reference(reference)
-    sheet, (row, column) = target.sheet, target.rect[:2]
+    sheet, (row, column) = target.sheet, target.rect.first
     code = context.book.number_format(sheet, row, column)
     style = sheet.style_at(row, column)
     look = context.book.looks[style] if style < len(context.book.looks) else CellLook()

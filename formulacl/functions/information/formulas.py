@@ -16,7 +16,7 @@ from formulacl.sheet.values import CellError, Value
 def _formula_at(sheet: Sheet, row: int, column: int) -> Group | None:
     """Only the first cell of a spill holds its formula."""
     group = sheet.groups.at(row, column)
-    return None if group and group.kind is Kind.SPILL and group.rect[:2] != (row, column) else group
+    return None if group and group.kind is Kind.SPILL and group.rect.first != (row, column) else group
 
 
 def _each_cell(cells: Reference, describe: Callable[[Sheet, int, int], Value], empty: Value) -> Value | Range:

@@ -135,7 +135,7 @@ def lookup(
 
 
 def _regex_keys(cells: Window, pattern: str) -> list[int]:
-    from formulacl.functions.text.patterns import regextest
+    from formulacl.functions.text.regexes import regextest
 
     texts = cells.cells.texts
     return [

@@ -64,7 +64,7 @@ def find_nearest(cells: Window, value: Value, larger: bool, last: bool) -> int:
     return ranks.find(int(words.min() if larger else words.max()), start, stop, last) if len(words) else -1
 
 
-class Typed(NamedTuple):
+class OfOneType(NamedTuple):
     """The cells of one type, in their order."""
 
     positions: Positions
@@ -72,13 +72,13 @@ class Typed(NamedTuple):
     run_ends: Positions  # for each, the last of the equal ones that follow it
 
 
-def cells_of_type(index: Index, bounds: tuple[int, int]) -> Typed:
-    def build() -> Typed:
+def cells_of_type(index: Index, bounds: tuple[int, int]) -> OfOneType:
+    def build() -> OfOneType:
         words = index.ranks.words[:-1]
         positions = ((words >= bounds[0]) & (words < bounds[1])).nonzero()[0]
         ranks = words[positions]
         ends = np.append((ranks[1:] != ranks[:-1]).nonzero()[0], len(ranks) - 1)
-        return Typed(positions, ranks, ends.repeat(np.diff(ends, prepend=-1)))
+        return OfOneType(positions, ranks, ends.repeat(np.diff(ends, prepend=-1)))
 
     return index.remember(("typed", bounds), build)
 

@@ -138,7 +138,7 @@ def anchorarray(anchor: Range) -> Range:
     group = anchor.sheet.groups.at(anchor.rect.top, anchor.rect.left)
     if group is not None and group.kind.is_filled:
         return anchor
-    if group is None or group.rect[:2] != anchor.rect[:2]:
+    if group is None or group.rect.first != anchor.rect.first:
         raise CellError.REF
     return Reference(anchor.book, anchor.sheet, group.rect)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from formulacl.compiler.formulas.rewriting import goes_by_value
 from formulacl.formula import nodes
-from formulacl.formula.nodes import Area, Call, Literal, Node, Operation, Variable
+from formulacl.formula.nodes import Area, BoundName, Call, Literal, Node, Operation
 from formulacl.formula.parser import parse
 from formulacl.formula.resolve import resolve, resolve_named
 from formulacl.functions.core.context import Context
@@ -107,7 +107,7 @@ class Evaluator:
                 return self._unary(node, mode)
             if node.operator in BINARY:
                 return self._binary(node, mode, node.operator)
-        elif type(node) is Variable and mode is not Mode.PLAIN:
+        elif type(node) is BoundName and mode is not Mode.PLAIN:
             return self._scopes.value_reader(node.name, dereferenced)
         operand, context = self._operand(node, mode, read=True), self.context
         if mode is Mode.PLAIN:
@@ -126,7 +126,7 @@ class Evaluator:
             return _constant(node.value)
         if type(node) is Operation:
             return self._operation(node, mode)
-        if type(node) is Variable:
+        if type(node) is BoundName:
             return self._scopes.value_reader(node.name, lambda found: found)
         if type(node) is nodes.ArrayLiteral:
             return _constant(Array([[item.value for item in row] for row in node.rows]))
@@ -229,7 +229,7 @@ class Evaluator:
             return _constant(MISSING)
         if takes is Takes.LAZY:
             return _constant(self._operand(node, mode))
-        if type(node) is Variable:
+        if type(node) is BoundName:
             return self._scopes.reader(node.name)
         if takes in SCALARS and (takes not in STRICT or (type(node) is Area and node.corners.is_cell)):
             return self._value(node, mode)
@@ -259,14 +259,14 @@ class Evaluator:
 
     def _let(self, arguments: Sequence[Node]) -> Closure:
         *pairs, result = arguments
-        names = [name.name for name in pairs[::2] if type(name) is Variable]
+        names = [name.name for name in pairs[::2] if type(name) is BoundName]
         if 2 * len(names) != len(pairs):
             return _constant(CellError.VALUE)
         values = [self._operand(value, Mode.ARRAY) for value in pairs[1::2]]
         return self._scopes.let(list(zip(names, values, strict=True)), self._operand(result, Mode.ARRAY))
 
     def _lambda(self, arguments: Sequence[Node]) -> Closure:
-        parameters = [parameter for parameter in arguments[:-1] if type(parameter) is Variable]
+        parameters = [parameter for parameter in arguments[:-1] if type(parameter) is BoundName]
         if len({parameter.name for parameter in parameters}) != len(arguments) - 1:
             return _constant(CellError.VALUE)
         body = arguments[-1]

@@ -69,4 +69,4 @@ def fixed_place(text: str, book: Book, sheet: int) -> tuple[int, Rect] | CellErr
         return CellError.REF
     if type(tree) is Literal:
         return CellError.REF
-    return (tree.sheet, tree.corners.at(0, 0)) if type(tree) is Area and all(tree.corners[4:]) else None
+    return (tree.sheet, tree.corners.at(0, 0)) if type(tree) is Area and tree.corners.is_fixed else None

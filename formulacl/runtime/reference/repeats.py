@@ -13,7 +13,7 @@ from typing import Any
 
 from formulacl.compiler.formulas.movement import moves
 from formulacl.compiler.formulas.rewriting import lifted_operands, reads_only_its_arguments
-from formulacl.formula.nodes import Area, Call, Node, Operation, Variable, walk
+from formulacl.formula.nodes import Area, BoundName, Call, Node, Operation, walk
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, Function, Takes
 from formulacl.functions.core.ranges import Range, Reference
@@ -106,7 +106,7 @@ class Repeats:
             return node
         may_refer = type(node) is Call and self._functions[node.name].gives_reference
         if not (
-            wraps or may_refer or moves(node, down, self._functions) or Variable in map(type, walk(node))
+            wraps or may_refer or moves(node, down, self._functions) or BoundName in map(type, walk(node))
         ):
             return Standing(node)
         ids = set(map(id, lifted))
@@ -163,7 +163,7 @@ class _Remembered:
             or ((function.positional or function.locates) and moves(call, down, self._functions))
             for function, call in calls
         )
-        names = {node.name for node in nodes if type(node) is Variable}
+        names = {node.name for node in nodes if type(node) is BoundName}
         self._readers = [cell_reader(cell, self._context) for cell in self._cells]
         self._readers += [owner._scopes.reader(name) for name in names]
         self._positional = any(function.positional for function, _ in calls)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from formulacl import deadlines, limits
-from formulacl.formula.nodes import Variable
+from formulacl.formula.nodes import BoundName
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.ranges import lone_function
 from formulacl.runtime.reference.operands import MISSING, VALUE_TYPES, Closure
@@ -54,7 +54,7 @@ class Scopes:
 
         return run
 
-    def function(self, parameters: Sequence[Variable], body: Closure, by_value: bool) -> Closure:
+    def function(self, parameters: Sequence[BoundName], body: Closure, by_value: bool) -> Closure:
         """Gives a LAMBDA, as a Python function of operands. `by_value`: equal values give equal results."""
         names = [parameter.name for parameter in parameters]
         fewest = max((place + 1 for place, each in enumerate(parameters) if not each.optional), default=0)

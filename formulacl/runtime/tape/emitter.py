@@ -25,7 +25,7 @@ import enum
 from collections.abc import Sequence
 from typing import cast
 
-from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Node, Operation, Variable, walk
+from formulacl.formula.nodes import Area, ArrayLiteral, BoundName, Call, Literal, Node, Operation, walk
 from formulacl.functions.core.declaration import MAX_ARGUMENTS, SCALARS, STRICT, Function, Takes
 from formulacl.functions.core.traits import POSITIONS, Form
 from formulacl.native.machine import MISSING
@@ -34,24 +34,24 @@ from formulacl.records import NamedTuple
 from formulacl.runtime.reference.operands import Mode
 from formulacl.runtime.tape import forms
 from formulacl.runtime.tape.callees import Callees
-from formulacl.runtime.tape.operations import Op
+from formulacl.runtime.tape.operations import Opcode
 from formulacl.sheet.values import ERROR, CellError
 
 _OPERATORS = {
-    "+": Op.ADD,
-    "-": Op.SUBTRACT,
-    "*": Op.MULTIPLY,
-    "/": Op.DIVIDE,
-    "^": Op.POWER,
-    "=": Op.EQUAL,
-    "<>": Op.UNEQUAL,
-    "<": Op.LESS,
-    "<=": Op.AT_MOST,
-    ">": Op.GREATER,
-    ">=": Op.AT_LEAST,
+    "+": Opcode.ADD,
+    "-": Opcode.SUBTRACT,
+    "*": Opcode.MULTIPLY,
+    "/": Opcode.DIVIDE,
+    "^": Opcode.POWER,
+    "=": Opcode.EQUAL,
+    "<>": Opcode.UNEQUAL,
+    "<": Opcode.LESS,
+    "<=": Opcode.AT_MOST,
+    ">": Opcode.GREATER,
+    ">=": Opcode.AT_LEAST,
 }
-_LAST = {"+": Op.LAST_ADD, "-": Op.LAST_SUBTRACT}
-_UNARY = {"-": (Op.MULTIPLY, Literal(-1.0)), "%": (Op.DIVIDE, Literal(100.0))}
+_LAST = {"+": Opcode.LAST_ADD, "-": Opcode.LAST_SUBTRACT}
+_UNARY = {"-": (Opcode.MULTIPLY, Literal(-1.0)), "%": (Opcode.DIVIDE, Literal(100.0))}
 _TRUE, _FALSE, _NA = Literal(True), Literal(False), Literal(CellError.NA)
 _MOST_REGISTERS = 1 << 14
 _WORDS = 6  # of an instruction
@@ -89,8 +89,8 @@ def emit(tree: Node, plain: bool, callees: Callees) -> Code:
     if emitter.highest >= _MOST_REGISTERS:
         raise NotOnTape("it holds too many values at once")
     if plain and not emitter.is_read(tree):  # of an array, the cell takes the first item
-        emitter.add(Op.INTERSECT, 0, 0)
-    emitter.add(Op.END, 0, 0)
+        emitter.add(Opcode.INTERSECT, 0, 0)
+    emitter.add(Opcode.END, 0, 0)
     return Code(emitter.words, emitter.highest + 1, emitter.operands, emitter.reads_too_much)
 
 
@@ -105,12 +105,12 @@ class Emitter:
         self.reads_too_much = False
         self._variables: dict[str, int] = {}
 
-    def add(self, op: Op, to: int, a: int = 0, b: int = 0, c: int = 0, attribute: int = 0) -> None:
+    def add(self, op: Opcode, to: int, a: int = 0, b: int = 0, c: int = 0, attribute: int = 0) -> None:
         self.words += (op, to, a, b, c, attribute)
         if to > self.highest:
             self.highest = to
 
-    def load(self, op: Op, to: int, operand: Area | Literal | int, use: Use = Use.WHOLE) -> None:
+    def load(self, op: Opcode, to: int, operand: Area | Literal | int, use: Use = Use.WHOLE) -> None:
         self.add(op, to, attribute=len(self.operands))
         self.operands.append((operand, use))
 
@@ -126,11 +126,11 @@ class Emitter:
         """A value, or a range of several cells."""
         if type(node) is Area:
             if node.corners.is_cell:
-                return self.load(Op.CELL, to, node)
+                return self.load(Opcode.CELL, to, node)
             if mode is Mode.PLAIN:
-                return self.load(Op.CELL, to, node, Use.INTERSECTED)
+                return self.load(Opcode.CELL, to, node, Use.INTERSECTED)
         elif type(node) is Literal:
-            return self.load(Op.CONSTANT, to, node)
+            return self.load(Opcode.CONSTANT, to, node)
         elif type(node) is Operation:
             if len(node.operands) == 1 and node.operator not in (",", "{}"):
                 return self._unary(node, mode, to)
@@ -140,7 +140,7 @@ class Emitter:
                 return self._join(node, mode, to)
         self.operand(node, mode, to, read=True, scalar=mode is Mode.PLAIN)
         if not self.is_read(node):
-            self.add(Op.INTERSECT if mode is Mode.PLAIN else Op.DEREFERENCE, to, to)
+            self.add(Opcode.INTERSECT if mode is Mode.PLAIN else Opcode.DEREFERENCE, to, to)
         return None
 
     def is_read(self, node: Node) -> bool:
@@ -153,18 +153,18 @@ class Emitter:
     def operand(self, node: Node, mode: Mode, to: int, read: bool = False, scalar: bool = False) -> None:
         """`read` says that a single cell's value will do for it, and `scalar` that it will be intersected."""
         if type(node) is Area:
-            op = Op.CELL if read and node.corners.is_cell else Op.AREA
+            op = Opcode.CELL if read and node.corners.is_cell else Opcode.AREA
             self.load(op, to, node, Use.INTERSECTED if scalar else Use.WHOLE)
         elif type(node) is Call:
             self._call(node, mode, to, read, scalar)
         elif type(node) is Literal:
-            self.load(Op.CONSTANT, to, node)
+            self.load(Opcode.CONSTANT, to, node)
         elif type(node) is Operation:
             self._operation(node, mode, to, scalar)
-        elif type(node) is Variable and node.name in self._variables:
-            self.add(Op.MOVE, to, self._variables[node.name])
+        elif type(node) is BoundName and node.name in self._variables:
+            self.add(Opcode.MOVE, to, self._variables[node.name])
         elif type(node) is ArrayLiteral:
-            self.add(Op.ARRAY, to, 0, len(node.rows), len(node.rows[0]), len(self.operands))
+            self.add(Opcode.ARRAY, to, 0, len(node.rows), len(node.rows[0]), len(self.operands))
             self.operands += [(item, Use.WHOLE) for row in node.rows for item in row]
         else:
             raise NotOnTape("it uses a LAMBDA")
@@ -178,28 +178,28 @@ class Emitter:
         elif symbol == ":":
             self.operand(first, mode, to)
             self.operand(node.operands[1], mode, to + 1)
-            self.add(Op.SPAN, to, to, to + 1)
-            self.add(Op.WATCH, to, to)
+            self.add(Opcode.SPAN, to, to, to + 1)
+            self.add(Opcode.WATCH, to, to)
         elif symbol in (" ", ","):
             raise NotOnTape("it takes a union or an intersection of references")
         else:
             self.value(node, mode, to)
             if symbol == "+" and len(node.operands) == 1:
-                self.add(Op.COPY, to, to)
+                self.add(Opcode.COPY, to, to)
 
     def _unary(self, node: Operation, mode: Mode, to: int) -> None:
         symbol, (inner,) = node.operator, node.operands
         if symbol in ("{1}", "{#}"):
             self.root(inner, Mode.ARRAY, to)
-            self.add(Op.FIRST if symbol == "{1}" else Op.ONLY, to, to, attribute=1)
+            self.add(Opcode.FIRST if symbol == "{1}" else Opcode.ONLY, to, to, attribute=1)
             return
         self.value(inner, mode, to)
         if symbol in _UNARY:
             op, factor = _UNARY[symbol]
-            self.load(Op.CONSTANT, to + 1, factor)
+            self.load(Opcode.CONSTANT, to + 1, factor)
             self.add(op, to, to, to + 1)
 
-    def _binary(self, node: Operation, mode: Mode, to: int, op: Op) -> None:
+    def _binary(self, node: Operation, mode: Mode, to: int, op: Opcode) -> None:
         """A loop, since a chain can be thousands long."""
         left, right = node.operands
         steps = [(op, right)]
@@ -221,7 +221,7 @@ class Emitter:
             count = min(len(pieces), MAX_ARGUMENTS - 1) + 1
             for place in range(1, count):
                 self.value(pieces.pop(), mode, to + place)
-            self.add(Op.CALL, to, to, count, attribute=self.callees.joining(count))
+            self.add(Opcode.CALL, to, to, count, attribute=self.callees.joining(count))
 
     def _call(self, node: Call, mode: Mode, to: int, read: bool, scalar: bool) -> None:
         function = self.functions[node.name]
@@ -234,12 +234,12 @@ class Emitter:
             return self._let(arguments, to)
         if function.first_cell:
             self.operand(arguments[0], mode, to)
-            self.add(Op.FIRST, to, to)
+            self.add(Opcode.FIRST, to, to)
             return self.call(function, arguments, to)
         for position, argument in enumerate(arguments):
             takes = taken(function, position, argument, self.functions)
             if takes is Takes.POOLED and type(argument) is Area:
-                op = Op.POOLED_CELL if argument.corners.is_cell else Op.AREA
+                op = Opcode.POOLED_CELL if argument.corners.is_cell else Opcode.AREA
                 self.load(
                     op, to + position, argument, Use.TALLIED if function.form is Form.FOLD else Use.WHOLE
                 )
@@ -247,21 +247,21 @@ class Emitter:
                 self._argument(argument, takes, mode, to + position)
         if answer := forms.quick_answer(self, function, to, len(arguments), mode):
             callee = self.callees.find(function, arguments)
-            self.add(Op.CALL_IF_UNSURE, to, to, len(arguments), answer, callee)
+            self.add(Opcode.CALL_IF_UNSURE, to, to, len(arguments), answer, callee)
         else:
             self.call(function, arguments, to)
         if mode is Mode.PLAIN and function.form in POSITIONS:
-            self.add(Op.FIRST, to, to, attribute=1)
+            self.add(Opcode.FIRST, to, to, attribute=1)
         if function.dynamic:
-            self.add(Op.WATCH, to, to)
+            self.add(Opcode.WATCH, to, to)
         return None
 
     def call(self, function: Function, arguments: Sequence[Node], to: int) -> None:
-        self.add(Op.CALL, to, to, len(arguments), attribute=self.callees.find(function, arguments))
+        self.add(Opcode.CALL, to, to, len(arguments), attribute=self.callees.find(function, arguments))
 
     def _argument(self, node: Node, takes: Takes, mode: Mode, to: int) -> None:
         if type(node) is Literal and node.value is None:
-            self.load(Op.CONSTANT, to, MISSING)
+            self.load(Opcode.CONSTANT, to, MISSING)
         elif takes is Takes.LAMBDA:
             raise NotOnTape("it uses a LAMBDA")
         elif takes is Takes.LAZY:
@@ -269,7 +269,7 @@ class Emitter:
                 raise NotOnTape("it draws a random number only if that is needed")
             self.reads_too_much |= type(node) not in (Literal, Area)
             self.operand(node, mode, to)
-        elif type(node) is Variable:
+        elif type(node) is BoundName:
             self.operand(node, mode, to)
         elif takes in SCALARS and (takes not in STRICT or (type(node) is Area and node.corners.is_cell)):
             self.value(node, mode, to)
@@ -283,11 +283,11 @@ class Emitter:
         if form in (Form.IFS, Form.SWITCH):
             return self._cases(function, arguments, mode, to, read, scalar)
         if form is Form.IF:
-            arguments, decide, attribute = (*arguments, _FALSE)[:3], Op.DECIDE_BY_TRUTH, 0
+            arguments, decide, attribute = (*arguments, _FALSE)[:3], Opcode.DECIDE_BY_TRUTH, 0
         elif form is Form.CHOOSE:
-            decide, attribute = Op.DECIDE_BY_NUMBER, len(arguments)
+            decide, attribute = Opcode.DECIDE_BY_NUMBER, len(arguments)
         elif form in (Form.IFERROR, Form.IFNA):
-            decide, attribute = Op.DECIDE_BY_ERROR, forms.catching(form is Form.IFNA, over_arrays=True)
+            decide, attribute = Opcode.DECIDE_BY_ERROR, forms.catching(form is Form.IFNA, over_arrays=True)
         else:
             raise NotOnTape(f"{function.name} calculates only some of its arguments")
         mode, count = Mode.PLAIN if mode is Mode.FORCED else mode, len(arguments)
@@ -297,7 +297,7 @@ class Emitter:
             skip = self.skip_unless(to, position)
             self.operand(arguments[position], mode, to + 1 + position, read, scalar)
             self.land(skip)
-        return self.add(Op.PICK, to, to + 1, count, to, self.callees.find(function, [_TRUE] * count))
+        return self.add(Opcode.PICK, to, to + 1, count, to, self.callees.find(function, [_TRUE] * count))
 
     def _cases(
         self, function: Function, arguments: Sequence[Node], mode: Mode, to: int, read: bool, scalar: bool
@@ -309,13 +309,13 @@ class Emitter:
         rest, here, opened = arguments[switches:], to + switches, []
         for test, result in zip(rest[::2], rest[1::2], strict=False):
             if switches:
-                self.add(Op.MOVE, here + 1, to)
+                self.add(Opcode.MOVE, here + 1, to)
                 for place, node in enumerate((test, _TRUE, _FALSE), 2):
                     self.value(node, mode, here + place)
                 self.call(function, [_TRUE] * 4, here + 1)
             else:
                 self.value(test, mode, here + 1)
-            self.add(Op.DECIDE_BY_TRUTH, here, here + 1)
+            self.add(Opcode.DECIDE_BY_TRUTH, here, here + 1)
             skip = self.skip_unless(here, 1)
             self.operand(result, mode, here + 2, read, scalar)
             self.land(skip)
@@ -324,11 +324,11 @@ class Emitter:
         self.operand(rest[-1] if len(rest) % 2 else _NA, mode, here, read, scalar)
         for here, skip in reversed(opened):
             self.land(skip)
-            self.add(Op.PICK, here, here + 1, 3, here, -1)
-        self.add(Op.MOVE, to, to + switches)
+            self.add(Opcode.PICK, here, here + 1, 3, here, -1)
+        self.add(Opcode.MOVE, to, to + switches)
 
     def skip_unless(self, decision: int, position: int) -> int:
-        self.add(Op.SKIP, 0, decision, position)
+        self.add(Opcode.SKIP, 0, decision, position)
         return len(self.words) - 1
 
     def land(self, skip: int) -> None:
@@ -336,15 +336,15 @@ class Emitter:
 
     def _let(self, arguments: Sequence[Node], to: int) -> None:
         *pairs, result = arguments
-        if len(pairs) % 2 or any(type(name) is not Variable for name in pairs[::2]):
-            return self.load(Op.CONSTANT, to, ERROR + CellError.VALUE.code)
+        if len(pairs) % 2 or any(type(name) is not BoundName for name in pairs[::2]):
+            return self.load(Opcode.CONSTANT, to, ERROR + CellError.VALUE.code)
         outer, here = self._variables, to
         for name, value in zip(pairs[::2], pairs[1::2], strict=True):
             self.operand(value, Mode.ARRAY, here)
-            self._variables, here = {**self._variables, cast(Variable, name).name: here}, here + 1
+            self._variables, here = {**self._variables, cast(BoundName, name).name: here}, here + 1
         self.operand(result, Mode.ARRAY, here)
         self._variables = outer
-        return self.add(Op.MOVE, to, here)
+        return self.add(Opcode.MOVE, to, here)
 
 
 def _without_unions(function: Function, arguments: Sequence[Node]) -> Sequence[Node]:

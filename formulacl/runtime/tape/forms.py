@@ -27,7 +27,7 @@ from formulacl.functions.core.subtotalling import AGGREGATES
 from formulacl.functions.core.traits import Fold, Form
 from formulacl.native.machine import MISSING
 from formulacl.runtime.reference.operands import Mode
-from formulacl.runtime.tape.operations import Op
+from formulacl.runtime.tape.operations import Opcode
 from formulacl.sheet.values import CellError
 
 if TYPE_CHECKING:
@@ -51,14 +51,14 @@ class _Call:
         self.emitter, self.function, self.arguments, self.mode = emitter, function, arguments, mode
         self._free = max(arguments.stop, 1)
 
-    def step(self, op: Op, *registers: int, attribute: int = 0) -> int:
+    def step(self, op: Opcode, *registers: int, attribute: int = 0) -> int:
         a, b, c = (*registers, 0, 0, 0)[:3]
         self.emitter.add(op, self._free, a, b, c, attribute)
         self._free += 1
         return self._free - 1
 
     def constant(self, value: Literal | int) -> int:
-        self.emitter.load(Op.CONSTANT, self._free, value)
+        self.emitter.load(Opcode.CONSTANT, self._free, value)
         self._free += 1
         return self._free - 1
 
@@ -69,58 +69,60 @@ class _Call:
 def _position(call: _Call) -> int:
     form = call.function.form
     bits = _ACROSS * (form in (Form.COLUMN, Form.COLUMNS)) + _LENGTH * (form in (Form.ROWS, Form.COLUMNS))
-    reference = call.arguments[0] if call.arguments else call.step(Op.HERE)
-    return call.step(Op.EDGE, reference, attribute=bits + _FIRST_ONLY * (call.mode is Mode.PLAIN))
+    reference = call.arguments[0] if call.arguments else call.step(Opcode.HERE)
+    return call.step(Opcode.EDGE, reference, attribute=bits + _FIRST_ONLY * (call.mode is Mode.PLAIN))
 
 
 def _index(call: _Call) -> int | None:
-    op = {2: Op.ITEM, 3: Op.PART}.get(len(call.arguments))
+    op = {2: Opcode.ITEM, 3: Opcode.PART}.get(len(call.arguments))
     return op and call.step(op, *call.arguments)
 
 
 def _offset(call: _Call) -> int:
-    moved = call.step(Op.SHIFT, *call.arguments[:3])
-    return call.step(Op.RESIZE, moved, call.given(3), call.given(4)) if len(call.arguments) > 3 else moved
+    moved = call.step(Opcode.SHIFT, *call.arguments[:3])
+    return call.step(Opcode.RESIZE, moved, call.given(3), call.given(4)) if len(call.arguments) > 3 else moved
 
 
 def _match(call: _Call) -> int:
-    return call.step(Op.FIND, *call.arguments[:2], call.given(2, _ONE), attribute=_BY_SIGN)
+    return call.step(Opcode.FIND, *call.arguments[:2], call.given(2, _ONE), attribute=_BY_SIGN)
 
 
 def _xmatch(call: _Call) -> int | None:
     if len(call.arguments) > 3:
         return None
-    return call.step(Op.FIND, *call.arguments[:2], call.given(2), attribute=_BY_SIDE)
+    return call.step(Opcode.FIND, *call.arguments[:2], call.given(2), attribute=_BY_SIDE)
 
 
 def _table_lookup(call: _Call) -> int:
     key, table, number = call.arguments[:3]
     every, order = call.constant(_ZERO), 1 if call.function.form is Form.HLOOKUP else -1
-    keys = call.step(Op.PART, table, *(call.constant(_ONE), every)[::order])
-    found = call.step(Op.FIND, key, keys, call.given(3, _ONE), attribute=_BY_TRUTH)
-    record = call.step(Op.PART, table, *(every, found)[::order])
-    return call.step(Op.DEREFERENCE, call.step(Op.ITEM, record, number))
+    keys = call.step(Opcode.PART, table, *(call.constant(_ONE), every)[::order])
+    found = call.step(Opcode.FIND, key, keys, call.given(3, _ONE), attribute=_BY_TRUTH)
+    record = call.step(Opcode.PART, table, *(every, found)[::order])
+    return call.step(Opcode.DEREFERENCE, call.step(Opcode.ITEM, record, number))
 
 
 def _lookup(call: _Call) -> int | None:
     if len(call.arguments) < 3:
         return None
     key, keys, results = call.arguments
-    found = call.step(Op.FIND, key, keys, call.constant(_ONE), attribute=_BY_SIGN)
-    return call.step(Op.DEREFERENCE, call.step(Op.ITEM, call.step(Op.ALIGNED, keys, results), found))
+    found = call.step(Opcode.FIND, key, keys, call.constant(_ONE), attribute=_BY_SIGN)
+    return call.step(
+        Opcode.DEREFERENCE, call.step(Opcode.ITEM, call.step(Opcode.ALIGNED, keys, results), found)
+    )
 
 
 def _xlookup(call: _Call) -> int | None:
     if len(call.arguments) > 5:
         return None
     key, keys, results = call.arguments[:3]
-    found = call.step(Op.FIND, key, keys, call.given(4), attribute=_BY_SIDE)
-    result = call.step(Op.ITEM, call.step(Op.ALIGNED, keys, results), found)
+    found = call.step(Opcode.FIND, key, keys, call.given(4), attribute=_BY_SIDE)
+    result = call.step(Opcode.ITEM, call.step(Opcode.ALIGNED, keys, results), found)
     if len(call.arguments) == 3:
         return result
-    call.step(Op.MOVE, call.arguments[3])
-    decision = call.step(Op.DECIDE_BY_ERROR, result, attribute=catching(True, over_arrays=False))
-    return call.step(Op.PICK, result, 2, decision, attribute=-1)
+    call.step(Opcode.MOVE, call.arguments[3])
+    decision = call.step(Opcode.DECIDE_BY_ERROR, result, attribute=catching(True, over_arrays=False))
+    return call.step(Opcode.PICK, result, 2, decision, attribute=-1)
 
 
 def _criteria(call: _Call) -> int | None:
@@ -130,11 +132,11 @@ def _criteria(call: _Call) -> int | None:
     arguments: Sequence[int] = call.arguments
     places = call.constant(MISSING)
     for tested, criterion in zip(arguments[first - 1 :: 2], arguments[first::2], strict=False):
-        places = call.step(Op.SELECT, places, tested, criterion)
+        places = call.step(Opcode.SELECT, places, tested, criterion)
     if fold is Fold.COUNT:
-        return call.step(Op.SELECTED, places, call.constant(MISSING))
+        return call.step(Opcode.SELECTED, places, call.constant(MISSING))
     values = arguments[2] if first == 1 and len(arguments) == 3 else arguments[0]
-    chosen = call.step(Op.SELECTED, places, values)
+    chosen = call.step(Opcode.SELECTED, places, values)
     call.emitter.call(FOLDS[fold], [_ONE], chosen)
     return chosen
 
@@ -144,7 +146,7 @@ def _subtotal(call: _Call) -> int | None:
     total, (number, *references) = call.emitter.functions[AGGREGATES[_SUM - 1]], call.arguments
     if not total.builtin:
         return None
-    first, *_ = [call.step(Op.UNSKIPPED, reference, number) for reference in references]
+    first, *_ = [call.step(Opcode.UNSKIPPED, reference, number) for reference in references]
     call.emitter.call(total, [_ONE] * len(references), first)
     return first
 

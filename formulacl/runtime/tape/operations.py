@@ -3,7 +3,7 @@
 import enum
 
 
-class Op(enum.IntEnum):
+class Opcode(enum.IntEnum):
     ADD = 0
     SUBTRACT = enum.auto()
     MULTIPLY = enum.auto()

@@ -6,7 +6,7 @@ import enum
 from collections.abc import Mapping
 from typing import cast
 
-from formulacl.formula.nodes import Area, Call, Literal, walk
+from formulacl.formula.nodes import Area, Call, Literal, Node, walk
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.subtotalling import is_subtotal
 from formulacl.plan.analysis import Analysis
@@ -22,7 +22,7 @@ _READ = 16
 
 class _Flag(enum.IntEnum):
     DYNAMIC = 1
-    RESTLESS = 2
+    ALWAYS_STALE = 2
     READS_ALL = 4
     READS_TOO_MUCH = 8
     IS_SUBTOTAL = 16
@@ -42,8 +42,8 @@ def template(
     ]
     for node, use in operands:
         flags = use + _READ * (id(node) in reads)
-        if id(node) in holes:
-            words += holes[id(node)], flags
+        if isinstance(node, Node) and node in holes:
+            words += holes[node], flags
         elif type(node) is Area:
             words += _REFERENCE, flags, node.sheet, *node.corners
         else:
@@ -52,7 +52,7 @@ def template(
 
 
 def _flags(analysis: Analysis, code: Code, functions: Mapping[str, Function]) -> int:
-    flags = _Flag.DYNAMIC * analysis.dynamic + _Flag.RESTLESS * analysis.restless
+    flags = _Flag.DYNAMIC * analysis.dynamic + _Flag.ALWAYS_STALE * analysis.always_stale
     if analysis.tree and not analysis.problem:
         calls = [node for node in walk(analysis.tree) if type(node) is Call]
         flags += _Flag.READS_ALL * all(functions[call.name].is_eager for call in calls)

@@ -8,14 +8,14 @@ from functools import cached_property
 
 from formulacl.functions.core.formats.calendars import ERA_CALENDARS, HIJRI_MONTHS, Calendar, date_in
 from formulacl.functions.core.formats.tags import Tag
-from formulacl.functions.core.formats.tokens import AT, PERCENT, Kind, Token
-from formulacl.functions.core.locales import Locale, Names
+from formulacl.functions.core.formats.tokens import AT, PERCENT, Token, TokenKind
+from formulacl.functions.core.locales import DateNames, Locale
 from formulacl.functions.core.locales.dialects import EAST_ASIAN
 from formulacl.functions.core.serials import LAST_DAY, SECONDS_PER_DAY, days_since_monday, epoch
 from formulacl.sheet.values import CellError
 
 _SECONDS_IN = {"h": 3600, "m": 60, "s": 1}
-_ZERO = Token(Kind.DIGIT, "0")
+_ZERO = Token(TokenKind.DIGIT, "0")
 
 # Fields that have no letter of their own in a code.
 _MINUTE, _DECIMALS, _ELAPSED, _HALF_DAY, _LITERAL = "minute", "decimals", "elapsed", "half day", "literal"
@@ -23,7 +23,11 @@ _MINUTE, _DECIMALS, _ELAPSED, _HALF_DAY, _LITERAL = "minute", "decimals", "elaps
 
 def _minute_places(tokens: Sequence[Token]) -> set[int]:
     """An `m` or `mm` is a minute after an hour, or beside a second that has no minute yet."""
-    timed = [(index, text) for index, (kind, text) in enumerate(tokens) if kind in (Kind.DATE, Kind.ELAPSED)]
+    timed = [
+        (index, text)
+        for index, (kind, text) in enumerate(tokens)
+        if kind in (TokenKind.DATE, TokenKind.ELAPSED)
+    ]
     letters = ["", *(text[0] for _, text in timed), ""]
     minutes: set[int] = set()
     for (index, text), before, after in zip(timed, letters, letters[2:], strict=False):
@@ -36,22 +40,22 @@ def _minute_places(tokens: Sequence[Token]) -> set[int]:
 def _fields(tokens: Sequence[Token]) -> list[tuple[str, str]]:
     """What each token shows, and how it was written."""
     minutes = _minute_places(tokens)
-    elapsed = {token.text[0] for token in tokens if token.kind is Kind.ELAPSED}
+    elapsed = {token.text[0] for token in tokens if token.kind is TokenKind.ELAPSED}
     fields: list[tuple[str, str]] = []
     for index, token in enumerate(tokens):
         kind, text = token
-        if token == _ZERO and index and tokens[index - 1].kind is Kind.POINT:
+        if token == _ZERO and index and tokens[index - 1].kind is TokenKind.POINT:
             fields.append((_DECIMALS, text))
         elif token == _ZERO and fields and fields[-1][0] == _DECIMALS and len(fields[-1][1]) < 3:
             fields[-1] = (_DECIMALS, fields[-1][1] + text)
-        elif kind in (Kind.DIGIT, Kind.EXPONENT, Kind.GENERAL) or token in (AT, PERCENT):
+        elif kind in (TokenKind.DIGIT, TokenKind.EXPONENT, TokenKind.GENERAL) or token in (AT, PERCENT):
             raise CellError.VALUE
-        elif kind is Kind.ELAPSED or (kind is Kind.DATE and text[0] in elapsed):
+        elif kind is TokenKind.ELAPSED or (kind is TokenKind.DATE and text[0] in elapsed):
             fields.append((_ELAPSED, text))
-        elif kind is Kind.DATE:
+        elif kind is TokenKind.DATE:
             fields.append((_MINUTE, "m" * len(text)) if index in minutes else (text[0], text))
         else:
-            fields.append((_HALF_DAY if kind is Kind.HALF_DAY else _LITERAL, text))
+            fields.append((_HALF_DAY if kind is TokenKind.HALF_DAY else _LITERAL, text))
     # A clock's hours cannot stand beside elapsed minutes.
     longest = max((_SECONDS_IN[letter] for letter in elapsed), default=math.inf)
     if any(field in ("h", _MINUTE) and _SECONDS_IN[text[0]] > longest for field, text in fields):
@@ -69,7 +73,7 @@ class Moment:
         self.is_duration = _ELAPSED in kinds and kinds <= {_ELAPSED, _MINUTE, "s", _DECIMALS, _LITERAL}
 
     @cached_property
-    def _names(self) -> Names:
+    def _names(self) -> DateNames:
         """Not before they are needed, since another language's take Babel."""
         return self._tag.names(self._locale)
 

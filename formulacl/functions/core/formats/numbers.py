@@ -11,7 +11,7 @@ from formulacl.functions.core.formats.placeholders import (
     point_place,
     spelled,
 )
-from formulacl.functions.core.formats.tokens import AT, PERCENT, Kind, Token
+from formulacl.functions.core.formats.tokens import AT, PERCENT, Token, TokenKind
 from formulacl.functions.core.locales import Locale
 from formulacl.functions.core.numerals import Digits
 from formulacl.sheet.values import CellError
@@ -48,7 +48,7 @@ class General:
     def write(self, size: float, date1904: bool) -> str:
         text = general_text(size).replace(".", self._point)
         return "".join(
-            text if token.kind is Kind.GENERAL or token == AT else token.text for token in self._tokens
+            text if token.kind is TokenKind.GENERAL or token == AT else token.text for token in self._tokens
         )
 
 
@@ -58,11 +58,15 @@ def read_commas(tokens: Sequence[Token]) -> tuple[list[Token], bool, int]:
     grouped, thousands = False, 0
     last = max(places(tokens), default=-1)
     for index, token in enumerate(tokens):
-        if token.kind is not Kind.COMMA or not kept or kept[-1].kind not in (Kind.DIGIT, Kind.POINT):
+        if (
+            token.kind is not TokenKind.COMMA
+            or not kept
+            or kept[-1].kind not in (TokenKind.DIGIT, TokenKind.POINT)
+        ):
             kept.append(token)
         elif index > last:
             thousands += 1
-        elif tokens[index + 1].kind is Kind.DIGIT:
+        elif tokens[index + 1].kind is TokenKind.DIGIT:
             grouped = True
     return kept, grouped, thousands
 
@@ -92,12 +96,16 @@ class Fixed:
 
 class Scientific:
     def __init__(self, tokens: Sequence[Token], locale: Locale) -> None:
-        middle = [token.kind for token in tokens].index(Kind.EXPONENT)
+        middle = [token.kind for token in tokens].index(TokenKind.EXPONENT)
         self._mantissa = Fixed(tokens[:middle], locale)
         self._letter, self._plus = tokens[middle].text[0], tokens[middle].text[1].strip("-")
         tail = tokens[middle + 1 :]
         tail, decimals = tail[: point_place(tail)], tail[point_place(tail) :]
-        if not places(tokens[:middle]) or not places(tail) or tail[0].kind in (Kind.SYMBOL, Kind.COMMA):
+        if (
+            not places(tokens[:middle])
+            or not places(tail)
+            or tail[0].kind in (TokenKind.SYMBOL, TokenKind.COMMA)
+        ):
             raise CellError.VALUE
         first = places(tail)[0]
         self._gap, self._exponent = spelled(tail[:first]), WholePattern(tail[first:])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from formulacl.functions.core.formats.tokens import Kind, Token
+from formulacl.functions.core.formats.tokens import Token, TokenKind
 from formulacl.functions.core.locales import Locale
 
 # What each placeholder shows when it has no digit.
@@ -13,17 +13,17 @@ PADDING = {"0": "0", "?": " ", "#": ""}
 
 def places(tokens: Sequence[Token]) -> list[int]:
     """Where the placeholders are."""
-    return [index for index, token in enumerate(tokens) if token.kind is Kind.DIGIT]
+    return [index for index, token in enumerate(tokens) if token.kind is TokenKind.DIGIT]
 
 
 def marks(tokens: Sequence[Token]) -> str:
     """The placeholders alone, such as `##0`."""
-    return "".join(token.text for token in tokens if token.kind is Kind.DIGIT)
+    return "".join(token.text for token in tokens if token.kind is TokenKind.DIGIT)
 
 
 def point_place(tokens: Sequence[Token]) -> int:
     """Where the decimal point is, or else the end."""
-    return next((index for index, token in enumerate(tokens) if token.kind is Kind.POINT), len(tokens))
+    return next((index for index, token in enumerate(tokens) if token.kind is TokenKind.POINT), len(tokens))
 
 
 def spelled(tokens: Sequence[Token]) -> str:
@@ -63,5 +63,5 @@ class DecimalsPattern:
     def fill(self, digits: str) -> str:
         remaining = iter(digits)
         return "".join(
-            next(remaining, PADDING[text]) if kind is Kind.DIGIT else text for kind, text in self._tokens
+            next(remaining, PADDING[text]) if kind is TokenKind.DIGIT else text for kind, text in self._tokens
         )

@@ -14,7 +14,7 @@ from formulacl.functions.core.formats.placeholders import (
     point_place,
     spelled,
 )
-from formulacl.functions.core.formats.tokens import PERCENT, SLASH, Kind, Token
+from formulacl.functions.core.formats.tokens import PERCENT, SLASH, Token, TokenKind
 from formulacl.functions.core.locales import Locale
 from formulacl.functions.core.numerals import Digits
 from formulacl.sheet.values import CellError
@@ -36,7 +36,7 @@ def _convergent(number: float, limit: int) -> tuple[int, int]:
 
 
 def _is_figure(token: Token) -> bool:
-    return token.kind is Kind.DIGIT or (token.kind is Kind.SYMBOL and token.text.isdigit())
+    return token.kind is TokenKind.DIGIT or (token.kind is TokenKind.SYMBOL and token.text.isdigit())
 
 
 class Ratio:
@@ -49,7 +49,7 @@ class Ratio:
         if not figures or not places(tokens[:slash]) or point_place(tokens) < slash:
             raise CellError.VALUE
         start = bar = places(tokens[:slash])[-1] + 1
-        while start and tokens[start - 1].kind is Kind.DIGIT:
+        while start and tokens[start - 1].kind is TokenKind.DIGIT:
             start -= 1
         gap = max(places(tokens[:start]), default=start - 1) + 1
         end = figures[0]

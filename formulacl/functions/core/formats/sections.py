@@ -14,8 +14,8 @@ from formulacl.functions.core.formats.tags import Tag
 from formulacl.functions.core.formats.tokens import (
     AT,
     SLASH,
-    Kind,
     Token,
+    TokenKind,
     read_condition,
     split_sections,
 )
@@ -34,7 +34,7 @@ _TESTS = {
     ">=": operator.ge,
     ">": operator.gt,
 }
-_GENERAL = [Token(Kind.GENERAL, "General")]
+_GENERAL = [Token(TokenKind.GENERAL, "General")]
 
 
 class Section(NamedTuple):
@@ -45,14 +45,18 @@ class Section(NamedTuple):
 
 
 def _visible(tokens: Sequence[Token]) -> list[Token]:
-    return [token for token in tokens if token.kind not in (Kind.CONDITION, Kind.LOCALE, Kind.CALENDAR)]
+    return [
+        token
+        for token in tokens
+        if token.kind not in (TokenKind.CONDITION, TokenKind.LOCALE, TokenKind.CALENDAR)
+    ]
 
 
 def _section(
     locale: Locale, tokens: Sequence[Token], condition: Condition | None, writes_minus: bool
 ) -> Section:
-    tag = next((Tag.read(text) for kind, text in tokens if kind is Kind.LOCALE), Tag())
-    if any(kind is Kind.CALENDAR and text[1] == "2" for kind, text in tokens):
+    tag = next((Tag.read(text) for kind, text in tokens if kind is TokenKind.LOCALE), Tag())
+    if any(kind is TokenKind.CALENDAR and text[1] == "2" for kind, text in tokens):
         tag = tag._replace(calendar=Calendar.HIJRI)
     return Section(_layout(tokens, locale, tag), condition, writes_minus, tag)
 
@@ -60,23 +64,23 @@ def _section(
 def _layout(tokens: Sequence[Token], locale: Locale, tag: Tag) -> Layout:
     tokens = _visible(tokens)
     kinds = {token.kind for token in tokens}
-    if kinds & {Kind.DATE, Kind.ELAPSED, Kind.HALF_DAY}:
+    if kinds & {TokenKind.DATE, TokenKind.ELAPSED, TokenKind.HALF_DAY}:
         return Moment(tokens, locale, tag)
-    if Kind.GENERAL in kinds or AT in tokens:
-        if Kind.DIGIT in kinds:
+    if TokenKind.GENERAL in kinds or AT in tokens:
+        if TokenKind.DIGIT in kinds:
             raise CellError.VALUE
         return General(tokens, locale)
-    if Kind.EXPONENT in kinds:
+    if TokenKind.EXPONENT in kinds:
         return Scientific(tokens, locale)
-    if Kind.DIGIT in kinds and tokens.count(SLASH) == 1:
+    if TokenKind.DIGIT in kinds and tokens.count(SLASH) == 1:
         return Ratio(tokens, locale)
-    if SLASH in tokens and Kind.DIGIT not in kinds:  # it is neither in a date nor in a fraction
+    if SLASH in tokens and TokenKind.DIGIT not in kinds:  # it is neither in a date nor in a fraction
         raise CellError.VALUE
-    return Fixed(tokens, locale) if kinds & {Kind.DIGIT, Kind.POINT} else General(tokens, locale)
+    return Fixed(tokens, locale) if kinds & {TokenKind.DIGIT, TokenKind.POINT} else General(tokens, locale)
 
 
 def _stated_condition(tokens: Sequence[Token]) -> Condition | None:
-    return next((read_condition(text) for kind, text in tokens if kind is Kind.CONDITION), None)
+    return next((read_condition(text) for kind, text in tokens if kind is TokenKind.CONDITION), None)
 
 
 def _only_negatives(condition: Condition) -> bool:
@@ -120,7 +124,7 @@ class Format:
 
     def write_text(self, text: str) -> str:
         return "".join(
-            text if token == AT or token.kind is Kind.GENERAL else token.text for token in self._text
+            text if token == AT or token.kind is TokenKind.GENERAL else token.text for token in self._text
         )
 
     def write_number(self, number: float, date1904: bool) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from formulacl.functions.core.formats.calendars import Calendar
-from formulacl.functions.core.locales import ENGLISH, Locale, Names
+from formulacl.functions.core.locales import ENGLISH, DateNames, Locale
 from formulacl.records import NamedTuple
 
 _NUMBERED = r"[0-9a-f]{1,8}"
@@ -51,7 +51,7 @@ class Tag(NamedTuple):
             found["region"], more & 0x7F, more >> 8 & 0x7F, bool(found["declined"]), bool(found["gannen"])
         )
 
-    def names(self, locale: Locale) -> Names:
+    def names(self, locale: Locale) -> DateNames:
         if not self.region:
             names = locale.names
         elif self.region.partition("-")[0] == "en":

@@ -17,7 +17,7 @@ _ANY_COLOUR = r"[^\W\d_]+ *\d{0,2}"
 _LONG_DATE, _LONG_TIME = ("$-f800", "$-x-sysdate"), ("$-f400", "$-x-systime")
 
 
-class Kind(enum.Enum):
+class TokenKind(enum.Enum):
     LITERAL = enum.auto()
     DIGIT = enum.auto()  # 0, # or ?
     SYMBOL = enum.auto()  # a character whose meaning depends on its place
@@ -34,11 +34,11 @@ class Kind(enum.Enum):
 
 
 class Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     text: str
 
 
-PERCENT, SLASH, AT, _SEMICOLON = (Token(Kind.SYMBOL, symbol) for symbol in "%/@;")
+PERCENT, SLASH, AT, _SEMICOLON = (Token(TokenKind.SYMBOL, symbol) for symbol in "%/@;")
 
 
 @lru_cache(maxsize=32)
@@ -98,9 +98,9 @@ def read_condition(text: str) -> tuple[str, float] | None:
 def _token(name: str, text: str, locale: Locale) -> Token | None:
     match name:
         case "quoted" | "escaped" | "plain":
-            return Token(Kind.LITERAL, text)
+            return Token(TokenKind.LITERAL, text)
         case "space":
-            return Token(Kind.LITERAL, " ")
+            return Token(TokenKind.LITERAL, " ")
         case "fill":  # text has no column to fill
             return None
         case "bracket":
@@ -108,8 +108,8 @@ def _token(name: str, text: str, locale: Locale) -> Token | None:
         case "fault":
             raise CellError.VALUE
         case "DATE":
-            return Token(Kind.DATE, _in_english(text, locale) or text.lower())
-    return Token(Kind[name], text)
+            return Token(TokenKind.DATE, _in_english(text, locale) or text.lower())
+    return Token(TokenKind[name], text)
 
 
 def _in_english(run: str, locale: Locale) -> str:
@@ -119,12 +119,12 @@ def _in_english(run: str, locale: Locale) -> str:
 def _bracketed(text: str, locale: Locale) -> Token | None:
     if text.startswith("$"):  # a currency symbol, then a locale
         symbol, _, tag = text[1:].partition("-")
-        return Token(Kind.LITERAL, symbol) if symbol else Token(Kind.LOCALE, tag)
+        return Token(TokenKind.LITERAL, symbol) if symbol else Token(TokenKind.LOCALE, tag)
     run = _in_english(text, locale).replace("n", "m")
     if len(run) == len(text) and re.fullmatch("h+|m+|s+", run):
-        return Token(Kind.ELAPSED, run)
+        return Token(TokenKind.ELAPSED, run)
     if read_condition(condition := text.replace(locale.decimal, ".")):
-        return Token(Kind.CONDITION, condition)
+        return Token(TokenKind.CONDITION, condition)
     is_translated = not locale.name.startswith("en-") and re.fullmatch(_ANY_COLOUR, text)
     if not is_translated and not re.fullmatch(_DECORATION, text):
         raise CellError.VALUE

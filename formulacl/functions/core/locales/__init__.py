@@ -8,7 +8,7 @@ from formulacl.functions.core.locales.dialects import DIALECTS, Dialect
 from formulacl.records import NamedTuple, Options
 
 
-class Names(NamedTuple):
+class DateNames(NamedTuple):
     months: tuple[str, ...]
     short_months: tuple[str, ...]
     weekdays: tuple[str, ...]  # from Monday
@@ -22,7 +22,7 @@ _MONTHS = (
     *("July", "August", "September", "October", "November", "December"),
 )
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-ENGLISH = Names(
+ENGLISH = DateNames(
     _MONTHS, tuple(name[:3] for name in _MONTHS), _WEEKDAYS, tuple(name[:3] for name in _WEEKDAYS), _MONTHS
 )
 
@@ -32,7 +32,7 @@ class Locale(Options):
 
     name: str = "en-US"
     dialect: Dialect = DIALECTS["en"]
-    names: Names = ENGLISH
+    names: DateNames = ENGLISH
     decimal: str = "."
     group: str = ","
     later_groups: int = 3  # digits in each group but the last, which has three

@@ -13,7 +13,7 @@ from babel.dates import tokenize_pattern
 from babel.numbers import get_currency_precision, get_currency_symbol, get_territory_currencies
 
 from formulacl.errors import InputError
-from formulacl.functions.core.locales import EN_US, ENGLISH, Locale, Names
+from formulacl.functions.core.locales import EN_US, ENGLISH, DateNames, Locale
 from formulacl.functions.core.locales.dialects import DIALECTS, EAST_ASIAN
 
 _OPTIONS = ("yyyy", "TRUE", "mac")  # English format letters, Excel in English, and a Mac's short names
@@ -80,7 +80,7 @@ def read_locale(name: str) -> Locale:
 
 
 @lru_cache(maxsize=64)
-def tagged_names(region: str) -> Names:
+def tagged_names(region: str) -> DateNames:
     """Those that a tag such as `[$-fr-FR]` selects. English for an unknown one."""
     source = _find(region)
     if source is None:
@@ -103,7 +103,7 @@ def _as_windows(symbol: str) -> str:
     return _WINDOWS_SYMBOLS.get(symbol, symbol)
 
 
-def _names(source: babel.Locale, keep_stops: bool = False, as_windows: bool = True) -> Names:
+def _names(source: babel.Locale, keep_stops: bool = False, as_windows: bool = True) -> DateNames:
     def wide(names: Mapping[int, str]) -> tuple[str, ...]:
         return tuple(names[key] for key in sorted(names))
 
@@ -113,7 +113,7 @@ def _names(source: babel.Locale, keep_stops: bool = False, as_windows: bool = Tr
 
     months: Any = source.months
     days: Any = source.days["stand-alone"]
-    names = Names(
+    names = DateNames(
         wide(months["stand-alone"]["wide"]),
         short(months["stand-alone"]["abbreviated"]),
         wide(days["wide"]),

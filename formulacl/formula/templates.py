@@ -30,7 +30,7 @@ _HOLE = rf"(?:({_CELL}(?::{_CELL})?+)|({STRING}|{_NUMBER}))(?=\s*+(?![^-+*/^&=<>
 _split = re.compile(rf"(?<![^-+*/^&=<>(,!\s])(?:({QUOTED})|{_HOLE})").split
 
 
-class Patterns:
+class Templates:
     def __init__(self, parse: Callable[[Formula], Node]) -> None:
         self._parse = parse
         self._met: set[Hashable] = set()

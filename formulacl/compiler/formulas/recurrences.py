@@ -23,7 +23,7 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
 
 
-class SweepFrame(StripFrame):
+class RecurrenceFrame(StripFrame):
     """Variables carry the previous line's values. Older ones are read back from the members' buffers."""
 
     def __init__(
@@ -120,16 +120,16 @@ class SweepFrame(StripFrame):
         if area in self._results or not self._written(area):
             return super().cell(area)
         zero = self.b.const(0.0)
-        return self._swept_range(area).at(zero, zero)
+        return self._carried_range(area).at(zero, zero)
 
     def range(self, area: Area) -> SymbolicRange:
         return (
-            self._swept_range(area)
+            self._carried_range(area)
             if self._written(area) and not area.corners.is_cell
             else super().range(area)
         )
 
-    def _swept_range(self, area: Area) -> SymbolicRange:
+    def _carried_range(self, area: Area) -> SymbolicRange:
         first = self.first(area)
         if (first.width if self.down else first.height) > 1:
             raise NotReady

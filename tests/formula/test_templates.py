@@ -5,9 +5,9 @@ import random
 import pytest
 
 from formulacl import FormulaSyntaxError
-from formulacl.formula import patterns
+from formulacl.formula import templates
 from formulacl.formula.parser import _parse_in_full
-from formulacl.formula.patterns import Patterns
+from formulacl.formula.templates import Templates
 from formulacl.sheet.groups import Formula
 
 AREAS = ["A1", "$B7", "C$9", "$AA$12:AB40", "WZZ1047999", "XFD3", "XFD7", "LOG10", "A0", "a1", "A1048577"]
@@ -36,7 +36,7 @@ def parsed():
 
 @pytest.fixture
 def known(parsed):
-    return Patterns(lambda formula: parsed.append(formula) or _parse_in_full(formula))
+    return Templates(lambda formula: parsed.append(formula) or _parse_in_full(formula))
 
 
 def outcome(parse, formula):
@@ -68,7 +68,7 @@ def test_a_column_of_different_formulas_is_parsed_twice(known, parsed):
 
 
 def test_only_so_many_patterns_are_kept(known, parsed, monkeypatch):
-    monkeypatch.setattr(patterns, "_MOST_PATTERNS", 2)
+    monkeypatch.setattr(templates, "_MOST_PATTERNS", 2)
     for name in "aaabca":
         parsed.clear()
         known.tree(Formula(f"{name}+1", 0, 0))
