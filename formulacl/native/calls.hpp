@@ -42,6 +42,7 @@ struct Callee {
         GIVES_NUMBER = 2048,        // its program stores one, which need not be finite
     };
     std::vector<Takes> takes;
+    size_t unpooled = 0;  // arguments, which come first
     int flags = 0;
     int64_t calls = 0, calls_until_review = 1;
     const Program* program = nullptr;
@@ -78,13 +79,19 @@ class Calls {
     FCL_APART Box call(int index, Box* arguments, size_t count) {
         Callee& callee = callees.at(index);
         require(count == callee.takes.size(), "a call has the wrong number of arguments");
-        if (callee.program &&
-            std::all_of(arguments, arguments + count, [](Box word) { return word < RANGE; }))
+        if (callee.program && are_ready(callee, arguments, count))
             if (Box result = run(callee, arguments); result != UNSURE) return result;
         return call_with_care(callee, index, arguments, count);
     }
 
   private:
+    // Whether no range has to be read or lifted over.
+    static FCL_INLINE bool are_ready(const Callee& callee, const Box* arguments, size_t count) {
+        for (size_t k = 0; k < count; ++k)
+            if (arguments[k] >= (k < callee.unpooled ? RANGE : MISSING)) return false;
+        return true;
+    }
+
     FCL_APART Box call_with_care(Callee& callee, int index, Box* arguments, size_t count) {
         size_t lifted = 0;
         bool only_scalars = true, lifts = callee.has(Callee::LIFTS);
@@ -105,6 +112,14 @@ class Calls {
 
     static bool is_strict(Takes takes) {
         return takes >= Takes::STRICT_NUMBER && takes <= Takes::STRICT_VALUE;
+    }
+
+    // In calls on single values. Python goes through a range column by column.
+    int64_t weight(const Box* arguments, size_t count) const {
+        int64_t calls = 1;
+        for (size_t k = 0; k < count; ++k)
+            if (is_range(arguments[k])) calls += 3 + std::min(width(ranges_[arguments[k]].rect), 64) / 2;
+        return calls;
     }
 
     FCL_INLINE void count_calls(Callee& callee, int index, int64_t calls) {
@@ -141,10 +156,10 @@ class Calls {
     }
 
     Box apply(Callee& callee, int index, const Box* arguments) {
-        count_calls(callee, index, 1);
+        size_t count = callee.takes.size();
+        if (!callee.program) count_calls(callee, index, weight(arguments, count));
         if (callee.program)
             if (Box result = run(callee, arguments); result != UNSURE) return result;
-        size_t count = callee.takes.size();
         if (!callee.has(Callee::REMEMBERED) || std::any_of(arguments, arguments + count, is_range))
             return ask(callee, index, arguments, nullptr);
         Box key[MOST_ARGUMENTS + 1];
@@ -205,10 +220,9 @@ class Calls {
     FCL_INLINE Box run(Callee& callee, const Box* arguments) {
         constexpr size_t MEASURES = 5;
         size_t count = callee.takes.size(), k = 0;
-        Box outcome[] = {0, PENDING};
         Box* scalars = scalars_ + MEASURES;
-        spans_[0] = {outcome, 2}, spans_[1] = {nullptr, 0};
-        for (; k < count && callee.takes[k] != Takes::POOLED; ++k) {
+        outcome_[1] = PENDING, spans_[1].length = 0;
+        for (; k < callee.unpooled; ++k) {
             Takes takes = callee.takes[k];
             Box word = arguments[k];
             spans_[2 + k] = {nullptr, 0};
@@ -230,17 +244,17 @@ class Calls {
         }
         if (k < count) {
             Tally all;
-            listed_.clear();
-            for (; k < count; ++k) {
-                if (Box halt = pool(callee, arguments[k], all)) return halt;
+            size_t first = k;
+            for (; k < count && arguments[k] < BLANK; ++k) all.add(box_number(arguments[k]));
+            if (k == count) {
+                spans_[1] = {const_cast<Box*>(arguments + first), int64_t(count - first)};
+                show(all);
+            } else if (Box halt = pool(callee, arguments + first, count - first)) {
+                return halt;
             }
-            if (all.error) return all.error;
-            double measures[] = {double(all.count), all.partial, all.least, all.greatest, all.last};
-            std::transform(measures, measures + MEASURES, scalars_, number_box);
-            spans_[1] = {listed_.data(), int64_t(listed_.size())};
         }
-        callee.program->run_one(callee.registers.data(), spans_, scalars_, poll_signals);
-        auto [result, failure] = outcome;
+        callee.program->run_one(callee.registers.data(), run_);
+        auto [result, failure] = outcome_;
         if (failure)
             result = failure;
         else if (callee.has(Callee::GIVES_NUMBER))
@@ -248,20 +262,34 @@ class Calls {
         return result < UNKNOWN ? result : UNSURE;
     }
 
-    // Each argument is added up on its own, and then to the rest. Gives 0, UNSURE or STOP.
+    FCL_INLINE void show(const Tally& all) {
+        scalars_[0] = number_box(double(all.count)), scalars_[1] = number_box(all.partial);
+        scalars_[2] = number_box(all.least), scalars_[3] = number_box(all.greatest);
+        scalars_[4] = number_box(all.last);
+    }
+
+    // Gives 0, an error, UNSURE or STOP.
+    FCL_APART Box pool(const Callee& callee, const Box* arguments, size_t count) {
+        Tally all;
+        listed_.clear();
+        for (size_t k = 0; k < count; ++k)
+            if (Box halt = pool(callee, arguments[k], all)) return halt;
+        spans_[1] = {listed_.data(), int64_t(listed_.size())};
+        return show(all), all.error;
+    }
+
+    // Each argument is added up on its own, and then to the rest.
     FCL_INLINE Box pool(const Callee& callee, Box word, Tally& all) {
+        if ((word == TRUE_BOX || word == FALSE_BOX) && callee.has(Callee::POOLS_DIRECT_LOGICALS))
+            word = values_.number(word);
         if (word < BLANK) {
             if (callee.has(Callee::LISTS_POOL)) listed_.push_back(word);
             return all.add(box_number(word)), 0;
         }
         Tally own;
-        bool lists = callee.has(Callee::LISTS_POOL);
         if (is_range(word)) {
             if (callee.has(Callee::POOLS_ARRAYS_APART) && !ranges_[word].is_reference()) return UNSURE;
             if (Box outcome = tally(ranges_[word], callee.flags, own)) return outcome;
-        } else if ((word == TRUE_BOX || word == FALSE_BOX) && callee.has(Callee::POOLS_DIRECT_LOGICALS)) {
-            own.add(box_number(word = values_.number(word)));
-            if (lists) listed_.push_back(word);
         } else if (is_error(word) && !(callee.flags & (Callee::POOLS_ERRORS | Callee::SKIPS_ERRORS))) {
             own.error = word;
         } else {
@@ -297,7 +325,9 @@ class Calls {
                                                               : nullptr;
         if (cells && !boxes) return UNSURE;
         Tally running = own;
-        for (const Box* end = boxes + cells; boxes < end; ++boxes, running.next_cell()) {
+        const Box* end = boxes + cells;
+        if (!(flags & Callee::LISTS_POOL)) boxes = running.add_numbers(boxes, end);
+        for (; boxes < end; ++boxes, running.next_cell()) {
             Box box = *boxes;
             if (box >= BLANK) {
                 if (box >= UNKNOWN)
@@ -325,7 +355,7 @@ class Calls {
     // It must outlive its use here.
     void set_program(int index, const Program* program, int flags) {
         Callee& callee = callees.at(index);
-        size_t own =
+        size_t own = callee.unpooled =
             std::find(callee.takes.begin(), callee.takes.end(), Takes::POOLED) - callee.takes.begin();
         if (program) {
             require(program->buffers <= 2 + own && program->scalars <= 5 + own,
@@ -344,7 +374,9 @@ class Calls {
     std::vector<Place> places_;  // the references that the memo holds
     std::vector<Box> listed_;
     Box scalars_[5 + MOST_ARGUMENTS] = {};
-    Span spans_[2 + MOST_ARGUMENTS] = {};
+    Box outcome_[2] = {};
+    Span spans_[2 + MOST_ARGUMENTS] = {{outcome_, 2}};
+    Program::Run run_{spans_, scalars_, poll_signals};
 };
 
 }  // namespace engine

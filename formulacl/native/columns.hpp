@@ -62,19 +62,29 @@ struct Tally {
     void next_cell() {
         if (++cells % BLOCK == 0) blocks += partial, partial = 0;
     }
+
+    // Gives where it stopped: at a box that is no number, or before the last cell of a block.
+    const Box* add_numbers(const Box* boxes, const Box* end) {
+        const Box* next = boxes;
+        for (end = boxes + std::min<int64_t>(end - boxes, BLOCK - 1 - cells % BLOCK);
+             next < end && *next < BLANK;)
+            add(box_number(*next++));
+        return cells += next - boxes, next;
+    }
 };
 
 struct Line {
     Box* words = nullptr;
     int32_t top = 0, stored = 0;
     int32_t at_hand = 0;  // as `stored`, but 0 while a device holds newer values
-    int64_t version = 0;
     bool is_writable = false;
+    int64_t version = 0;
     // Its latest long tally, which the next one may repeat or carry on.
     int64_t tallied_version = -1;
     int32_t tallied_top = 0, tallied_bottom = 0;
     Tally tally;
 
+    Box& at(int row) const { return words[uint32_t(row - top)]; }
     int bottom() const { return top + stored; }
 };
 

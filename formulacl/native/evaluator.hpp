@@ -23,22 +23,15 @@ class Evaluator {
     Calls calls;
 
     // Stores the result. If there is none, `ranges.awaited` says why.
-    FCL_INLINE bool calculate(int id, int row, int column) {
-        Group& group = formulas_.groups[id];
-        const Shape& shape = formulas_.shape(group);
-        bool is_whole = group.kind == Kind::ARRAY || group.kind == Kind::SPILL;
-        calls.here = {group.sheet, group.kind == Kind::ARRAY ? group.rect : cell_rect(row, column), false,
-                      false};
-        ranges.begin_cell();
-        ranges.longest = is_whole ? std::max(shape.longest_array, 2 * size(group.rect)) : shape.longest_array;
-        if (registers_.size() < size_t(shape.registers)) registers_.resize(shape.registers);
-        Box result = run(id, shape.code.data(), formulas_.operands(group), row, column);
-        if (result >= MISSING) {
-            if (result != STOP || shape.has(Shape::READS_TOO_MUCH)) ranges.decline();
-            return false;
-        }
-        if (calls.here.has_overread) group.is_restless |= shape.has(Shape::RESTLESS);
-        if (result >= RANGE || (is_whole && size(group.rect) > 1)) return place(group, row, column, result);
+    FCL_INLINE bool calculate(int id, Group& group, const Shape& shape, int row, int column) {
+        if (FCL_RARELY(registers_.size() < size_t(shape.registers))) registers_.resize(shape.registers);
+        group_ = id;
+        calls.here = {group.sheet, cell_rect(row, column), false, false};
+        ranges.begin_cell(), ranges.longest = shape.longest_array;
+        if (FCL_RARELY(group.kind != Kind::FILLED)) begin_array(group);
+        Box result = run(shape.code.data(), registers_.data(), formulas_.operands(group));
+        if (FCL_RARELY(result >= RANGE || calls.here.has_overread || !group.is_filled()))
+            return finish(group, row, column, result);
         sheets_.put(group.sheet, row, column, result == BLANK ? 0 : result);
         return true;
     }
@@ -64,6 +57,25 @@ class Evaluator {
 
     using Op = CellOperation;
     static constexpr Box ALL = -1;  // what a decision over an array takes of the arguments
+
+    FCL_APART void begin_array(const Group& group) {
+        if (group.kind == Kind::ARRAY) calls.here.rect = group.rect;
+        if (group.kind == Kind::ARRAY || group.kind == Kind::SPILL)
+            ranges.longest = std::max(ranges.longest, 2 * size(group.rect));
+    }
+
+    FCL_APART bool finish(Group& group, int row, int column, Box result) {
+        const Shape& shape = formulas_.shape(group);
+        if (result >= MISSING) {
+            if (result != STOP || shape.has(Shape::READS_TOO_MUCH)) ranges.decline();
+            return false;
+        }
+        if (calls.here.has_overread) group.is_restless |= shape.has(Shape::RESTLESS);
+        if (result >= RANGE || (!group.is_filled() && size(group.rect) > 1))
+            return place(group, row, column, result);
+        sheets_.put(group.sheet, row, column, result == BLANK ? 0 : result);
+        return true;
+    }
 
     // Puts an array's items in their cells. A spill that changes size is left to Python.
     FCL_APART bool place(const Group& group, int row, int column, Box result) {
@@ -186,89 +198,126 @@ class Evaluator {
         return ranges.array(across ? 1 : length, across ? length : 1, numbers);
     }
 
-    FCL_INLINE Box cell(const Operand& operand, int row, int column) {
-        return sheets_.get(operand.sheet, Operand::row_of(operand.top, operand.has(Operand::TOP_FIXED), row),
-                           Operand::column_of(operand.left, operand.has(Operand::LEFT_FIXED), column));
+    // The usual cases of the common operations are in line, and the rest out of the way.
+    struct Cases {
+        static constexpr int COUNT = int(Op::END) + 1;
+
+        static constexpr int weight(int op) {
+            if (op == int(Op::CELL)) return 200;
+            for (Op each : {Op::MULTIPLY, Op::CONSTANT, Op::SKIP, Op::CALL, Op::END})
+                if (op == int(each)) return 80;
+            for (Op each : {Op::ADD, Op::LAST_ADD, Op::POOLED_CELL, Op::AREA, Op::PICK, Op::DECIDE_BY_TRUTH})
+                if (op == int(each)) return 30;
+            return 5;
+        }
+
+        // Gives the next instruction, or else null and the cell's result.
+        template <int CASE>
+        static FCL_INLINE const CellInstruction* perform(Evaluator& self, const CellInstruction* now,
+                                                         Box* registers, const Operand* operands,
+                                                         Box& result) {
+            constexpr Op OP = Op(CASE);
+            if constexpr (OP == Op::END) {
+                return result = registers[now->a], nullptr;
+            } else if constexpr (OP == Op::SKIP) {
+                if (registers[now->a] == now->b || registers[now->a] == ALL) return now + 1;
+                return self.code_ + now->attribute;
+            } else {
+                if constexpr (OP == Op::CALL) {
+                    if ((result = self.calls.call(now->attribute, registers + now->a, now->b)) == STOP)
+                        return nullptr;
+                } else if (FCL_RARELY(!self.is_usual<OP>(*now, registers, operands, result))) {
+                    if ((result = self.fully<OP>(*now, registers, operands)) == STOP) return nullptr;
+                }
+                return registers[now->result] = result, now + 1;
+            }
+        }
+    };
+
+    FCL_INLINE Box run(const CellInstruction* next, Box* registers, const Operand* operands) {
+        Box result;
+        code_ = next;
+        do next = branch<Cases>(int(next->op), *this, next, registers, operands, result);
+        while (next);
+        return result;
     }
 
-    // The common cases of the common operations. The rest are out of line, which keeps this loop in
-    // registers.
-    Box run(int id, const CellInstruction* code, const Operand* operands, int row, int column) {
-        Box* const registers = registers_.data();
-        for (const CellInstruction* now = code;; ++now) {
-            Box a = registers[now->a], result;
-            switch (now->op) {
-#define FCL_OPERATOR(name)                                                               \
-    case Op::name:                                                                       \
-        if (Box b = registers[now->b]; std::max(a, b) < BLANK) {                         \
-            registers[now->result] = on_numbers<Op::name>(box_number(a), box_number(b)); \
-            continue;                                                                    \
-        }                                                                                \
-        result = on_operands<Op::name>(a, registers[now->b]);                            \
-        break;
-                FCL_OPERATORS(FCL_OPERATOR)
-                case Op::CELL:
-                    if (const Operand& operand = operands[now->attribute];
-                        !operand.has(Operand::CELL) || (result = cell(operand, row, column)) >= UNKNOWN)
-                        result = rarely(*now, id, operands, row, column);
-                    break;
-                case Op::POOLED_CELL:
-                    if ((result = cell(operands[now->attribute], row, column)) < BLANK) break;
-                    [[fallthrough]];
-                case Op::AREA:
-                    result = rarely(*now, id, operands, row, column);
-                    break;
-                case Op::CONSTANT:
-                    registers[now->result] = operands[now->attribute].box();
-                    continue;
-                case Op::MOVE:
-                    result = a;
-                    break;
-                case Op::INTERSECT:
-                case Op::DEREFERENCE:
-                case Op::FIRST:
-                    result = a < RANGE ? a : rarely(*now, id, operands, row, column);
-                    break;
-                case Op::DECIDE_BY_TRUTH:
-                    if (!is_range(a)) registers[now->a] = a = values.truth(a);
-                    result = a == TRUE_BOX ? 1 : a == FALSE_BOX ? 2 : is_range(a) ? ALL : 0;
-                    break;
-                case Op::DECIDE_BY_ERROR:
-                    result =
-                        is_range(a) && now->attribute & 1
-                            ? ALL
-                            : is_error(a) && (now->attribute < 2 || a - ERROR_BOX == now->attribute >> 1);
-                    break;
-                case Op::SKIP:
-                    if (a != now->b && a != ALL) now = code + now->attribute - 1;
-                    continue;
-                case Op::PICK:
-                    if (Box chosen = registers[now->c];
-                        uint64_t(chosen) >= now->b || (result = registers[now->a + chosen]) >= MISSING)
-                        result = rarely(*now, id, operands, row, column);
-                    break;
-                case Op::CALL_IF_UNSURE:
-                    if ((result = registers[now->c]) != UNSURE) break;
-                    [[fallthrough]];
-                case Op::CALL:
-                    result = calls.call(now->attribute, registers + now->a, now->b);
-                    break;
-                case Op::END:
-                    return a;
-                default:
-                    result = rarely(*now, id, operands, row, column);
-            }
-            if (result == STOP) return STOP;
-            registers[now->result] = result;
+    // Any other value is a NaN, and fails these tests.
+    template <Op OP>
+    static FCL_INLINE bool is_usual_on_numbers(double x, double y, Box& result) {
+        if (OP == Op::POWER) return false;
+        if (OP >= Op::EQUAL) {
+            result = logical(OP == Op::EQUAL     ? x == y
+                             : OP == Op::UNEQUAL ? x != y
+                             : OP == Op::LESS    ? x < y
+                             : OP == Op::AT_MOST ? x <= y
+                             : OP == Op::GREATER ? x > y
+                                                 : x >= y);
+            return std::fabs(x - y) > NEAR * std::fabs(x) || x == y;
+        }
+        double number = OP == Op::ADD || OP == Op::LAST_ADD ? x + y
+                        : OP == Op::MULTIPLY                ? x * y
+                        : OP == Op::DIVIDE                  ? x / y
+                                                            : x - y;
+        result = number_box(number);
+        if (FCL_RARELY(!is_normal(result))) return result = 0, number == 0;
+        return OP < Op::LAST_ADD || std::fabs(number) > NEAR * std::fabs(x);
+    }
+
+    // A reference that wraps round the sheet finds no cell here.
+    FCL_INLINE bool is_at_hand(const Operand& operand, Box& box) {
+        int row = operand.top + (operand.has(Operand::TOP_FIXED) ? 0 : calls.here.rect.top);
+        int column = operand.left + (operand.has(Operand::LEFT_FIXED) ? 0 : calls.here.rect.left);
+        const Line* line = sheets_.at_hand(operand.sheet, row, column);
+        return line && (box = line->at(row), true);
+    }
+
+    template <Op OP>
+    FCL_INLINE bool is_usual(const CellInstruction& now, const Box* registers, const Operand* operands,
+                             Box& result) {
+        Box a = result = registers[now.a];
+        if constexpr (OP <= Op::AT_LEAST)
+            return is_usual_on_numbers<OP>(box_number(a), box_number(registers[now.b]), result);
+        switch (OP) {
+            case Op::CELL:
+                return operands[now.attribute].has(Operand::CELL) &&
+                       is_at_hand(operands[now.attribute], result) && result < UNKNOWN;
+            case Op::POOLED_CELL:
+                return is_at_hand(operands[now.attribute], result) && result < BLANK;
+            case Op::CONSTANT:
+                return result = operands[now.attribute].box(), true;
+            case Op::INTERSECT:
+            case Op::DEREFERENCE:
+            case Op::FIRST:
+            case Op::MOVE:
+                return a < RANGE;
+            case Op::DECIDE_BY_TRUTH:
+                return result = 2 - (a - FALSE_BOX), a == TRUE_BOX || a == FALSE_BOX;
+            case Op::DECIDE_BY_ERROR:
+                return result = 0, a < ERROR_BOX;
+            case Op::PICK:
+                return uint64_t(registers[now.c]) < now.b &&
+                       (result = registers[now.a + registers[now.c]]) < MISSING;
+            case Op::CALL_IF_UNSURE:
+                return (result = registers[now.c]) < UNSURE;
+            default:
+                return false;
         }
     }
 
-    FCL_APART Box rarely(const CellInstruction& now, int id, const Operand* operands, int row, int column) {
-        Box* const registers = registers_.data();
-        bool counts = now.op == Op::ARRAY || now.op == Op::PICK;
+    template <Op OP>
+    FCL_APART Box fully(const CellInstruction& now, Box* registers, const Operand* operands) {
+        int row = calls.here.rect.top, column = calls.here.rect.left;
+        bool counts = OP == Op::ARRAY || OP == Op::PICK || OP == Op::CALL_IF_UNSURE;
         Box a = registers[now.a], b = counts ? 0 : registers[now.b],
-            c = now.op == Op::ARRAY ? 0 : registers[now.c], result = STOP;
-        switch (now.op) {
+            c = OP == Op::ARRAY ? 0 : registers[now.c], result = STOP;
+        switch (OP) {
+#define FCL_OPERATOR(name) \
+    case Op::name:         \
+        return on_operands<Op::name>(a, b);
+            FCL_OPERATORS(FCL_OPERATOR)
+            case Op::MOVE:
+                return a;
             case Op::CELL:
                 result = ranges.intersected(operands[now.attribute].sheet,
                                             operands[now.attribute].at(row, column), row, column);
@@ -278,6 +327,15 @@ class Evaluator {
                 result =
                     ranges.reference(operands[now.attribute].sheet, operands[now.attribute].at(row, column));
                 break;
+            case Op::DECIDE_BY_TRUTH:
+                if (is_range(a)) return ALL;
+                registers[now.a] = a = values.truth(a);
+                return a == TRUE_BOX ? 1 : a == FALSE_BOX ? 2 : 0;
+            case Op::DECIDE_BY_ERROR:
+                if (is_range(a) && now.attribute & 1) return ALL;
+                return is_error(a) && (now.attribute < 2 || a - ERROR_BOX == now.attribute >> 1);
+            case Op::CALL_IF_UNSURE:
+                return c != UNSURE ? c : calls.call(now.attribute, registers + now.a, now.b);
             case Op::ARRAY: {
                 Box* boxes = ranges.room(int64_t(now.b) * now.c);
                 if (!boxes) return ranges.decline();
@@ -356,7 +414,7 @@ class Evaluator {
                 break;
             case Op::WATCH:
                 if (is_range(result = a) && ranges[a].is_reference())
-                    staleness_.watch(id, {ranges[a].sheet, ranges[a].rect});
+                    staleness_.watch(group_, {ranges[a].sheet, ranges[a].rect});
                 break;
             default:;
         }
@@ -368,6 +426,9 @@ class Evaluator {
     Staleness& staleness_;
     Searches searches_;
     std::vector<Box> registers_;
+    // Of the cell that is being calculated.
+    int group_ = 0;
+    const CellInstruction* code_ = nullptr;
 };
 
 }  // namespace engine

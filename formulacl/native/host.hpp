@@ -9,13 +9,15 @@
 namespace engine {
 
 // Those up to DEFINE_PATTERN come with a text.
-#define FCL_QUESTIONS(X)                                                                          \
-    X(FIND_SHEET)                                                                                 \
-    X(FIND_NAME)                                                                                  \
-    X(BOX_TEXT)                                                                                   \
-    X(DEFINE_PATTERN)                                                                             \
-    X(DEFINE_GROUP) X(LOAD_LINES) X(FETCH) X(TEXT_FACT) X(ORDER_TEXTS) X(CALL) X(PROMOTE) X(FILL) \
-        X(CLOSE_CYCLE) X(UNSETTLED) X(NEXT_EPOCH) X(POLL)
+#define FCL_QUESTIONS(X)                                                                        \
+    X(FIND_SHEET)                                                                               \
+    X(FIND_NAME)                                                                                \
+    X(BOX_TEXT)                                                                                 \
+    X(DEFINE_PATTERN)                                                                           \
+    X(DEFINE_GROUP)                                                                             \
+    X(LOAD_LINES)                                                                               \
+    X(FETCH) X(TEXT_FACT) X(ORDER_TEXTS) X(CALL) X(PROMOTE) X(FILL) X(CLOSE_CYCLE) X(UNSETTLED) \
+        X(NEXT_EPOCH) X(POLL)
 #define FCL_ENUMERATOR(name) name,
 #define FCL_SPELLING(name) #name " "
 enum class Question { FCL_QUESTIONS(FCL_ENUMERATOR) };
@@ -97,19 +99,24 @@ class Sheets {
     }
 
     FCL_INLINE Box get(int sheet, int row, int column) {
-        Box* word = at_hand(sheet, row, column);
-        return word || (word = far_word(sheet, row, column)) ? *word : BLANK;
+        Line* found = at_hand(sheet, row, column);
+        return found || (found = far_line(sheet, row, column)) ? found->at(row) : BLANK;
     }
 
     FCL_INLINE void put(int sheet, int row, int column, Box box) {
-        Box* word = at_hand(sheet, row, column);
-        require(word || (word = far_word(sheet, row, column)), "a formula's cell has no room");
-        Line& changed = *sheets_[sheet][column];
-        require(changed.is_writable, "a formula's column is read-only");
-        *word = box;
-        changed.tallied_version +=
-            changed.tallied_version == changed.version && row >= changed.tallied_bottom;
-        ++changed.version;
+        Line* changed = at_hand(sheet, row, column);
+        if (FCL_RARELY(!changed || !changed->is_writable)) changed = writable_line(sheet, row, column);
+        changed->at(row) = box;
+        if (changed->tallied_version == changed->version && row >= changed->tallied_bottom)
+            ++changed->tallied_version;
+        ++changed->version;
+    }
+
+    // The line that holds a cell, if nothing has to be loaded or fetched for it.
+    FCL_INLINE Line* at_hand(int sheet, int row, int column) {
+        auto& lines = sheets_[sheet];
+        Line* found = uint32_t(column) < lines.size() ? lines[uint32_t(column)] : nullptr;
+        return found && uint32_t(row) - uint32_t(found->top) < uint32_t(found->at_hand) ? found : nullptr;
     }
 
     // The top left part of a rectangle, outside which it is blank.
@@ -126,16 +133,19 @@ class Sheets {
     // In row order.
     void copy(int sheet, const Rect& rect, Box* out) {
         size_t step = width(rect);
-        if (height(rect) == 1) {
-            const auto& lines = loaded(sheet);
-            const Line* const* from = lines.data();
-            for (size_t column = rect.left, known = lines.size(), row = rect.top; step--; ++column) {
-                const Line* each = column < known ? from[column] : nullptr;
-                size_t place = each ? row - each->top : 0;
-                *out++ = each && place < size_t(each->at_hand) ? each->words[place]
-                                                               : get(sheet, int(row), int(column));
+        if (height(rect) == 1 && size_t(rect.right) <= loaded(sheet).size()) {
+            Line* const* from = sheets_[sheet].data() + rect.left;
+            size_t k = 0;
+            for (uint32_t row = rect.top, place; k < step; ++k) {
+                const Line* each = from[k];
+                if (each && (place = row - each->top) < uint32_t(each->at_hand))
+                    out[k] = each->words[place];
+                else if (!each || each->at_hand == each->stored)
+                    out[k] = BLANK;
+                else
+                    break;
             }
-            return;
+            if (k == step) return;
         }
         for (int column = rect.left; column < rect.right; ++column) {
             const Line* from = line(sheet, column);
@@ -153,16 +163,14 @@ class Sheets {
         return sheets_[sheet];
     }
 
-    FCL_INLINE Box* at_hand(int sheet, int row, int column) {
-        auto& lines = sheets_[sheet];
-        Line* found = size_t(column) < lines.size() ? lines[column] : nullptr;
-        return found && uint32_t(row - found->top) < uint32_t(found->at_hand)
-                   ? found->words + (row - found->top)
-                   : nullptr;
+    FCL_APART Line* far_line(int sheet, int row, int column) {
+        return line(sheet, column) ? at_hand(sheet, row, column) : nullptr;
     }
 
-    FCL_APART Box* far_word(int sheet, int row, int column) {
-        return line(sheet, column) ? at_hand(sheet, row, column) : nullptr;
+    FCL_APART Line* writable_line(int sheet, int row, int column) {
+        Line* found = far_line(sheet, row, column);
+        require(found, "a formula's cell has no room");
+        return require(found->is_writable, "a formula's column is read-only"), found;
     }
 
     Host& host_;

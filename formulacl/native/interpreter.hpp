@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "arithmetic.hpp"
+#include "dispatch.hpp"
 
 #if defined(__x86_64__) && defined(__GNUC__)
 #define FCL_WITH_VECTORS __attribute__((target("avx2")))
@@ -106,18 +107,26 @@ class Program {
         int flags = 0, step = lanes == 1 ? 1 : width();
         std::vector<Box> file = new_registers(step);
         uint32_t work = 0;
-        if (lanes == 1) return dispatch<true>(file.data(), spans, scalars, 0, 1, 1, poll, work);
+        if (Run one{spans, scalars, poll}; lanes == 1) return run_one(file.data(), one), one.flags;
         for (int64_t first = 0; first < lanes; first += step) {
             int count = int(std::min<int64_t>(step, lanes - first));
-            flags |= dispatch<false>(file.data(), spans, scalars, first, count, step, poll, work);
+            flags |= dispatch(file.data(), spans, scalars, first, count, step, poll, work);
         }
         return flags;
     }
 
-    // For one thread at a time, since the work of many short runs adds up to a poll.
-    int run_one(Box* file, const Span* spans, const Box* scalars, Poll poll) const {
-        return dispatch<true>(file, spans, scalars, 0, 1, 1, poll, unpolled_work_);
-    }
+    // What instructions work with, beside their registers. The work of many short runs adds up to a poll.
+    struct Run {
+        const Span* spans;
+        const Box* scalars;
+        Poll poll;
+        uint32_t work = 0;
+        int flags = 0;
+        int64_t first = 0;
+        size_t lanes = 1, width = 1;
+    };
+
+    inline void run_one(Box* file, Run& run) const;
 
   private:
     friend class Adjoints;
@@ -164,19 +173,42 @@ class Program {
         }
     }
 
-    template <bool ONE, class... Arguments>
+    // Gives the next instruction, or null at the end.
+    template <bool ONE>
+    FCL_INLINE const Instruction* perform(Operation op, const Instruction& now, Box* file, Run& run) const;
+
+    struct OneLane {
+        static constexpr int COUNT = OP_end + 1;
+
+        static constexpr int weight(int op) {
+            for (int each : {OP_select, OP_scalar, OP_store, OP_and})
+                if (op == each) return 100;
+            for (int each : {OP_fabs, OP_add, OP_sub, OP_mul, OP_lt, OP_le, OP_not, OP_copy, OP_end})
+                if (op == each) return 50;
+            return op == OP_div || op == OP_or || (op >= OP_eq && op <= OP_eq_word) || op >= OP_const ? 10
+                                                                                                      : 1;
+        }
+
+        template <int OP>
+        static FCL_INLINE const Instruction* perform(const Program& program, const Instruction& now,
+                                                     Box* file, Run& run) {
+            return program.perform<true>(Operation(OP), now, file, run);
+        }
+    };
+
+    template <class... Arguments>
     int dispatch(Arguments&&... arguments) const {
-        return FCL_HAS_VECTORS ? with_vectors<ONE>(arguments...) : without_vectors<ONE>(arguments...);
+        return FCL_HAS_VECTORS ? with_vectors(arguments...) : without_vectors(arguments...);
     }
 
-    template <bool ONE, class... Arguments>
+    template <class... Arguments>
     FCL_WITH_VECTORS int with_vectors(Arguments&... arguments) const {
-        return execute<ONE>(arguments...);
+        return execute<false>(arguments...);
     }
 
-    template <bool ONE, class... Arguments>
+    template <class... Arguments>
     FCL_APART int without_vectors(Arguments&... arguments) const {
-        return execute<ONE>(arguments...);
+        return execute<false>(arguments...);
     }
 
     struct Unwatched {
@@ -186,43 +218,46 @@ class Program {
     // `watch` sees each instruction after it has run.
     template <bool ONE, class Watch = Unwatched>
     FCL_INLINE int execute(Box* file, const Span* spans, const Box* scalars, int64_t first, int many,
-                           size_t width, Poll poll, uint32_t& work, Watch&& watch = {}) const;
+                           size_t width, Poll poll, uint32_t& work, Watch&& watch = {}) const {
+        Run run{spans, scalars, poll, work, 0, first, size_t(many), width};
+        for (const Instruction *now = code_.data() + constants_, *next;
+             (next = perform<ONE>(now->op, *now, file, run)); now = next)
+            watch(*now);
+        return work = run.work, run.flags;
+    }
 
     std::vector<Instruction> code_;
     std::vector<Box> tables_;
     size_t constants_ = 0;  // the first instructions, which set registers for good
-    mutable uint32_t unpolled_work_ = 0;
 };
 
-template <bool ONE, class Watch>
-FCL_INLINE int Program::execute(Box* file, const Span* spans, const Box* scalars, int64_t first, int many,
-                                size_t width, Poll poll, uint32_t& work, Watch&& watch) const {
-    const size_t lanes = ONE ? 1 : many;
-    if (ONE) width = 1;
-    const Instruction* const code = code_.data();
-    int flags = 0;
+template <bool ONE>
+FCL_INLINE auto Program::perform(Operation op, const Instruction& now, Box* file, Run& run) const
+    -> const Instruction* {
+    const size_t lanes = ONE ? 1 : run.lanes, width = ONE ? 1 : run.width;
+    const int64_t first = ONE ? 0 : run.first;
+    const Span* const spans = run.spans;
+    const Instruction* next = &now + 1;
     auto spend = [&] {
-        if ((work += uint32_t(code_.size()) * lanes) > 1u << 24) work = 0, poll();
+        if ((run.work += uint32_t(code_.size()) * lanes) > 1u << 24) run.work = 0, run.poll();
     };
-    for (const Instruction* next = code + constants_;;) {
-        const Instruction& now = *next++;
-        const int64_t& attribute = now.attribute;
-        auto any = [&] {
-            Box found = 0;
-            for (size_t k = 0; k < lanes; ++k) found |= file[now.a * width + k];
-            return found != 0;
-        };
-        auto in_line = [&] {
-            int64_t start = int64_t(uint64_t(to_word(box_number(file[now.a * width]))) + first);
-            require(start >= 0 && start <= spans[attribute].length - int64_t(lanes),
-                    "a lane lies outside its buffer");
-            return spans[attribute].words + start;
-        };
-        auto in_array = [&](Box index, size_t lane) -> Box* {
-            double at = box_number(index);
-            if (!(at >= 0 && at < uint32_t(attribute))) return nullptr;
-            return file + ((attribute >> 32) + int64_t(at)) * width + lane;
-        };
+    const int64_t& attribute = now.attribute;
+    auto any = [&] {
+        Box found = 0;
+        for (size_t k = 0; k < lanes; ++k) found |= file[now.a * width + k];
+        return found != 0;
+    };
+    auto in_line = [&] {
+        int64_t start = int64_t(uint64_t(to_word(box_number(file[now.a * width]))) + first);
+        require(start >= 0 && start <= spans[attribute].length - int64_t(lanes),
+                "a lane lies outside its buffer");
+        return spans[attribute].words + start;
+    };
+    auto in_array = [&](Box index, size_t lane) -> Box* {
+        double at = box_number(index);
+        if (!(at >= 0 && at < uint32_t(attribute))) return nullptr;
+        return file + ((attribute >> 32) + int64_t(at)) * width + lane;
+    };
 #define FCL_LANES(order, statement)                                                                   \
     {                                                                                                 \
         [[maybe_unused]] Box* out = file + now.result * width;                                        \
@@ -238,55 +273,60 @@ FCL_INLINE int Program::execute(Box* file, const Span* spans, const Box* scalars
     case OP_##name:                \
         FCL_LANES(FCL_IN_ANY_ORDER, out[k] = value)
 #define FCL_REAL_CASE(name, value) FCL_WORD_CASE(name, number_box(value))
-        switch (now.op) {
-            FCL_PURE_OPERATIONS(FCL_REAL_CASE, FCL_WORD_CASE)
-            FCL_WORD_CASE(const, attribute)
-            FCL_REAL_CASE(lane, double(first) + int(k))
-            FCL_WORD_CASE(scalar, scalars[attribute])
-            FCL_REAL_CASE(length, double(spans[attribute].length))
-            FCL_WORD_CASE(gather, spans[attribute].at(x, BLANK))
-            FCL_WORD_CASE(table,
-                          (x >= 0 && x < uint32_t(attribute) ? tables_[(attribute >> 32) + int64_t(x)] : 0))
-            case OP_load:
-                std::copy_n(in_line(), lanes, file + now.result * width);
-                break;
-            case OP_store:
-                std::copy_n(file + now.b * width, lanes, in_line());
-                break;
-            case OP_search: {
-                const Span span = spans[attribute];
-                auto clamped = [&](double bound) {
-                    return span.words + (bound > 0 ? int64_t(std::min(bound, double(span.length))) : 0);
-                };
-                FCL_LANES(, Box* stop = clamped(z);
-                          out[k] = number_box(
-                              double(std::lower_bound(std::min(clamped(y), stop), stop, a) - span.words)))
-            }
-            case OP_element:
-                FCL_LANES(, Box* element = in_array(a, k); out[k] = element ? *element : 0)
-            case OP_set_element:
-                FCL_LANES(, if (Box* element = a ? in_array(b, k) : nullptr)* element = c)
-            case OP_scatter:
-                FCL_LANES(, if (a && y >= 0 && y < double(spans[attribute].length)) spans[attribute]
-                                .words[int64_t(y)] = c)
-            case OP_flag:
-                if (any()) flags |= int(attribute);
-                break;
-            case OP_jump_unless:
-                if (!any()) next = code + attribute;
-                break;
-            case OP_repeat:
-                spend();
-                next = code + attribute;
-                FCL_LANES(, out[k] = number_box(x + 1))
-            case OP_end:
-                if (!ONE) spend();
-                return flags;
-            default:
-                FCL_UNREACHABLE;
+    switch (op) {
+        FCL_PURE_OPERATIONS(FCL_REAL_CASE, FCL_WORD_CASE)
+        FCL_WORD_CASE(const, attribute)
+        FCL_REAL_CASE(lane, double(first) + int(k))
+        FCL_WORD_CASE(scalar, run.scalars[attribute])
+        FCL_REAL_CASE(length, double(spans[attribute].length))
+        FCL_WORD_CASE(gather, spans[attribute].at(x, BLANK))
+        FCL_WORD_CASE(table,
+                      (x >= 0 && x < uint32_t(attribute) ? tables_[(attribute >> 32) + int64_t(x)] : 0))
+        case OP_load:
+            std::copy_n(in_line(), lanes, file + now.result * width);
+            break;
+        case OP_store:
+            std::copy_n(file + now.b * width, lanes, in_line());
+            break;
+        case OP_search: {
+            const Span span = spans[attribute];
+            auto clamped = [&](double bound) {
+                return span.words + (bound > 0 ? int64_t(std::min(bound, double(span.length))) : 0);
+            };
+            FCL_LANES(, Box* stop = clamped(z);
+                      out[k] = number_box(
+                          double(std::lower_bound(std::min(clamped(y), stop), stop, a) - span.words)))
         }
-        watch(now);
+        case OP_element:
+            FCL_LANES(, Box* element = in_array(a, k); out[k] = element ? *element : 0)
+        case OP_set_element:
+            FCL_LANES(, if (Box* element = a ? in_array(b, k) : nullptr)* element = c)
+        case OP_scatter:
+            FCL_LANES(
+                , if (a && y >= 0 && y < double(spans[attribute].length)) spans[attribute].words[int64_t(y)] =
+                      c)
+        case OP_flag:
+            if (any()) run.flags |= int(attribute);
+            break;
+        case OP_jump_unless:
+            if (!any()) next = code_.data() + attribute;
+            break;
+        case OP_repeat:
+            spend();
+            next = code_.data() + attribute;
+            FCL_LANES(, out[k] = number_box(x + 1))
+        case OP_end:
+            if (!ONE) spend();
+            return nullptr;
+        default:
+            FCL_UNREACHABLE;
     }
+    return next;
+}
+
+inline void Program::run_one(Box* file, Run& run) const {
+    for (const Instruction* next = code_.data() + constants_; next;)
+        next = branch<OneLane>(next->op, *this, *next, file, run);
 }
 
 }  // namespace engine

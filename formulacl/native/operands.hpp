@@ -25,11 +25,11 @@ struct Operand {
 
     static Operand constant(Box box) {
         Operand made;
-        made.top = int32_t(uint64_t(box) >> 32), made.bottom = int32_t(uint32_t(box));
+        made.top = int32_t(uint32_t(box)), made.bottom = int32_t(uint64_t(box) >> 32);
         return made;
     }
 
-    Box box() const { return Box(uint64_t(uint32_t(top)) << 32 | uint32_t(bottom)); }
+    Box box() const { return Box(uint64_t(uint32_t(bottom)) << 32 | uint32_t(top)); }
     bool has(Flag flag) const { return flags & flag; }
     bool is_one_row() const { return top == bottom && has(TOP_FIXED) == has(BOTTOM_FIXED); }
     bool is_one_column() const { return left == right && has(LEFT_FIXED) == has(RIGHT_FIXED); }
@@ -43,7 +43,7 @@ struct Operand {
         return (fixed ? coordinate : coordinate + column) & (COLUMNS - 1);
     }
 
-    Rect at(int row, int column) const {
+    FCL_INLINE Rect at(int row, int column) const {
         int up = row_of(top, has(TOP_FIXED), row), down = row_of(bottom, has(BOTTOM_FIXED), row);
         int first = column_of(left, has(LEFT_FIXED), column),
             last = column_of(right, has(RIGHT_FIXED), column);

@@ -15,6 +15,8 @@ constexpr Box STOP = UNSURE + 1;                 // the cell awaits another, or 
 inline bool is_range(Box word) { return word >= RANGE && word < MISSING; }
 inline Box logical(bool truth) { return LOGICAL + truth; }
 
+inline bool is_normal(Box box) { return (uint64_t(box) << 1 >> 53) - 1 < 2046; }
+
 inline Box storable(double number) {
     double size = std::fabs(number);
     if (size >= std::numeric_limits<double>::min())

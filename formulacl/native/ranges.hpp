@@ -27,13 +27,16 @@ class Ranges {
     std::vector<Place> awaited;  // after a stop: none if the cell is left to Python
     int64_t longest = SHORT;     // array that this cell may make
 
-    void begin_cell() { ranges_.clear(), used_ = 0; }
+    void begin_cell() { count_ = used_ = 0; }
 
     // By value, since making another may move them.
-    FCL_INLINE Range operator[](Box word) const { return ranges_.at(size_t(word - RANGE)); }
+    FCL_INLINE Range operator[](Box word) const {
+        return require(size_t(word - RANGE) < count_, "no such range"), ranges_[word - RANGE];
+    }
 
-    FCL_INLINE Box keep(const Range& range) {
-        return ranges_.push_back(range), RANGE + Box(ranges_.size() - 1);
+    FCL_INLINE Box keep(Range range) {
+        if (FCL_RARELY(count_ == capacity_)) grow();
+        return ranges_[count_] = range, RANGE + Box(count_++);
     }
     FCL_INLINE Box reference(int sheet, const Rect& rect) { return keep({sheet, rect, nullptr, 0}); }
     Box array(int height, int width, const Box* boxes) {
@@ -41,9 +44,9 @@ class Ranges {
     }
 
     // Null if it is too much.
-    Box* room(int64_t words) {
+    FCL_INLINE Box* room(int64_t words) {
         if (words > longest || used_ + words > ARENA) return nullptr;
-        if (!arena_) arena_.reset(new Box[ARENA]);
+        if (FCL_RARELY(!arena_)) arena_.reset(new Box[ARENA]);
         return used_ += words, arena_.get() + used_ - words;
     }
 
@@ -60,13 +63,13 @@ class Ranges {
     }
 
     // The place must lie in the range.
-    Box item(const Range& range, int row, int column) {
+    FCL_INLINE Box item(const Range& range, int row, int column) {
         if (range.sheet == Range::ARRAY) return range.boxes[row * range.stride + column];
         return range.is_reference() ? read(range.sheet, range.rect.top + row, range.rect.left + column)
                                     : decline();
     }
 
-    Range part(const Range& range, int top, int left, int height, int width) const {
+    FCL_INLINE Range part(const Range& range, int top, int left, int height, int width) const {
         if (range.sheet == Range::ARRAY)
             return {
                 Range::ARRAY, {0, 0, height, width}, range.boxes + top * range.stride + left, range.stride};
@@ -75,7 +78,7 @@ class Ranges {
     }
 
     // Of a long reference, the top left part outside which it is blank. It may have no cells.
-    Range used_part(const Range& range) {
+    FCL_INLINE Range used_part(const Range& range) {
         return range.is_reference() && size(range.rect) > 256
                    ? Range{range.sheet, sheets_.used_part(range.sheet, range.rect), nullptr, 0}
                    : range;
@@ -129,8 +132,11 @@ class Ranges {
   private:
     static constexpr int64_t ARENA = 1 << 21;
 
+    FCL_APART void grow() { ranges_.resize(capacity_ = 2 * capacity_ + 16); }
+
     Sheets& sheets_;
     std::vector<Range> ranges_;
+    size_t count_ = 0, capacity_ = 0;
     std::unique_ptr<Box[]> arena_;
     int64_t used_ = 0;
 };

@@ -36,11 +36,14 @@ class Scheduler {
         for (int32_t item = span.begin; item < span.end; ++item) {
             const Round::Item& now = round.items[item];
             const Order::Step& step = round.order->steps[now.step];
+            look_ahead(round, now.begin);
             if (step.is_dynamic) suspend_from(round, now.begin);
             if (step.is_cyclic)
                 run_tangle(round.order->tangle(formulas_, now.step), round, now);
+            else if (const Part& part = round.parts[now.begin]; size(part.rect) == 1 && !step.is_dynamic)
+                run(Cell{part.group, part.rect.top, part.rect.left});
             else
-                run(round.parts[now.begin], step.is_dynamic);
+                run(part, step.is_dynamic);
         }
     }
 
@@ -73,7 +76,7 @@ class Scheduler {
     }
 
     // Its precedents are calculated, but for those that a dynamic formula finds as it runs.
-    void run(const Part& part, bool is_dynamic) {
+    FCL_APART void run(const Part& part, bool is_dynamic) {
         const Group& group = formulas_.groups[part.group];
         if (is_dynamic) return settle(part);
         if (group.is_filled() && formulas_.shape(group).code.empty() && held.empty() && fill(part)) return;
@@ -86,7 +89,7 @@ class Scheduler {
         for (; first < round.parts.size(); ++first) suspend(round.parts[first]);
     }
 
-    void suspend(const Part& part) {
+    FCL_APART void suspend(const Part& part) {
         const Group& group = formulas_.groups[part.group];
         evaluator_.calls.has_rewritten = true;
         Box* previous = iteration.is_on ? previous_of(part.group) : nullptr;
@@ -135,6 +138,15 @@ class Scheduler {
             for (int row = part.rect.top; row < part.rect.bottom; ++row) visit({part.group, row, column});
     }
 
+    // The order leaps about in memory where few cells are alike.
+    FCL_INLINE void look_ahead(const Round& round, size_t part) const {
+        constexpr size_t AHEAD = 8;
+        if (part + 2 * AHEAD >= round.parts.size()) return;
+        FCL_PREFETCH(&formulas_.groups[round.parts[part + 2 * AHEAD].group]);
+        const Operand* operands = formulas_.operands(formulas_.groups[round.parts[part + AHEAD].group]);
+        FCL_PREFETCH(operands), FCL_PREFETCH(uintptr_t(operands) + 64);
+    }
+
     int sheet_of(const Cell& cell) const { return formulas_.groups[cell.group].sheet; }
     Box value_of(const Cell& cell) { return sheets_.get(sheet_of(cell), cell.row, cell.column); }
     bool is_pending(const Cell& cell) { return value_of(cell) == PENDING; }
@@ -160,10 +172,8 @@ class Scheduler {
         return boxes.data();
     }
 
-    void run(const Cell& cell) {
-        if (attempt(cell)) return;
-        suspend(part_of(cell));
-        demand(cell);
+    FCL_INLINE void run(const Cell& cell) {
+        if (FCL_RARELY(!attempt(cell))) suspend(part_of(cell)), demand(cell);
     }
 
     // By the clock too, since a cell that reads a long range takes a thousand times as long as another.
@@ -176,15 +186,15 @@ class Scheduler {
 
     // False if it awaits other cells.
     FCL_INLINE bool attempt(const Cell& cell) {
-        if (++work_ % 128 == 0) poll_if_due();
-        if (!held.empty()) return attempt_around_held(cell);
-        return attempt_anyway(cell);
+        if (FCL_RARELY(++work_ % 128 == 0)) poll_if_due();
+        return held.empty() ? attempt_anyway(cell) : attempt_around_held(cell);
     }
 
-    FCL_INLINE bool attempt_anyway(const Cell& cell) {
-        const Group& group = formulas_.groups[cell.group];
-        if (!formulas_.shape(group).code.empty() && !group.is_outgrown) {
-            if (evaluator_.calculate(cell.group, cell.row, cell.column))
+    FCL_APART bool attempt_anyway(const Cell& cell) {
+        Group& group = formulas_.groups[cell.group];
+        const Shape& shape = formulas_.shape(group);
+        if (!shape.code.empty() && !group.is_outgrown) {
+            if (evaluator_.calculate(cell.group, group, shape, cell.row, cell.column))
                 return tape_cells += group.is_filled() ? 1 : size(group.rect), true;
             if (!evaluator_.ranges.awaited.empty()) return false;
         }
@@ -246,7 +256,7 @@ class Scheduler {
         return {sheet_of(cell), cell.row, cell.column};
     }
 
-    void demand(const Cell& wanted) {
+    FCL_APART void demand(const Cell& wanted) {
         auto key = [&](const Cell& cell) {
             return uint64_t(cell.group) << 32 |
                    uint32_t(offset(formulas_.groups[cell.group], cell.row, cell.column));

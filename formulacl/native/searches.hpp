@@ -10,7 +10,7 @@ class Searches {
     Searches(Ranges& ranges, Values& values) : ranges_(ranges), values_(values) {}
 
     // A row, a column or a cell, counted from 1. 0 takes them all.
-    Box part(Box from, Box row, Box column) {
+    FCL_INLINE Box part(Box from, Box row, Box column) {
         int down = count(row), across = count(column);
         if (is_error(row) != is_error(column) && std::max(down, across) >= 0 && from != UNSURE)
             return is_error(row) ? row : column;
@@ -118,11 +118,16 @@ class Searches {
         int64_t stored = size(range.rect);
         Box* places = stored <= Ranges::SHORT ? ranges_.room(stored) : nullptr;
         const Box* boxes = places && stored ? ranges_.unchecked(range) : places;
-        // Which of the pending cells matter is for the function to say.
-        if (!boxes || Ranges::greatest(boxes, stored) >= UNKNOWN) return UNSURE;
+        if (!boxes) return UNSURE;
+        bool is_equality = criterion.test <= EQUAL;
+        double operand = box_number(criterion.operand), near = NEAR * std::fabs(operand);
         for (Box row = 0; stored && row < height(range.rect); ++row)
-            for (int column = 0; column < width(range.rect); ++column)
-                if (meets(*boxes++, criterion)) places[chosen++] = row << 32 | column;
+            for (int column = 0, columns = width(range.rect); column < columns; ++column) {
+                Box box = *boxes++;
+                if (is_equality && std::fabs(box_number(box) - operand) > near) continue;
+                if (box >= UNKNOWN) return UNSURE;  // which pending cells matter is for the function to say
+                if (meets(box, criterion)) places[chosen++] = row << 32 | column;
+            }
         return ranges_.keep({Range::SELECTION, shape, places, chosen});
     }
 
@@ -231,7 +236,8 @@ class Searches {
     FCL_INLINE bool meets(Box box, const Criterion& criterion) {
         double number = box_number(box), operand = box_number(criterion.operand);
         // Rounding matters only to a number that is near the operand.
-        if (box < BLANK && std::fabs(number - operand) <= NEAR * std::fabs(operand))
+        if (box < BLANK && box != criterion.operand &&
+            std::fabs(number - operand) <= NEAR * std::fabs(operand))
             number = box_number(box = rounded(box));
         switch (criterion.test) {
             case LOOSELY_EQUAL:
