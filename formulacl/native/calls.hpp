@@ -1,9 +1,10 @@
 // Calls a worksheet function: its translated body if it has one by now, and otherwise Python.
 #pragma once
 
+#include <functional>
 #include <utility>
 
-#include "interpreter.hpp"
+#include "paths.hpp"
 #include "ranges.hpp"
 
 namespace engine {
@@ -46,7 +47,7 @@ struct Callee {
     int flags = 0;
     int64_t calls = 0, calls_until_review = 1;
     const Program* program = nullptr;
-    std::vector<Box> registers;
+    UsualPath path;
 
     bool has(Flag flag) const { return flags & flag; }
 };
@@ -75,16 +76,21 @@ class Calls {
 
     void forget_results() { memo_.clear(), places_.clear(); }
 
+    // Tries to answer for the arguments as they now are, without the function's body.
+    using Attempt = std::function<Box()>;
+
     // It may overwrite the arguments.
-    FCL_APART Box call(int index, Box* arguments, size_t count) {
+    FCL_APART Box call(int index, Box* arguments, size_t count, const Attempt* attempt = nullptr) {
         Callee& callee = callees.at(index);
         require(count == callee.takes.size(), "a call has the wrong number of arguments");
         if (callee.program && are_ready(callee, arguments, count))
             if (Box result = run(callee, arguments); result != UNSURE) return result;
-        return call_with_care(callee, index, arguments, count);
+        return call_with_care(callee, index, arguments, count, attempt);
     }
 
   private:
+    static constexpr size_t MEASURES = 5;
+
     // Whether no range has to be read or lifted over.
     static FCL_INLINE bool are_ready(const Callee& callee, const Box* arguments, size_t count) {
         for (size_t k = 0; k < count; ++k)
@@ -92,7 +98,8 @@ class Calls {
         return true;
     }
 
-    FCL_APART Box call_with_care(Callee& callee, int index, Box* arguments, size_t count) {
+    FCL_APART Box call_with_care(Callee& callee, int index, Box* arguments, size_t count,
+                                 const Attempt* attempt) {
         size_t lifted = 0;
         bool only_scalars = true, lifts = callee.has(Callee::LIFTS);
         for (size_t k = 0; k < count; ++k) {
@@ -106,6 +113,8 @@ class Calls {
                        ranges_[arguments[k]].is_reference());
         }
         if (!lifted) return apply(callee, index, arguments);
+        if (attempt && lifts && lifted == 1)
+            if (Box result = attempt_each(callee, arguments, *attempt); result != UNSURE) return result;
         return lifts && (only_scalars || lifted == 1) ? lift(callee, index, arguments, only_scalars)
                                                       : ask(callee, index, arguments, nullptr);
     }
@@ -125,6 +134,37 @@ class Calls {
     FCL_INLINE void count_calls(Callee& callee, int index, int64_t calls) {
         if (!callee.program && (callee.calls += calls) >= callee.calls_until_review)
             callee.calls_until_review = host_.ask(Question::PROMOTE, {index, std::exchange(callee.calls, 0)});
+    }
+
+    // For each item of the one array that stands for a single value. Python has indexes for longer work.
+    Box attempt_each(const Callee& callee, Box* arguments, const Attempt& attempt) {
+        constexpr int64_t MOST_READS = 1 << 21;
+        size_t lifted = 0;
+        int64_t longest = 1;
+        for (size_t k = 0; k < callee.takes.size(); ++k) {
+            if (!is_range(arguments[k])) continue;
+            if (callee.takes[k] < Takes::RANGE)
+                lifted = k;
+            else
+                longest = std::max(longest, size(ranges_.used_part(ranges_[arguments[k]]).rect));
+        }
+        Box whole = arguments[lifted], result = 0;
+        int64_t count = size(ranges_[whole].rect);
+        Box* results =
+            longest <= Ranges::SHORT && count * longest <= MOST_READS ? ranges_.room(count) : nullptr;
+        if (!results) return UNSURE;
+        Stretched items;
+        if (!items.take(ranges_, whole)) return STOP;
+        for (int64_t k = 0; k < count && result < MISSING; ++k) {
+            Ranges::Scope scope(ranges_);
+            arguments[lifted] = items.boxes[k];
+            if (is_range(result = attempt())) result = ranges_.item(ranges_[result], 0, 0);
+            results[k] = result == BLANK ? 0 : result;
+        }
+        arguments[lifted] = whole;
+        return result < MISSING ? ranges_.array(items.rows, items.columns, results)
+               : result == STOP ? STOP
+                                : UNSURE;
     }
 
     FCL_APART Box lift(Callee& callee, int index, Box* arguments, bool only_scalars) {
@@ -218,9 +258,8 @@ class Calls {
 
     // formulacl/compiler/subroutines.py says where a program finds its arguments.
     FCL_INLINE Box run(Callee& callee, const Box* arguments) {
-        constexpr size_t MEASURES = 5;
         size_t count = callee.takes.size(), k = 0;
-        Box* scalars = scalars_ + MEASURES;
+        Box *measures = callee.path.scalars(), *scalars = measures + MEASURES;
         outcome_[1] = PENDING, spans_[1].length = 0;
         for (; k < callee.unpooled; ++k) {
             Takes takes = callee.takes[k];
@@ -248,12 +287,12 @@ class Calls {
             for (; k < count && arguments[k] < BLANK; ++k) all.add(box_number(arguments[k]));
             if (k == count) {
                 spans_[1] = {const_cast<Box*>(arguments + first), int64_t(count - first)};
-                show(all);
-            } else if (Box halt = pool(callee, arguments + first, count - first)) {
+                show(all, measures);
+            } else if (Box halt = pool(callee, arguments + first, count - first, measures)) {
                 return halt;
             }
         }
-        callee.program->run_one(callee.registers.data(), run_);
+        callee.path.run(run_, outcome_);
         auto [result, failure] = outcome_;
         if (failure)
             result = failure;
@@ -262,20 +301,20 @@ class Calls {
         return result < UNKNOWN ? result : UNSURE;
     }
 
-    FCL_INLINE void show(const Tally& all) {
-        scalars_[0] = number_box(double(all.count)), scalars_[1] = number_box(all.partial);
-        scalars_[2] = number_box(all.least), scalars_[3] = number_box(all.greatest);
-        scalars_[4] = number_box(all.last);
+    static FCL_INLINE void show(const Tally& all, Box* measures) {
+        measures[0] = number_box(double(all.count)), measures[1] = number_box(all.partial);
+        measures[2] = number_box(all.least), measures[3] = number_box(all.greatest);
+        measures[4] = number_box(all.last);
     }
 
     // Gives 0, an error, UNSURE or STOP.
-    FCL_APART Box pool(const Callee& callee, const Box* arguments, size_t count) {
+    FCL_APART Box pool(const Callee& callee, const Box* arguments, size_t count, Box* measures) {
         Tally all;
         listed_.clear();
         for (size_t k = 0; k < count; ++k)
             if (Box halt = pool(callee, arguments[k], all)) return halt;
         spans_[1] = {listed_.data(), int64_t(listed_.size())};
-        return show(all), all.error;
+        return show(all, measures), all.error;
     }
 
     // Each argument is added up on its own, and then to the rest.
@@ -289,7 +328,13 @@ class Calls {
         Tally own;
         if (is_range(word)) {
             if (callee.has(Callee::POOLS_ARRAYS_APART) && !ranges_[word].is_reference()) return UNSURE;
-            if (Box outcome = tally(ranges_[word], callee.flags, own)) return outcome;
+            Range range = ranges_[word];
+            if (callee.has(Callee::LISTS_POOL) || !are_few_numbers(range, own))
+            {
+                Tally fresh;  // or `own` could not stay in registers
+                if (Box outcome = tally(range, callee.flags, fresh)) return outcome;
+                own = fresh;
+            }
         } else if (is_error(word) && !(callee.flags & (Callee::POOLS_ERRORS | Callee::SKIPS_ERRORS))) {
             own.error = word;
         } else {
@@ -302,7 +347,13 @@ class Calls {
         return 0;
     }
 
-    Box tally(const Range& whole, int flags, Tally& own) {
+    FCL_INLINE bool are_few_numbers(const Range& range, Tally& own) {
+        int64_t cells = size(range.rect);
+        const Box* boxes = cells <= 256 ? ranges_.unchecked(range) : nullptr;
+        return boxes && own.add_numbers(boxes, boxes + cells) == boxes + cells;
+    }
+
+    FCL_APART Box tally(const Range& whole, int flags, Tally& own) {
         constexpr int UNUSUAL =
             Callee::POOLS_LOGICALS | Callee::POOLS_TEXT | Callee::POOLS_ERRORS | Callee::LISTS_POOL;
         Range range = ranges_.used_part(whole);
@@ -358,9 +409,9 @@ class Calls {
         size_t own = callee.unpooled =
             std::find(callee.takes.begin(), callee.takes.end(), Takes::POOLED) - callee.takes.begin();
         if (program) {
-            require(program->buffers <= 2 + own && program->scalars <= 5 + own,
+            require(program->buffers <= 2 + own && program->scalars <= MEASURES + own,
                     "the program takes other arguments");
-            callee.registers = program->new_registers(1);
+            callee.path = UsualPath(*program, MEASURES + own);
         }
         callee.program = program, callee.flags |= flags;
     }
@@ -373,10 +424,9 @@ class Calls {
     Memo memo_;
     std::vector<Place> places_;  // the references that the memo holds
     std::vector<Box> listed_;
-    Box scalars_[5 + MOST_ARGUMENTS] = {};
     Box outcome_[2] = {};
     Span spans_[2 + MOST_ARGUMENTS] = {{outcome_, 2}};
-    Program::Run run_{spans_, scalars_, poll_signals};
+    Program::Run run_{spans_, nullptr, poll_signals};
 };
 
 }  // namespace engine

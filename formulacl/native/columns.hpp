@@ -15,6 +15,7 @@ constexpr Box DIV0_ERROR = ERROR_BOX + 2, VALUE_ERROR = ERROR_BOX + 3, NUM_ERROR
               NA_ERROR = ERROR_BOX + 7, SPILL_ERROR = ERROR_BOX + 9;
 
 inline bool is_text(Box box) { return box >= TEXT && box < LOGICAL; }
+inline bool is_logical(Box box) { return uint64_t(box) - FALSE_BOX < 2; }
 inline bool is_error(Box box) { return box >= ERROR_BOX && box < UNKNOWN; }
 
 inline int height(const Rect& rect) { return rect.bottom - rect.top; }
@@ -84,7 +85,8 @@ struct Line {
     int32_t tallied_top = 0, tallied_bottom = 0;
     Tally tally;
 
-    Box& at(int row) const { return words[uint32_t(row - top)]; }
+    bool has_at_hand(int row) const { return uint32_t(row) - uint32_t(top) < uint32_t(at_hand); }
+    Box& at(int row) const { return words[uint32_t(row) - uint32_t(top)]; }
     int bottom() const { return top + stored; }
 };
 

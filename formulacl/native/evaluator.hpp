@@ -162,10 +162,41 @@ class Evaluator {
         int rows = std::max(left.rows, right.rows), columns = std::max(left.columns, right.columns);
         Box *results = ranges.room(int64_t(rows) * columns), *next = results;
         if (!results) return ranges.decline();
-        for (int row = 0; row < rows; ++row)
-            for (int column = 0; column < columns; ++column)
+        bool are_whole = left.covers(rows, columns) && right.covers(rows, columns);
+        for (int row = 0; row < rows; ++row) {
+            for (int column = 0; !are_whole && column < columns; ++column)
                 *next++ = on_values<OP>(left.at(row, column), right.at(row, column));
+            if (!are_whole) continue;
+            const Box *as = left.row_at(row), *bs = right.row_at(row);
+            for (int across = left.step(), also = right.step(), count = columns; count--;
+                 as += across, bs += also) {
+                // Tests are multiplied and added more than anything else.
+                auto number = [](Box box) {
+                    return OP < Op::EQUAL && is_logical(box) ? double(box - FALSE_BOX) : box_number(box);
+                };
+                Box result;
+                *next++ = is_usual_on_numbers<OP>(number(*as), number(*bs), result) ? result
+                                                                                    : on_values<OP>(*as, *bs);
+            }
+        }
         return ranges.array(rows, columns, results);
+    }
+
+    // Cell by cell, where anything but a number or an error is 0. The second may be missing.
+    Box products(Box a, Box b) {
+        if (searches_.aligned(a, b == MISSING ? a : b) == UNSURE) return UNSURE;
+        int64_t count = size(ranges[a].rect);
+        Box* results = ranges.room(count);
+        if (!results) return UNSURE;
+        Stretched left, right{number_box(1)};
+        if (!left.take(ranges, a) || (b != MISSING && !right.take(ranges, b))) return STOP;
+        for (int64_t k = 0; k < count; ++k) {
+            Box first = left.boxes[k], second = right.boxes ? right.boxes[k] : right.value;
+            double product = box_number(first < BLANK ? first : 0) * box_number(second < BLANK ? second : 0);
+            if (std::max(first, second) >= ERROR_BOX || std::isinf(product)) return UNSURE;
+            results[k] = number_box(product);
+        }
+        return ranges.array(left.rows, left.columns, results);
     }
 
     Box copied(Box word) {
@@ -235,11 +266,19 @@ class Evaluator {
     };
 
     FCL_INLINE Box run(const CellInstruction* next, Box* registers, const Operand* operands) {
-        Box result;
+        Box result = STOP;
         code_ = next;
         do next = branch<Cases>(int(next->op), *this, next, registers, operands, result);
         while (next);
         return result;
+    }
+
+    FCL_APART Box answer_again(const CellInstruction& call, Box* registers, const Operand* operands) {
+        Box result = STOP;
+        const CellInstruction* next = &call - call.back;
+        while (next && next < &call)
+            next = branch<Cases>(int(next->op), *this, next, registers, operands, result);
+        return next ? registers[call.c] : result;
     }
 
     // Any other value is a NaN, and fails these tests.
@@ -334,8 +373,11 @@ class Evaluator {
             case Op::DECIDE_BY_ERROR:
                 if (is_range(a) && now.attribute & 1) return ALL;
                 return is_error(a) && (now.attribute < 2 || a - ERROR_BOX == now.attribute >> 1);
-            case Op::CALL_IF_UNSURE:
-                return c != UNSURE ? c : calls.call(now.attribute, registers + now.a, now.b);
+            case Op::CALL_IF_UNSURE: {
+                if (c != UNSURE) return c;
+                Calls::Attempt attempt = [&] { return answer_again(now, registers, operands); };
+                return calls.call(now.attribute, registers + now.a, now.b, &attempt);
+            }
             case Op::ARRAY: {
                 Box* boxes = ranges.room(int64_t(now.b) * now.c);
                 if (!boxes) return ranges.decline();
@@ -411,6 +453,9 @@ class Evaluator {
                 break;
             case Op::SELECTED:
                 result = searches_.selected(a, b);
+                break;
+            case Op::PRODUCTS:
+                result = products(a, b);
                 break;
             case Op::WATCH:
                 if (is_range(result = a) && ranges[a].is_reference())

@@ -12,22 +12,24 @@ namespace engine {
     X(MULTIPLY)          \
     X(DIVIDE)            \
     X(POWER) X(LAST_ADD) X(LAST_SUBTRACT) X(EQUAL) X(UNEQUAL) X(LESS) X(AT_MOST) X(GREATER) X(AT_LEAST)
-#define FCL_CELL_OPERATIONS(X)                                                                           \
-    FCL_OPERATORS(X)                                                                                     \
-    X(CELL)                                                                                              \
-    X(POOLED_CELL)                                                                                       \
-    X(AREA)                                                                                              \
-    X(CONSTANT)                                                                                          \
-    X(ARRAY) X(MOVE) X(INTERSECT) X(DEREFERENCE) X(ONLY) X(FIRST) X(COPY) X(SPAN) X(DECIDE_BY_TRUTH)     \
-        X(DECIDE_BY_NUMBER) X(DECIDE_BY_ERROR) X(SKIP) X(PICK) X(CALL) X(CALL_IF_UNSURE) X(HERE) X(EDGE) \
-            X(PART) X(ITEM) X(FIND) X(SHIFT) X(RESIZE) X(ALIGNED) X(SELECT) X(SELECTED) X(UNSKIPPED)     \
-                X(WATCH) X(END)
+#define FCL_CELL_OPERATIONS(X)                                                                               \
+    FCL_OPERATORS(X)                                                                                         \
+    X(CELL)                                                                                                  \
+    X(POOLED_CELL)                                                                                           \
+    X(AREA)                                                                                                  \
+    X(CONSTANT)                                                                                              \
+    X(ARRAY)                                                                                                 \
+    X(MOVE)                                                                                                  \
+    X(INTERSECT) X(DEREFERENCE) X(ONLY) X(FIRST) X(COPY) X(SPAN) X(DECIDE_BY_TRUTH) X(DECIDE_BY_NUMBER)      \
+        X(DECIDE_BY_ERROR) X(SKIP) X(PICK) X(CALL) X(CALL_IF_UNSURE) X(HERE) X(EDGE) X(PART) X(ITEM) X(FIND) \
+            X(SHIFT) X(RESIZE) X(ALIGNED) X(SELECT) X(SELECTED) X(PRODUCTS) X(UNSKIPPED) X(WATCH) X(END)
 enum class CellOperation : uint8_t { FCL_CELL_OPERATIONS(FCL_ENUMERATOR) };
 constexpr const char* CELL_OPERATION_NAMES = FCL_CELL_OPERATIONS(FCL_SPELLING);
 
 struct CellInstruction {
     CellOperation op;
     uint16_t result, a, b, c;  // registers, but for some operations `b` is a count
+    uint16_t back;             // of CALL_IF_UNSURE: the instructions before it that try to answer
     int32_t attribute;
 };
 
@@ -251,8 +253,12 @@ class Formulas {
         using Op = CellOperation;
         require(words[0] >= 0 && words[0] <= int(Op::END), "no such operation");
         for (int k = 1; k < 5; ++k) require(words[k] >= 0 && words[k] < 1 << 16, "no such register");
-        CellInstruction made{Op(words[0]),       uint16_t(words[1]), uint16_t(words[2]),
-                             uint16_t(words[3]), uint16_t(words[4]), words[5]};
+        CellInstruction made{
+            Op(words[0]), uint16_t(words[1]), uint16_t(words[2]), uint16_t(words[3]), uint16_t(words[4]), 0,
+            words[5]};
+        if (made.op == Op::CALL_IF_UNSURE)
+            made.back = uint16_t(words[5] >> 20), made.attribute &= (1 << 20) - 1;
+        require(made.back <= shape.code.size(), "no such instruction");
         bool calls = made.op == Op::CALL || made.op == Op::CALL_IF_UNSURE || made.op == Op::PICK;
         bool counts = made.op == Op::ARRAY || made.op == Op::SKIP;
         require(std::max(made.result, made.a) < shape.registers, "no such register");

@@ -9,15 +9,15 @@
 namespace engine {
 
 // Those up to DEFINE_PATTERN come with a text.
-#define FCL_QUESTIONS(X)                                                                        \
-    X(FIND_SHEET)                                                                               \
-    X(FIND_NAME)                                                                                \
-    X(BOX_TEXT)                                                                                 \
-    X(DEFINE_PATTERN)                                                                           \
-    X(DEFINE_GROUP)                                                                             \
-    X(LOAD_LINES)                                                                               \
-    X(FETCH) X(TEXT_FACT) X(ORDER_TEXTS) X(CALL) X(PROMOTE) X(FILL) X(CLOSE_CYCLE) X(UNSETTLED) \
-        X(NEXT_EPOCH) X(POLL)
+#define FCL_QUESTIONS(X) \
+    X(FIND_SHEET)        \
+    X(FIND_NAME)         \
+    X(BOX_TEXT)          \
+    X(DEFINE_PATTERN)    \
+    X(DEFINE_GROUP)      \
+    X(LOAD_LINES)        \
+    X(FETCH)             \
+    X(TEXT_FACT) X(ORDER_TEXTS) X(CALL) X(PROMOTE) X(FILL) X(CLOSE_CYCLE) X(UNSETTLED) X(NEXT_EPOCH) X(POLL)
 #define FCL_ENUMERATOR(name) name,
 #define FCL_SPELLING(name) #name " "
 enum class Question { FCL_QUESTIONS(FCL_ENUMERATOR) };
@@ -100,7 +100,7 @@ class Sheets {
 
     FCL_INLINE Box get(int sheet, int row, int column) {
         Line* found = at_hand(sheet, row, column);
-        return found || (found = far_line(sheet, row, column)) ? found->at(row) : BLANK;
+        return found ? found->at(row) : far_box(sheet, row, column);
     }
 
     FCL_INLINE void put(int sheet, int row, int column, Box box) {
@@ -116,7 +116,7 @@ class Sheets {
     FCL_INLINE Line* at_hand(int sheet, int row, int column) {
         auto& lines = sheets_[sheet];
         Line* found = uint32_t(column) < lines.size() ? lines[uint32_t(column)] : nullptr;
-        return found && uint32_t(row) - uint32_t(found->top) < uint32_t(found->at_hand) ? found : nullptr;
+        return found && found->has_at_hand(row) ? found : nullptr;
     }
 
     // The top left part of a rectangle, outside which it is blank.
@@ -133,19 +133,14 @@ class Sheets {
     // In row order.
     void copy(int sheet, const Rect& rect, Box* out) {
         size_t step = width(rect);
-        if (height(rect) == 1 && size_t(rect.right) <= loaded(sheet).size()) {
+        if (int top = rect.top, left = rect.left;
+            height(rect) == 1 && size_t(rect.right) <= loaded(sheet).size()) {
             Line* const* from = sheets_[sheet].data() + rect.left;
-            size_t k = 0;
-            for (uint32_t row = rect.top, place; k < step; ++k) {
-                const Line* each = from[k];
-                if (each && (place = row - each->top) < uint32_t(each->at_hand))
-                    out[k] = each->words[place];
-                else if (!each || each->at_hand == each->stored)
-                    out[k] = BLANK;
-                else
-                    break;
-            }
-            if (k == step) return;
+            for (size_t k = 0; k < step; ++k)
+                out[k] = FCL_RARELY(!from[k] || !from[k]->has_at_hand(top))
+                             ? far_box(sheet, top, left + int(k))
+                             : from[k]->at(top);
+            return;
         }
         for (int column = rect.left; column < rect.right; ++column) {
             const Line* from = line(sheet, column);
@@ -163,13 +158,14 @@ class Sheets {
         return sheets_[sheet];
     }
 
-    FCL_APART Line* far_line(int sheet, int row, int column) {
-        return line(sheet, column) ? at_hand(sheet, row, column) : nullptr;
+    FCL_APART Box far_box(int sheet, int row, int column) {
+        const Line* found = line(sheet, column);
+        return found && found->has_at_hand(row) ? found->at(row) : BLANK;
     }
 
     FCL_APART Line* writable_line(int sheet, int row, int column) {
-        Line* found = far_line(sheet, row, column);
-        require(found, "a formula's cell has no room");
+        Line* found = line(sheet, column);
+        require(found && found->has_at_hand(row), "a formula's cell has no room");
         return require(found->is_writable, "a formula's column is read-only"), found;
     }
 

@@ -58,6 +58,15 @@ enum Operation : int32_t { FCL_PURE_OPERATIONS(FCL_PURE_CODE, FCL_PURE_CODE) FCL
 constexpr const char* OPERATION_NAMES =
     FCL_PURE_OPERATIONS(FCL_PURE_NAME, FCL_PURE_NAME) FCL_OTHER_OPERATIONS(FCL_NAME);
 
+// How many registers it reads. Its other arguments name register 0. -1 if it works on memory or on lanes.
+inline int argument_count(Operation op) {
+    if (op == OP_select || op == OP_draw) return 3;
+    if (op == OP_const || op == OP_scalar || op == OP_length) return 0;
+    if ((op >= OP_add && op < OP_not) || op == OP_store) return 2;
+    return op < OP_const || op == OP_gather || op == OP_table || op == OP_jump_unless || op == OP_repeat ? 1
+                                                                                                         : -1;
+}
+
 struct Span {
     Box* words;
     int64_t length;
@@ -126,11 +135,12 @@ class Program {
         size_t lanes = 1, width = 1;
     };
 
-    inline void run_one(Box* file, Run& run) const;
+    void run_one(Box* file, Run& run) const { run_from(code_.data() + constants_, file, run); }
 
   private:
     friend class Adjoints;
     friend class Inliner;
+    friend class UsualPath;
     static constexpr size_t WORDS = 6;
     struct Instruction {
         Operation op;
@@ -177,16 +187,18 @@ class Program {
     template <bool ONE>
     FCL_INLINE const Instruction* perform(Operation op, const Instruction& now, Box* file, Run& run) const;
 
+    inline void run_from(const Instruction* next, Box* file, Run& run) const;
+    inline const Instruction* perform_one(const Instruction& now, Box* file, Run& run) const;
+
     struct OneLane {
         static constexpr int COUNT = OP_end + 1;
 
         static constexpr int weight(int op) {
-            for (int each : {OP_select, OP_scalar, OP_store, OP_and})
+            for (int each : {OP_select, OP_mul, OP_lt, OP_and, OP_copy, OP_end})
                 if (op == each) return 100;
-            for (int each : {OP_fabs, OP_add, OP_sub, OP_mul, OP_lt, OP_le, OP_not, OP_copy, OP_end})
+            for (int each : {OP_fabs, OP_add, OP_sub, OP_le, OP_eq, OP_not, OP_gather})
                 if (op == each) return 50;
-            return op == OP_div || op == OP_or || (op >= OP_eq && op <= OP_eq_word) || op >= OP_const ? 10
-                                                                                                      : 1;
+            return op == OP_div || op == OP_or || (op > OP_eq && op <= OP_eq_word) || op >= OP_const ? 10 : 1;
         }
 
         template <int OP>
@@ -324,9 +336,12 @@ FCL_INLINE auto Program::perform(Operation op, const Instruction& now, Box* file
     return next;
 }
 
-inline void Program::run_one(Box* file, Run& run) const {
-    for (const Instruction* next = code_.data() + constants_; next;)
-        next = branch<OneLane>(next->op, *this, *next, file, run);
+inline void Program::run_from(const Instruction* next, Box* file, Run& run) const {
+    while (next) next = branch<OneLane>(next->op, *this, *next, file, run);
+}
+
+inline auto Program::perform_one(const Instruction& now, Box* file, Run& run) const -> const Instruction* {
+    return perform<true>(now.op, now, file, run);
 }
 
 }  // namespace engine

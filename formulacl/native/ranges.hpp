@@ -29,6 +29,18 @@ class Ranges {
 
     void begin_cell() { count_ = used_ = 0; }
 
+    // Frees what is made while it lives.
+    class Scope {
+      public:
+        explicit Scope(Ranges& ranges) : ranges_(ranges), count_(ranges.count_), used_(ranges.used_) {}
+        ~Scope() { ranges_.count_ = count_, ranges_.used_ = used_; }
+
+      private:
+        Ranges& ranges_;
+        size_t count_;
+        int64_t used_;
+    };
+
     // By value, since making another may move them.
     FCL_INLINE Range operator[](Box word) const {
         return require(size_t(word - RANGE) < count_, "no such range"), ranges_[word - RANGE];
@@ -154,6 +166,15 @@ struct Stretched {
         rows = height(range.rect), columns = width(range.rect);
         return (boxes = ranges.boxes(range));
     }
+
+    // Whether `row_at` and `step` reach all the items of so large a result.
+    bool covers(int height, int width) const {
+        return (rows == 1 || rows == height) && (columns == 1 || columns == width);
+    }
+    const Box* row_at(int row) const {
+        return boxes ? boxes + (rows == 1 ? 0 : int64_t(row) * columns) : &value;
+    }
+    int step() const { return columns > 1; }
 
     Box at(int row, int column) const {
         if (!boxes) return value;

@@ -119,15 +119,15 @@ class Searches {
         Box* places = stored <= Ranges::SHORT ? ranges_.room(stored) : nullptr;
         const Box* boxes = places && stored ? ranges_.unchecked(range) : places;
         if (!boxes) return UNSURE;
-        bool is_equality = criterion.test <= EQUAL;
-        double operand = box_number(criterion.operand), near = NEAR * std::fabs(operand);
-        for (Box row = 0; stored && row < height(range.rect); ++row)
-            for (int column = 0, columns = width(range.rect); column < columns; ++column) {
-                Box box = *boxes++;
-                if (is_equality && std::fabs(box_number(box) - operand) > near) continue;
-                if (box >= UNKNOWN) return UNSURE;  // which pending cells matter is for the function to say
-                if (meets(box, criterion)) places[chosen++] = row << 32 | column;
-            }
+        // No number that is far from the operand equals it.
+        double operand = box_number(criterion.operand);
+        double near = criterion.test <= EQUAL ? NEAR * std::fabs(operand) : HUGE_VAL;
+        for (uint32_t k = 0, columns = width(range.rect); k < uint32_t(stored); ++k) {
+            if (std::fabs(box_number(boxes[k]) - operand) > near) continue;
+            if (boxes[k] >= UNKNOWN) return UNSURE;  // which pending cells matter is for the function to say
+            if (meets(boxes[k], criterion))
+                places[chosen++] = k < columns ? k : Box(k / columns) << 32 | k % columns;
+        }
         return ranges_.keep({Range::SELECTION, shape, places, chosen});
     }
 
@@ -162,7 +162,9 @@ class Searches {
     }
     static bool is_small(Box box) { return box < BLANK && std::fabs(box_number(box)) < 1e9; }
     bool is_reference(Box word) const { return is_range(word) && ranges_[word].is_reference(); }
-    Box at(const Range& range, Box place) { return ranges_.item(range, int(place >> 32), int32_t(place)); }
+    FCL_INLINE Box at(const Range& range, Box place) {
+        return ranges_.item(range, int(place >> 32), int32_t(place));
+    }
 
     // A number that falls just short of a whole one is taken for it. -1 if it is no count.
     static int count(Box box) {

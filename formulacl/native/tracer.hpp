@@ -636,6 +636,9 @@ class Tracer {
                 case Op::SELECTED:
                     result = selected(a, b());
                     break;
+                case Op::PRODUCTS:
+                    result = UNSURE;
+                    break;
                 case Op::UNSKIPPED:
                     result = is_range(a) && evaluator_.is_plain_sum(ranges_[a], b()) ? a : UNSURE;
                     break;

@@ -27,3 +27,4 @@ FOLDS = {
     fold: Function(body, name=f"{fold.name}IFS")
     for fold, body in {Fold.SUM: total, Fold.AVERAGE: mean, Fold.MIN: least, Fold.MAX: greatest}.items()
 }
+SUM_OF_TERMS = Function(total, name="SUMPRODUCT")

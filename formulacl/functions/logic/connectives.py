@@ -27,7 +27,9 @@ def and_(conditions: Logicals) -> bool:
 @function(form=Form.OR)
 def or_(conditions: Logicals) -> bool:
     """Whether any condition is true."""
-    return _count_true(conditions) > 0
+    if len(conditions) == 0:
+        raise CellError.VALUE
+    return conditions.greatest() != 0 or conditions.least() != 0
 
 
 @function

@@ -14,6 +14,7 @@ or an array. An instruction is an operation, the register of its result, three m
     SKIP a b                jump unless the decision is for position b
     PICK a b c              the argument decided on, of the b from a, or else the function over all of them
     CALL a b                a function of the b arguments from a
+    CALL_IF_UNSURE a b c    the same unless c has the answer, from so many instructions before it
     WATCH a                 remember a calculated reference as a precedent
 
 forms.py has the rest.
@@ -55,6 +56,7 @@ _UNARY = {"-": (Opcode.MULTIPLY, Literal(-1.0)), "%": (Opcode.DIVIDE, Literal(10
 _TRUE, _FALSE, _NA = Literal(True), Literal(False), Literal(CellError.NA)
 _MOST_REGISTERS = 1 << 14
 _WORDS = 6  # of an instruction
+_CALLEE_BITS = 20
 
 
 class NotOnTape(Exception):
@@ -245,9 +247,10 @@ class Emitter:
                 )
             else:
                 self._argument(argument, takes, mode, to + position)
+        start = len(self.words)
         if answer := forms.quick_answer(self, function, to, len(arguments), mode):
-            callee = self.callees.find(function, arguments)
-            self.add(Opcode.CALL_IF_UNSURE, to, to, len(arguments), answer, callee)
+            back, callee = (len(self.words) - start) // _WORDS, self.callees.find(function, arguments)
+            self.add(Opcode.CALL_IF_UNSURE, to, to, len(arguments), answer, back << _CALLEE_BITS | callee)
         else:
             self.call(function, arguments, to)
         if mode is Mode.PLAIN and function.form in POSITIONS:

@@ -9,10 +9,11 @@
     ALIGNED a b         b, if it has the shape of a
     SELECT a b c        those of the places a at which a range meets a criterion
     SELECTED a b        a range's cells at the places a; without one, how many they are
+    PRODUCTS a b        the products of two ranges' numbers, with 0 for other cells; without b, a's numbers
     UNSKIPPED a b       a, if SUBTOTAL number b is a sum that leaves out none of its cells
 
 Whatever is unusual makes an operation UNSURE, and all that takes its result too. The function's own body
-then answers.
+then answers, unless the operations answer for each item of an array that stands for a single value.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from typing import TYPE_CHECKING
 
 from formulacl.formula.nodes import Literal
 from formulacl.functions.core.declaration import Function
-from formulacl.functions.core.folds import FOLDS
+from formulacl.functions.core.folds import FOLDS, SUM_OF_TERMS
 from formulacl.functions.core.subtotalling import AGGREGATES
 from formulacl.functions.core.traits import Fold, Form
 from formulacl.native.machine import MISSING
@@ -141,6 +142,14 @@ def _criteria(call: _Call) -> int | None:
     return chosen
 
 
+def _sumproduct(call: _Call) -> int:
+    terms = call.step(Opcode.PRODUCTS, call.arguments[0], call.given(1))
+    for other in call.arguments[2:]:
+        terms = call.step(Opcode.PRODUCTS, terms, other)
+    call.emitter.call(SUM_OF_TERMS, [_ONE], terms)
+    return terms
+
+
 def _subtotal(call: _Call) -> int | None:
     """The number is not known here, and nearly all are sums."""
     total, (number, *references) = call.emitter.functions[AGGREGATES[_SUM - 1]], call.arguments
@@ -162,6 +171,7 @@ _FORMS: dict[Form | None, Callable[[_Call], int | None]] = {
     Form.LOOKUP: _lookup,
     Form.XLOOKUP: _xlookup,
     Form.CRITERIA: _criteria,
+    Form.SUMPRODUCT: _sumproduct,
     Form.SUBTOTAL: _subtotal,
 }
 

@@ -46,6 +46,7 @@ class Opcode(enum.IntEnum):
     ALIGNED = enum.auto()
     SELECT = enum.auto()
     SELECTED = enum.auto()
+    PRODUCTS = enum.auto()
     UNSKIPPED = enum.auto()
     WATCH = enum.auto()
     END = enum.auto()
