@@ -329,8 +329,7 @@ class Calls {
         if (is_range(word)) {
             if (callee.has(Callee::POOLS_ARRAYS_APART) && !ranges_[word].is_reference()) return UNSURE;
             Range range = ranges_[word];
-            if (callee.has(Callee::LISTS_POOL) || !are_few_numbers(range, own))
-            {
+            if (callee.has(Callee::LISTS_POOL) || !are_few_numbers(range, own)) {
                 Tally fresh;  // or `own` could not stay in registers
                 if (Box outcome = tally(range, callee.flags, fresh)) return outcome;
                 own = fresh;
