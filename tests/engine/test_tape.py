@@ -5,9 +5,11 @@ import random
 import pytest
 import tiers
 from random_sheets import Script
+from support import engine_of
 
 from formulacl.native import machine
 from formulacl.runtime.tape.operations import Opcode
+from formulacl.sheet.address import Rect
 
 
 def test_python_numbers_the_operations_as_the_machine_does():
@@ -23,3 +25,81 @@ def test_the_two_tiers_are_what_they_claim():
 def test_irregular_workbooks_through_edits(seed):
     script = Script(random.Random(seed))
     assert not script.differences(), script
+
+
+def on_both(cells):
+    """The values of all cells on the tape, and in closures; and the tape's report."""
+    found = []
+    for tier in (tiers.closures, tiers.tape):
+        with tiers.using(tier):
+            engine = engine_of(cells)
+            report = engine.calculate()
+        sheet = engine.book.sheets[0]
+        found.append(sheet.strings.unbox_all(sheet.read(Rect(0, 0, sheet.used_rows, sheet.used_columns))))
+    return [repr(row) for row in found[1]], [repr(row) for row in found[0]], report
+
+
+def in_moods(rng, count):
+    """Long runs of like numbers, so that a function settles on a path, with others that leave it."""
+    moods = [
+        lambda: rng.uniform(1, 100),
+        lambda: -rng.uniform(1, 100),
+        lambda: float(rng.randint(0, 3)),
+        lambda: rng.randint(-9, 9) / 2,
+        lambda: 10.0 ** rng.randint(-20, 20),
+    ]
+    runs = [rng.choice(moods) for _ in range(count // 50)]
+    return [(mood if rng.random() < 0.9 else rng.choice(moods))() for mood in runs for _ in range(50)]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        *("ROUND(A1,B1)", "ROUNDUP(A1,2)", "MOD(A1,B1)", "SQRT(A1)", "LN(A1)", "INT(A1)", "CEILING(A1,B1)"),
+        *("SUM(A1,B1,-A1)", "AVERAGE(A1:B2)", "MAX(0,A1)", "AND(A1>0,B1)", "OR(A1,B1>2)", "PRODUCT(A1:B1)"),
+        *("PMT(A1/100,B1,1000)", "NPV(A1/100,B1:B3)", "DATE(2000+B1,A1,1)", "SIGN(A1-B1)", "STDEV(A1:B2)"),
+    ],
+)
+def test_a_function_is_right_on_its_usual_path_and_off_it(formula):
+    rng = random.Random(formula)
+    found, expected, report = on_both(
+        {"A1": in_moods(rng, 600), "B1": in_moods(rng, 600), "C1:C600": "=" + formula}
+    )
+    assert found == expected
+    assert sum(report.python_calls.values()) < 200
+
+
+TABLE = {
+    "A1": ["ash", "elm", "ASH", 2, None, "2", True, "oak"],
+    "B1": [1, 2, 4, 8, 16, "x", 64, -0.5],
+    "C1": ["elm", "ash", None, 2, ">1", "fir"],
+    "D1": [1, 3, 5, 7, 9, 11, 13, 15],
+    "E1": [0, 1, 4.5, 15, 99, 7],
+}
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        "SUMIFS(B1:B8,A1:A8,C1:C6)*D1:D6",
+        'SUMIFS(B1:B8,D1:D8,">1",A1:A8,C1:C6),D1:D6',
+        "COUNTIF(A1:A8,C1:C6),D1:D6,E1:E6",
+        "IFERROR(MATCH(E1:E6,D1:D8),-1)*D1:D6",
+        "_xlfn.XLOOKUP(E1:E6,D1:D8,D1:D8,100,-1)*D1:D6",
+        "A1:A8,B1:B8",
+        "B1:B8",
+        "(D1:D8>4)*(D1:D8<12)-(D1:E1>0)",
+    ],
+)
+def test_sums_of_products_and_searches_for_each_item_need_no_python(terms):
+    found, expected, report = on_both({**TABLE, "G1": f"=SUMPRODUCT({terms})"})
+    assert found == expected
+    assert not report.python_calls and not report.python_cells
+
+
+@pytest.mark.parametrize(
+    "terms", ["D1:D8,E1:E6", "1/E1:E6,D1:D6", "D1:D8*1E200,D1:D8*1E200", '"5"', 'COUNTIF(A1:A8,{"a*","elm"})']
+)
+def test_unusual_sums_of_products_are_the_functions_to_answer(terms):
+    found, expected, _ = on_both({**TABLE, "G1": f"=SUMPRODUCT({terms})"})
+    assert found == expected
