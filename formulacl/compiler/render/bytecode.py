@@ -36,25 +36,33 @@ class Bytecode(NamedTuple):
 
 
 @cache
-def interpreter_kernel(width: int) -> Kernel:
-    """The cases for pure operations come from the same expressions as rendered kernels use."""
+def pure_instructions() -> dict[str, tuple[Op, str]]:
+    """By name, each one's OpenCL C over the words {a}, {b} and {c}. Rendered kernels use the same."""
     unpack = {_R: "as_real({})", _W: "{}", _M: "({} != 0L)"}
     pack = {_R: "as_word({})", _W: "{}", _M: "({}) ? (word)-1 : (word)0"}
-    cases = {}
+    found = {}
     for op in sorted(ir.PURE - _COPIES, key=_FOR_REALS.__getitem__):
         # A mask is held as 0 or -1, so that it shares the words' logic.
         usual = _W if op in (Op.AND, Op.OR, Op.XOR, Op.SELECT) else _R
         for code, open_type in ((_FOR_WORDS[op], _W), (_FOR_REALS[op], usual)):
-            result = op.gives or open_type
+            result, names = op.gives or open_type, ("{a}", "{b}", "{c}")
             args = [
-                unpack[type or open_type].format(name) for type, name in zip(op.takes, "abc", strict=False)
+                unpack[type or open_type].format(name) for type, name in zip(op.takes, names, strict=False)
             ]
-            value = pack[result].format(expression(op, result, args, vector=True))
-            cases[code] = f"case OP_{OPERATIONS[code].upper()}: result = {value}; break;"
+            found[OPERATIONS[code]] = op, pack[result].format(expression(op, result, args, vector=True))
+    return found
+
+
+@cache
+def interpreter_kernel(width: int) -> Kernel:
+    cases = [
+        f"case OP_{name.upper()}: result = {value.format(a='a', b='b', c='c')}; break;"
+        for name, (_, value) in pure_instructions().items()
+    ]
     slots = range(MAX_BUFFERS)
     macros = [
         f"enum {{ {', '.join(f'OP_{name.upper()}' for name in _CODES)} }};",
-        "#define PURE_CASES \\\n    " + " \\\n    ".join(cases.values()),
+        "#define PURE_CASES \\\n    " + " \\\n    ".join(cases),
         f"#define BUFFER_PARAMETERS {', '.join(f'__global long *b{slot}' for slot in slots)}",
         f"#define BUFFERS {', '.join(f'b{slot}' for slot in slots)}\n",
     ]

@@ -116,6 +116,16 @@ class Environment:
             kernel = Kernel("scan", self.width, frozenset(), (library_file("scan"),))
             return self._launcher(queue, kernel).scan(span, blocks, measure)
 
+    @contextmanager
+    def launching(self, kernel: Kernel) -> Iterator[Launcher]:
+        """For a kernel whose arguments the caller lays out. It is built if need be."""
+        with reporting(self.name), self._queue() as queue:
+            yield self._launcher(queue, kernel)
+
+    def has_built(self, kernel: Kernel) -> bool:
+        with reporting(self.name):
+            return self._find(kernel) is not None
+
     def wrap(self, array: Array) -> Span:
         """A span over a `pyopencl.array` of doubles or boxes, which is not copied."""
         if array.context != self.context:

@@ -80,7 +80,7 @@ class Launcher(NamedTuple):
         flags = np.zeros(1, np.int32)
         reported = queue.send("flags", flags) if Op.FLAG in program.operations else None
         buffers = [span.buffer for span in spans]
-        self._enqueue(
+        self.enqueue(
             label,
             [queue.send("launch", np.array(launch, np.int64)), reported, *extra, *buffers, *padding],
             -(-len(lanes) // tile),
@@ -96,7 +96,7 @@ class Launcher(NamedTuple):
         blocks = np.zeros((-(-span.length // BLOCK), len(SUMMARISED)), np.int64)
         results = self.queue.send("blocks", blocks)
         launch = self.queue.send("launch", np.array([span.start, span.length], np.int64))
-        self._enqueue(self.kernel.name, [launch, results, span.buffer], len(blocks), (), {})
+        self.enqueue(self.kernel.name, [launch, results, span.buffer], len(blocks), (), {})
         self.queue.receive(results, blocks)
         return blocks
 
@@ -106,10 +106,10 @@ class Launcher(NamedTuple):
         launch = np.array([span.start, span.length, SUMMARISED.index(measure)], np.int64)
         sent = self.queue.send("launch", launch), self.queue.send("blocks", blocks)
         whole = {running: range(span.length)}
-        self._enqueue(self.kernel.name, [*sent, span.buffer, running], len(blocks), whole, whole)
+        self.enqueue(self.kernel.name, [*sent, span.buffer, running], len(blocks), whole, whole)
         return Span(running, 0, span.length)
 
-    def _enqueue(
+    def enqueue(
         self,
         label: str,
         arguments: Sequence[Buffer | cl.Buffer | None],

@@ -85,6 +85,10 @@ class Memory:
             mirror = self._mirrors[buffer] = Mirror(handle, queue.handle, buffer.version, borrowed=True)
             self._hold_results(buffer, mirror)
 
+    def is_borrowed(self, buffer: Buffer) -> bool:
+        mirror = self._mirrors.get(buffer)
+        return bool(mirror and mirror.borrowed)
+
     def _hold_results(self, buffer: Buffer, mirror: Mirror) -> None:
         mirror.version = buffer.version
         # A strong reference would make a cycle, and leave the device's memory to the garbage collector.
