@@ -72,14 +72,20 @@ def in_turns(contenders, rounds):
     return {label: sorted(each, key=lambda run: run.seconds)[len(each) // 2] for label, each in runs.items()}
 
 
-def evaluated(book, output, *flags, cold=False):
-    """One run of `formulacl eval`. A cold one has an empty cache."""
-    command = [sys.executable, "-m", "formulacl", "eval", book, "-o", output, *flags]
-    with tempfile.TemporaryDirectory() as cache:
-        outcome = run(command, 600, {"FORMULACL_CACHE_DIR": cache} if cold else None)
+def python(*words, cache=None):
+    """One run that must succeed. What it leaves to be built is waited for, but not timed."""
+    environment = {"FORMULACL_CACHE_DIR": str(cache)} if cache else None
+    outcome = run([sys.executable, *words], 600, environment)
     if outcome.fault:
         raise SystemExit(outcome.fault)
+    run([sys.executable, "-c", "from formulacl.runtime.opencl.ahead import wait; wait()"], 900, environment)
     return outcome
+
+
+def evaluated(book, output, *flags, cold=False):
+    """One run of `formulacl eval`. A cold one has an empty cache."""
+    with tempfile.TemporaryDirectory() as cache:
+        return python("-m", "formulacl", "eval", book, "-o", output, *flags, cache=cold and cache)
 
 
 def print_table(rows, first="workbook"):

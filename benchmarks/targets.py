@@ -2,11 +2,15 @@
 
 python benchmarks/targets.py [--models FOLDER] [--rounds 3] [--chart docs/speed.png] [PART or WORKBOOK ...]
 
-Parts: irregular, models, edits, million, everyday, long. By default, all of them.
+Parts: irregular, models, edits, million, everyday, long, start. By default, all of them.
 """
 
 import argparse
+import json
+import os
 import statistics
+import subprocess
+import sys
 import tempfile
 from collections import defaultdict
 from functools import partial
@@ -17,10 +21,11 @@ import irregular
 import workbooks
 from contests import Contest, Outcome, agrees, sample
 from engines import ENGINES
-from processes import apart, evaluated, measured
+from processes import apart, evaluated, in_turns, measured, python
 
 _SIZE = 100_000
 _EVERYDAY_ROWS, _CHECKED_ROWS = 20_000, 300
+_SCRIPT = "import formulacl, sys; formulacl.load(sys.argv[1]).save(sys.argv[2])"
 _HEADINGS = "| Work | formulacl (ms) | IronCalc (ms) | formualizer (ms) | Result | Target | Met |"
 
 
@@ -165,6 +170,49 @@ class Table:
             _lead(f"`{name}`, file to file, as a process", found, 5)
             self.charted["long columns: a whole process, in which formulacl also saves"][name] = found
 
+    def start(self):
+        for _ in self._chosen("start", ["small"]):
+            self._small()
+        for name in workbooks.LONG if self._chosen("start", ["cold"]) else ():
+            book = self._built(name)
+            self._cold(f"`{name}`", ["-m", "formulacl", "eval", book, "-o", self._output], book)
+            self._cold(f"`{name}` in a script", ["-c", _SCRIPT, book, self._output], book)
+
+    def _small(self):
+        book = self._output.with_name("small.xlsx")
+        apart(workbooks.write_small, book)
+        contenders = {
+            "ours": partial(evaluated, book, self._output),
+            "numpy": partial(python, "-c", "import numpy"),
+        }
+        ours, numpy = (run.seconds for run in in_turns(contenders, 5 * self._arguments.rounds).values())
+        result = f"{ours / numpy:.3g} times importing NumPy"
+        _line(
+            "100 formulas, file to file, as a process",
+            [f"{ours * 1000:,.0f}"],
+            result,
+            "1.5",
+            ours <= 1.5 * numpy,
+        )
+
+    def _cold(self, name, words, book):
+        def cold():
+            with tempfile.TemporaryDirectory() as empty:
+                return python(*words, cache=empty)
+
+        with tempfile.TemporaryDirectory() as full:
+            python(*words, cache=full)
+            command = [sys.executable, "-m", "formulacl", "eval", book, "--json"]
+            second = json.loads(
+                subprocess.check_output(command, env=os.environ | {"FORMULACL_CACHE_DIR": full})
+            )
+            contenders = {"cold": cold, "warm": partial(python, *words, cache=full)}
+            first, later = (run.seconds for run in in_turns(contenders, self._arguments.rounds).values())
+        where = "a device" if second["device"] else "the tape"
+        result = f"{first / later:.3g} times a second run, on {where}"
+        met = first <= 1.2 * later and not second["kernels_built"]
+        _line(f"{name}, with an empty cache", [f"{first * 1000:,.0f}"], result, "1.2", met)
+
 
 def main():
     parser = argparse.ArgumentParser(
@@ -177,9 +225,9 @@ def main():
     parser.add_argument("--workbooks", type=Path, default=Path("build/workbooks"), help="where they are kept")
     parser.add_argument("--chart", type=Path, help="a PNG of the leads to draw")
     arguments = parser.parse_args()
-    parts = ["irregular", "models", "edits", "million", "everyday", "long"]
+    parts = ["irregular", "models", "edits", "million", "everyday", "long", "start"]
     models = [path.stem for path in arguments.models.glob("*.xls[xm]")] if arguments.models else []
-    if unknown := set(arguments.names) - {*parts, *workbooks.WORKBOOKS, *models}:
+    if unknown := set(arguments.names) - {*parts, "small", "cold", *workbooks.WORKBOOKS, *models}:
         parser.error(f"no part or workbook is called {', '.join(sorted(unknown))}")
     print(_HEADINGS, "| --- " * 7 + "|", sep="\n")
     with tempfile.TemporaryDirectory() as folder:

@@ -254,6 +254,25 @@ class _SheetWriter:
         part.write("</sheetData></worksheet>")
 
 
+def write_small(path):
+    """100 formulas of the usual kinds."""
+    formulas = [
+        "=ROUND(B#*1.2,2)",
+        '=IF(D#>5,"high","low")',
+        "=VLOOKUP(A#,$A$1:$B$14,2,FALSE)",
+        '=TEXT(C#,"mmm yyyy")',
+        "=EDATE(C#,1)-DATE(YEAR(C#),1,1)",
+        "=SUM($B$1:B#)",
+        "=B#*2+D#",
+    ]
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for row in range(1, 15):
+            filled = [formula.replace("#", str(row)) for formula in formulas]
+            sheet.write_row(row - 1, 0, [f"item {row}", row * 1.5, 45_000 + row, *filled])
+        sheet.write_row("K1", ["=AVERAGE(B1:B14)", '=SUMIF(E1:E14,"high",B1:B14)'])
+
+
 def build(name, folder, rows=100_000, dialect="excel"):
     """Excel shares a filled formula between its cells. The `script` dialect spells out each one."""
     path = Path(folder, f"{name}-{dialect}-{rows}.xlsx")

@@ -30,7 +30,7 @@ def engine_for(path: str, arguments: argparse.Namespace, registry: Registry | No
     device = chosen_device(arguments.device)
     scan = functools.partial(scanner_for, path, lambda: registry_for(arguments), lambda: _password(path))
     if os.path.isfile(path) and os.path.getsize(path) > _LARGE_FILE_BYTES:
-        with _loading_meanwhile(device, path):
+        with _loading_meanwhile(device):
             scanner = scan()
             scanner.scan_large_sheets()
     else:
@@ -77,10 +77,10 @@ def _password(path: str) -> str | None:
 
 
 @contextmanager
-def _loading_meanwhile(device: str, path: str) -> Iterator[None]:
+def _loading_meanwhile(device: str) -> Iterator[None]:
     usual = sys.getswitchinterval()
     sys.setswitchinterval(_SWITCH_SECONDS)
-    loader = threading.Thread(target=_load_the_rest, args=(device, path), name="formulacl-loader")
+    loader = threading.Thread(target=_load_the_rest, args=(device,), name="formulacl-loader")
     loader.start()
     try:
         yield
@@ -89,9 +89,10 @@ def _loading_meanwhile(device: str, path: str) -> Iterator[None]:
         loader.join()
 
 
-def _load_the_rest(device: str, path: str) -> None:
-    from formulacl.runtime.placement import warm_up
+def _load_the_rest(device: str) -> None:
+    if device not in ("auto", "host"):
+        from formulacl.runtime.opencl.choose import preload
 
-    warm_up(device, path)
+        preload(device)
     for module in ("api.workbook", "xlsx.reader", "engine.kernels"):
         importlib.import_module(f"formulacl.{module}")

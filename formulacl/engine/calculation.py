@@ -202,6 +202,7 @@ class Calculation:
         except DeviceError as error:
             placement.give_up(error)
             return self._launch(planned, stale)
+        placement.count_run(launched, executor)
         if kernels.per_distinct_cells:
             self.schedule.python_cells[_PER_DISTINCT] += kernels.per_distinct_cells
             kernels.per_distinct_cells = 0

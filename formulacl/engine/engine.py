@@ -31,10 +31,9 @@ from formulacl.functions.core.serials import from_datetime
 from formulacl.native.machine import Round
 from formulacl.plan.analyses import Analyses
 from formulacl.plan.staleness import Place
-from formulacl.plan.steps import Order
 from formulacl.plugin.registry import Registry
 from formulacl.runtime import costs
-from formulacl.runtime.placement import Placement, gains_from_a_device, suits_a_kernel
+from formulacl.runtime.placement import Placement
 from formulacl.runtime.reference.evaluator import Evaluator
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
@@ -334,16 +333,14 @@ class Engine:
     def open_device(self) -> None:
         """Under `auto`, only if the long groups gain from one."""
         schedule, wide = self.scheduled()
-        machine, is_worth_it = schedule.machine, False
+        machine = schedule.machine
+        self.placement.open(worth_it=False)
         if (
             self.device == "auto"
             and machine.cells > costs.DEVICE_CELLS
             and (self._all_stale or machine.is_ordered)
         ):
-            steps = wide.steps
-            recurrent = sum(step.size for step in steps if step.order is Order.RECURRENCE)
-            is_worth_it = gains_from_a_device(sum(step.size for step in steps), recurrent)
-        self.placement.open(is_worth_it, lambda: wide.kernels.programs(filter(suits_a_kernel, wide.steps)))
+            self.placement.open_for(wide.steps, lambda steps: wide.kernels.programs(steps))
 
     def _run_round(self, report: Report, progress: Progress | None) -> None:
         """Calculate all that is stale. Spills that change size leave their readers stale."""

@@ -5,10 +5,16 @@ Work is counted in reads of one cell of a range on the tape, which take about a 
 
 from __future__ import annotations
 
-from formulacl.plan.steps import Step, extent
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from formulacl.plan.steps import Order, Step, extent
 from formulacl.plan.units import Part
 from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book
+
+if TYPE_CHECKING:
+    from formulacl.compiler.ir import Node, Program
 
 # Calls in Python that cost as much as translating a function's body, and as loading the translator too.
 CALLS_PER_TRANSLATION = 200
@@ -17,8 +23,11 @@ CELLS_FOR_TRANSLATOR = 10_000  # so many formulas will nearly always come to nee
 
 # Under `auto`, a workbook with fewer cells in long groups never uses a device.
 DEVICE_CELLS = 200_000
-# Loading the driver takes as long as the host needs for this many. A recurrence's count double.
-DRIVER_CELLS = 500_000
+DRIVER = 100_000_000  # loading it
+# What a kernel gains on the tape: for a cell, for a cell of a recurrence, and for one operation in one lane.
+CELL_GAIN, RECURRENT_GAIN, OPERATION_GAIN = 15, 250, 0.15
+LOOP_TURNS = 10  # as a guess
+NATIVE_OPERATIONS = 20_000  # that a call of a plugin's OpenCL is worth, since the tape leaves it to Python
 # A step with fewer cells is done on the host before a device has been told of it.
 KERNEL_CELLS = 20_000
 # A driver takes most of a second to build a kernel, so on a forced device smaller steps share one that
@@ -43,6 +52,26 @@ class Costs(NamedTuple):
 USUAL = Costs(cell=400, python_cell=2_000, set_up=4_000_000, long_read=KERNEL_CELLS, most_lesser=256)
 # Each launch costs as much as thousands of cells on the tape, so a forced device gets only so many groups.
 FORCED = USUAL._replace(long_read=0, most_lesser=500)
+
+
+def least_gain(step: Step) -> int:
+    """From a kernel, in place of the tape."""
+    return step.size * (RECURRENT_GAIN if step.order is Order.RECURRENCE else CELL_GAIN)
+
+
+def gain(steps: Iterable[Step], programs: Iterable[tuple[Program, int]]) -> float:
+    """As `least_gain`, or more if the steps' programs are long or have loops. Each comes with its lanes."""
+    from formulacl.compiler.ir import Op
+
+    def operations(body: list[Node]) -> int:
+        return sum(
+            (NATIVE_OPERATIONS if node.op is Op.NATIVE else 1)
+            + (operations(node.body) * (LOOP_TURNS if node.op is Op.LOOP else 1) if node.body else 0)
+            for node in body
+        )
+
+    work = sum(operations(program.body) * lanes for program, lanes in programs if lanes > 1)
+    return max(sum(map(least_gain, steps)), work * OPERATION_GAIN)
 
 
 def repays_a_launch(step: Step, book: Book) -> bool:

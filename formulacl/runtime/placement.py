@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 import os
+import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from formulacl.errors import DeviceError
@@ -18,22 +19,9 @@ if TYPE_CHECKING:
     from formulacl.compiler.ir import Program
     from formulacl.runtime.opencl.environment import Environment
 
+    Programs = Callable[[Sequence[Step]], Sequence[tuple[Program, int]]]  # of steps, with their lanes
 
-def warm_up(device: str, path: str) -> None:
-    """Start loading the OpenCL driver while a file that will probably need it is being read."""
-    from formulacl.runtime.opencl import choose
-    from formulacl.xlsx.estimate import estimated_formulas
-
-    if device != "host" and (device != "auto" or estimated_formulas(path) > costs.DRIVER_CELLS):
-        Placement.has_loaded_a_driver = True
-        choose.preload(device)
-
-
-def gains_from_a_device(wide_cells: int, recurrent_cells: int) -> bool:
-    """Of a workbook with so many cells in long groups, and so many of those in recurrences."""
-    if wide_cells <= costs.DEVICE_CELLS:
-        return False
-    return Placement.has_loaded_a_driver or wide_cells + recurrent_cells > costs.DRIVER_CELLS
+_LOOK_SECONDS = 0.5  # between looks at whether a device is due, which take milliseconds
 
 
 def suits_a_kernel(step: Step) -> bool:
@@ -45,6 +33,7 @@ class Placement:
     """`device` is as `formulacl.load` takes it. It is opened on first use."""
 
     has_loaded_a_driver = False  # in this process
+    forgone = 0  # what kernels would have gained so far
 
     def __init__(self, device: Any) -> None:
         self.device = device
@@ -52,23 +41,66 @@ class Placement:
         self.environment: Environment | None = None
         self.note: str | None = None
         self._opened_by = 0
+        self._delay: str | None = None  # why `auto` is still waiting for a device
+        self._next_look = 0.0
 
-    def open(
-        self, worth_it: bool, programs: Callable[[], Iterable[tuple[Program, int]]] | None = None
-    ) -> None:
-        """`programs` gives those that `auto` is about to run, with their lanes."""
+    def open(self, worth_it: bool) -> None:
+        """It waits for the self-test, and later for each build."""
+        if not self._is_decided() and (self.forced or (self.device == "auto" and worth_it)):
+            self._open()
+
+    def open_for(self, steps: Sequence[Step], programs: Programs) -> None:
+        """Under `auto`, once these long steps gain from a device, and their kernels have been built."""
+        if self._is_decided() or time.monotonic() < self._next_look:
+            return
+        if sum(step.size for step in steps) <= costs.DEVICE_CELLS:
+            return
+        wanted = programs(suited := list(filter(suits_a_kernel, steps)))
+        if (
+            not Placement.has_loaded_a_driver
+            and Placement.forgone + costs.gain(suited, wanted) < costs.DRIVER
+        ):
+            self._next_look = time.monotonic() + _LOOK_SECONDS
+        elif delay := self._open_if_built(wanted):
+            self.note = delay if delay != self._delay else None
+            self._delay, self._next_look = delay, time.monotonic() + _LOOK_SECONDS
+
+    def _is_decided(self) -> bool:
         if self._opened_by not in (0, os.getpid()) and self.environment:
             self.environment, self._opened_by = None, 0  # a context does not survive a fork
-        if self._opened_by or not (self.forced or (self.device == "auto" and worth_it)):
-            return
+        return bool(self._opened_by)
+
+    def _open(self) -> None:
         from formulacl.runtime.opencl import choose
 
-        if programs and not self.forced:
-            choose.build_ahead(programs)
         self.environment = choose.open_device(self.device) if self.forced else choose.automatic()
         self._opened_by, Placement.has_loaded_a_driver = os.getpid(), True
+        self._delay = None
         if self.environment is None:
             self.note = choose.why_no_device()
+
+    def _open_if_built(self, programs: Sequence[tuple[Program, int]]) -> str | None:
+        """Or else has them built, and says so."""
+        from formulacl.runtime.opencl import ahead
+
+        order = ahead.Order(programs) if ahead.IS_POSSIBLE else None
+        if order and (delay := order.delay()):
+            return delay
+        self._open()
+        try:
+            if order and self.environment:
+                from formulacl.runtime.opencl import opening
+
+                if not opening.has_built(self.environment, programs):
+                    self.close()
+                    return order.place()
+        except DeviceError as error:
+            self.give_up(error)
+        return None
+
+    def count_run(self, step: Step, executor: Executor) -> None:
+        if self.device == "auto" and executor is not self.environment and suits_a_kernel(step):
+            Placement.forgone += costs.least_gain(step)
 
     def give_up(self, error: DeviceError) -> None:
         """Under `auto`, a device that fails is left, and the host takes over."""
@@ -103,6 +135,7 @@ class Placement:
             return "a device gets only the largest of so many short groups"
         return (
             self.note
+            or self._delay
             or f"the {'step' if self.environment else 'workbook'} is too small to gain from a device"
         )
 

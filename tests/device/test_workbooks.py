@@ -12,7 +12,8 @@ from support import engine_of, values
 from formulacl import Workbook
 from formulacl.cli import run_command
 from formulacl.errors import DeviceError
-from formulacl.runtime.opencl import builds, choose, quirks
+from formulacl.runtime import costs
+from formulacl.runtime.opencl import ahead, builds, choose, quirks
 from formulacl.sheet.address import Rect
 
 LARGE = 210_000  # `auto` opens a device for this many cells
@@ -69,6 +70,8 @@ def test_a_fault_falls_back_under_auto_and_is_an_error_when_forced(each_device, 
         environment.memory.largest = 1 if fault == "out of memory" else environment.memory.largest
         return environment
 
+    monkeypatch.setattr(costs, "DRIVER", 0)
+    monkeypatch.setattr(ahead, "IS_POSSIBLE", False)
     monkeypatch.setattr(choose, "automatic", open_faulty)
     monkeypatch.setattr(choose, "open_device", open_faulty)
     if fault == "could not build":

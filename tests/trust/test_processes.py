@@ -15,9 +15,10 @@ POOLS = """
 import json, multiprocessing, warnings
 import formulacl
 from formulacl.runtime import costs
+from formulacl.runtime.opencl import ahead
 
 def total(device, path={path!r}):
-    costs.DEVICE_CELLS = -1  # so that auto wants a device
+    costs.DEVICE_CELLS, costs.DRIVER, ahead.IS_POSSIBLE = -1, 0, False  # so that auto opens a device
     try:
         book = formulacl.load(path, device=device)
         book["Data!B1"] = "=A1*21"
@@ -45,6 +46,9 @@ if __name__ == "__main__":
 DRIVERLESS = """
 import sys, pyopencl
 from formulacl.cli import main
+from formulacl.runtime import costs
+from formulacl.runtime.opencl import ahead
+costs.DRIVER, ahead.IS_POSSIBLE = 0, False
 def none():
     raise pyopencl.LogicError("clGetPlatformIDs failed: PLATFORM_NOT_FOUND_KHR")
 pyopencl.get_platforms = none
@@ -166,13 +170,3 @@ def test_a_workbook_reaches_no_source_code_file_socket_or_command(tmp_path):
         "os.rename",
     }
     assert "kernel" in kernels and "canary" not in kernels
-
-
-def test_a_first_run_builds_in_child_processes_and_a_second_builds_nothing(small, monkeypatch, each_device):
-    monkeypatch.setenv("FORMULACL_CACHE_DIR", str(small.with_name("empty")))
-    script = "import sys; from formulacl.cli import main; sys.exit(main())"
-    words = ["eval", small, "--set", "Data!C1:C600000==ROW()*2", "--get", "Data!C7", "--json", "--profile"]
-    first, second = (json.loads(output_of(script, *words)) for _ in range(2))
-    assert (first["kernels_built"], first["kernels_cached"], first["device_cells"]) == (1, 0, 600_000)
-    assert "build" not in str(first["device_profile"])
-    assert (second["kernels_built"], second["kernels_cached"], second["values"]) == (0, 1, {"Data!C7": 14})

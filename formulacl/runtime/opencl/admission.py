@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
 import tempfile
 import threading
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from formulacl.errors import FileError
 from formulacl.runtime.opencl import cache, quirks
+from formulacl.runtime.opencl.ahead import child_environment
 from formulacl.runtime.opencl.discovery import Device
 from formulacl.runtime.opencl.scratch import folder_fault
 
@@ -92,24 +91,15 @@ def _verdict(device: Device) -> str:
         return verdict
 
 
-def is_untested(device: Device) -> bool:
-    """Whether `objection` would have to wait for a self-test."""
-    path = _verdict_path(device)
-    known = path in _verdicts or cache.read_record(path) or _label(device) in _disabled()
-    return not known and not quirks.obstacle(device)
-
-
-def run_child(options: Sequence[str], device: Device, given: bytes = b"") -> CompletedProcess[bytes]:
-    """Python with these options and the device's identity."""
+def _run_child(device: Device) -> CompletedProcess[bytes]:
     import subprocess
 
     # A child that crashes cannot remove its own temporary files.
     with tempfile.TemporaryDirectory(prefix="formulacl-test-", ignore_cleanup_errors=True) as folder:
-        modules = os.pathsep.join(map(os.path.abspath, sys.path))
         return subprocess.run(
-            [sys.executable, *options, device.identity],
-            env={**os.environ, "PYTHONPATH": modules, "TMPDIR": folder, "OPENBLAS_NUM_THREADS": "1"},
-            input=given,
+            [sys.executable, *SELF_TEST, device.identity],
+            env=child_environment() | {"TMPDIR": folder},
+            input=b"",
             capture_output=True,
             timeout=SELF_TEST_SECONDS,
         )
@@ -121,7 +111,7 @@ def _run_self_test(device: Device) -> tuple[str, bool]:
     import subprocess
 
     try:
-        child = run_child(SELF_TEST, device)
+        child = _run_child(device)
     except subprocess.TimeoutExpired:
         return f"it hung for {SELF_TEST_SECONDS:g} s", True
     except OSError as error:

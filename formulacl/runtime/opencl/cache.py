@@ -24,7 +24,7 @@ import platformdirs
 from formulacl.errors import InputError
 
 KERNEL, RECORD, FAILED_SOURCE, _UNFINISHED = ".kernel", ".record", ".failed.cl", ".unfinished"
-_DATA = ".data"  # of a plugin
+DATA = ".data"  # of a plugin, or of the builder
 # The folder may be shared with other things, so nothing else in it is ever counted or removed.
 _OWN_FILE = re.compile(r"[0-9a-f]{32}[-\w]*(\.kernel|\.record|\.failed\.cl|\.unfinished|\.data)")
 _CHECKSUM_BYTES = 32
@@ -53,8 +53,8 @@ def _usable(usual: Path) -> Path:
 @cache
 def _warn_once(folder: Path, cause: str) -> None:
     warnings.warn(
-        f"cannot write the kernel cache in {folder} ({cause}), so every run spends seconds on the self-test "
-        "and on builds: set FORMULACL_CACHE_DIR to a folder that can be written",
+        f"cannot write the kernel cache in {folder} ({cause}), so every run on a device spends seconds on "
+        "the self-test and on builds: set FORMULACL_CACHE_DIR to a folder that can be written",
         RuntimeWarning,
         stacklevel=2,
     )
@@ -102,11 +102,15 @@ def write(path: Path, data: bytes) -> bool:
     return write_plain(path, _checksum(path, data) + data)
 
 
+def make_root() -> None:
+    if root().parts[:1] == ("~",):
+        raise OSError("there is no home folder")
+    root().mkdir(0o700, parents=True, exist_ok=True)
+
+
 def write_plain(path: Path, data: bytes) -> bool:
     try:
-        if path.parts[0] == "~":
-            raise OSError("there is no home folder")
-        root().mkdir(0o700, parents=True, exist_ok=True)
+        make_root()
         path.parent.mkdir(0o700, exist_ok=True)
         handle, unfinished = tempfile.mkstemp(_UNFINISHED, f"{path.name.partition('.')[0]}-", path.parent)
         try:
@@ -123,7 +127,7 @@ def write_plain(path: Path, data: bytes) -> bool:
 
 def cached(key: bytes, make: Callable[[], bytes]) -> bytes:
     """For plugins: `make()`, kept on disk under a key that holds everything which it depends on."""
-    path = root() / "plugins" / (hashlib.sha256(key).hexdigest()[:32] + _DATA)
+    path = root() / "plugins" / (hashlib.sha256(key).hexdigest()[:32] + DATA)
     if (data := read(path)) is None:
         write(path, data := make())
         evict()

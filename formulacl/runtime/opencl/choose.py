@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from formulacl.errors import DeviceError
 
 if TYPE_CHECKING:
-    from formulacl.compiler.ir import Program
     from formulacl.runtime.opencl.environment import Environment
 
 _last_objection: str | None = None
@@ -48,26 +46,17 @@ def automatic() -> Environment | None:
     return environment
 
 
-def build_ahead(programs: Callable[[], Iterable[tuple[Program, int]]]) -> None:
-    """Call before `automatic`, so that a first run's builds need not wait for the self-test."""
-    with suppress(DeviceError):
-        require_pyopencl()
-        from formulacl.runtime.opencl import ahead
-
-        ahead.build_ahead(programs)
-
-
 def why_no_device() -> str | None:
     """Why the last call of `automatic` gave None."""
     return _last_objection
 
 
-def preload(spec: str = "auto") -> None:
+def preload(spec: str) -> None:
     """Starts the slow part of opening a device ahead of time. Faults show when it is opened."""
 
     def open_once() -> None:
         with suppress(DeviceError):
-            (_open_if_better_than_host() if spec == "auto" else open_device(spec)).close()
+            open_device(spec).close()
 
     with suppress(DeviceError):
         require_pyopencl()  # here, as two threads that import take longer than one

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from formulacl.compiler.ir import Program
 from formulacl.errors import DeviceError
 from formulacl.runtime.opencl import quirks
 from formulacl.runtime.opencl.admission import objection
+from formulacl.runtime.opencl.batches import in_batches
 from formulacl.runtime.opencl.builds import Builds
 from formulacl.runtime.opencl.discovery import Device, describe, devices
 from formulacl.runtime.opencl.driver import AFTER_FORK, cl, has_forked, platforms, reporting
@@ -75,6 +77,13 @@ def open_least_loaded(device: Device, candidates: Sequence[Device]) -> Environme
         environment = Environment(_builds[key])
         _opened.add(environment)
         return environment
+
+
+def has_built(environment: Environment, programs: Iterable[tuple[Program, int]]) -> bool:
+    """Whether their kernels are at hand, in memory or in the cache."""
+    builds = _builds[environment.device, environment.device.identity]
+    with reporting(environment.name):
+        return all(all(map(builds.find, batch)) for batch in in_batches(programs, environment.width))
 
 
 def open_callers(given: object) -> Environment:
