@@ -1,4 +1,4 @@
-"""A model's flat program as OpenCL C: a kernel that interprets any such program, or one written out for it."""
+"""A model's flat program as OpenCL C: a kernel that interprets any such program, or one of its own."""
 
 from __future__ import annotations
 
@@ -126,7 +126,7 @@ def _borrowed() -> set[str]:
 
 
 def interpreting_kernel(code: FlatCode, width: int) -> Kernel:
-    """`width` is the device's. The driver's functions are slow to build, so only one of two kernels has them."""
+    """`width` is the device's. The driver's functions are slow to build, so one of two kernels lacks them."""
     names = code.used() | set(filter(has_operation, code.operations))
     if not code.used() & _borrowed():
         names -= _borrowed()

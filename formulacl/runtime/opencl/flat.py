@@ -83,7 +83,7 @@ class FlatRunner:
         seeds: int | Boxes,
         count: int,
     ) -> Boxes:
-        """Gives the lanes that it has no answer for. `sizes` are the inputs', and one seed is the first lane's."""
+        """Gives the lanes that have no answer. `sizes` are the inputs', and one seed is the first lane's."""
         if not self.answered:
             self.prepare()
         with self.environment.launching(self._own or self._interpreter) as launcher:
