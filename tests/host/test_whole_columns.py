@@ -1,6 +1,7 @@
 """One row stands for all those below the used part of a whole column, wherever that gives the same."""
 
 import pytest
+import tiers
 from support import calc, engine_of, values
 
 from formulacl.runtime.reference import scopes
@@ -52,3 +53,22 @@ def test_calls_are_remembered_apart_for_each_function_and_cell_in_a_variable():
     assert values(engine, "C1:C2") == [300, 307]
     functions = "LET(total,LAMBDA(f,SUM(MAP(A1:A300*1,f))),total(LAMBDA(a,a))+total(LAMBDA(a,2*a)))"
     assert calc(functions, A1=[1] * 300) == 900
+
+
+@pytest.mark.parametrize("tier", [tiers.closures, tiers.tape, tiers.lanes])
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [
+        ('LOOKUP(2,1/(A:A=""),ROW(A:A))', 1_048_576),
+        ('MATCH(1,INDEX(--(A$1:A$999=""),0))', 999),
+        ('MATCH(B1+9,INDEX(--(A$1:A$999=""),0))', 999),
+        ("MATCH(B1-9,INDEX(--(A$1:A$999>0),0),-1)", 999),
+        ("MATCH(B1,INDEX(--(A$1:A$999>0),0),-1)", 301),
+        ('XMATCH("*x",A$1:A$999&"x",2,-1)', 999),
+    ],
+)
+def test_a_search_of_an_array_goes_on_past_the_used_rows(tier, formula, expected, monkeypatch):
+    tier(monkeypatch)
+    engine = engine_of({"A1": list(range(1, 301)), "C1:C20": f"={formula}"})
+    engine.calculate()
+    assert set(values(engine, "C1:C20")) == {expected}

@@ -90,6 +90,16 @@ SELECTED = [
     "SUM(FILTER(C:C,D:D=D1))",
     'XLOOKUP(1,(@A=B1)*(@D>D1),@F,E1)&"-"&SUMPRODUCT(--(E$1:E1=E1))',
     'LEN(LOOKUP(2,1/(@A=B1),@F))+LEN(XLOOKUP(TRUE,@D>D1+9,@A)&"")',
+    "SUMPRODUCT(--EXACT(@A,B1),@C)",
+    "SUMPRODUCT(((@A=A1)+(@E=E1)>0)*@C)",
+    "SUMPRODUCT((A:A=B1)+(G:G=D1))",
+    "SUMPRODUCT(((D$1:D1=D1)+(H$1:H1>D1))*F$1:F1)",
+    "LOOKUP(2,1/((@D=D1)+(@H=D1)),@C)",
+    "SUM(FILTER(@C,(@D=D1)+(@A=B1),0))",
+    "SUMPRODUCT((@E=E1)*(@C-F1)^2/D1)",
+    "SUMPRODUCT((@A=A1)*(D1-@D<=9)*@F)",
+    "SUMPRODUCT(ISNUMBER(SEARCH(B1,@A))*@C)",
+    "MATCH(TRUE,INDEX(ISNUMBER(FIND(D1,C:C)),0),0)",
 ]
 # These are arrays only in an array formula, or in a name.
 NAMED = [
@@ -113,7 +123,9 @@ IN_FULL = [
     "SUMPRODUCT((@A=A1)*$C$1:$C$269)",
     "LOOKUP(2,@D/(@E=E1),@C)",
     "XLOOKUP(1,1*(1-(@E=E1))^(@D=D1),@C)",
-    "SUMPRODUCT(((@A=A1)+(@E=E1)>0)*@C)",
+    "SUMPRODUCT(((@A=A1)+@D)*C1)",
+    "SUMPRODUCT((@E=E1)*@C/(@D-D1))",
+    "SUMPRODUCT(((@E=E1)>0)*@C*C1)",
 ]
 
 
@@ -168,6 +180,8 @@ ARRAY_FORMULAS = [
     "PERCENTILE(IF(@A=B1,@F),D1/30)+MEDIAN(IF((@E=E1)*(@G=D1),@C))",
     "SMALL(IF(D$1:D$999=D1,ROW(D$1:D$999)),COUNTIF(D$1:D1,D1))",
     "MAX((D$1:D$999=D1)*ROW(D$1:D$999))",
+    "MIN(IF((@E=E1)+(@D=D1),ABS(@C-C1)/D1))",
+    "MATCH(1,(@E=E1)*(@C=MAX(IF(@E=E1,@C))),0)",
 ]
 
 
@@ -203,6 +217,38 @@ def test_closures_answer_ahead(formula, answered, monkeypatch):
     formula = in_full(formula)
     check(engine_of(table(5) | {PLACE: f"={formula}"}), PLACE, formula)
     assert answered
+
+
+def random_selection(rng):
+    """Tests that are multiplied and added, beside arithmetic on the row's values."""
+    span = rng.choice(["$?$1:$?$270"] * 3 + ["?$1:?1", "?1:?$270", "?1:?260", "$?$1:$?$2000"])
+
+    def cells(letters):
+        return span.replace("?", rng.choice(letters))
+
+    def test():
+        tested, key = rng.choice([("A", "B"), ("D", "D"), ("E", "E"), ("H", "D"), ("G", "F"), ("B", "A")])
+        forms = ["({}={})"] * 5 + ["({}>{})", "({}<>{})", "EXACT({},{})", "ISNUMBER(SEARCH({1},{0}))"]
+        return rng.choice(forms).format(cells(tested), f"{key}1")
+
+    def amount():
+        forms = ["{}", "{}*{}", "({}-{})^2", "{}/{}", "(ABS({}-{})<9)", "{1}/{0}", "{1}"]
+        return rng.choice(forms).format(cells("CCCDDF"), rng.choice("CCDDFA") + "1")
+
+    tests = rng.choice(["{}", "{}*{}", "({}+{})", "({}+{}>0)", "({}*{}+{})", "{}*({}+{})"])
+    tests = tests.format(test(), test(), test())
+    array = rng.choice(["{}*{}", "{1}*{0}", "IF({},{})", "IF({},{},0)", 'IF({},{},"")', "{1}/({0})"])
+    calls = ["SUMPRODUCT({})", "SUM({})", "MAX({})", "MIN({})", "AVERAGE({})", "COUNT({})", "STDEV({})"]
+    calls += ["MEDIAN({})", "SMALL({},2)", "MATCH(1,{},0)", "MATCH(1E+99,{})", "AGGREGATE(14,6,{},1)"]
+    return rng.choice([*calls, 'TEXTJOIN(",",TRUE,{})']).format(array.format(tests, amount()))
+
+
+@pytest.mark.parametrize("seed", [*range(17), 135, 136])
+def test_random_selections(seed, monkeypatch):
+    monkeypatch.setattr("formulacl.compiler.queries.pairs._AT_ONCE", 2_000)
+    formula = random_selection(random.Random(seed))
+    tiers.lanes(monkeypatch)
+    check(with_arrays(seed, formula, "host"), PLACE, formula, array=True)
 
 
 def test_answers_ahead_do_not_outlast_the_cells_that_they_rest_on():
@@ -296,7 +342,7 @@ def test_other_arrays_of_names_run_in_the_kernel(formula, array, answered):
 
 
 def test_no_kernel_loops_over_a_whole_column(answered):
-    formula = "SUMPRODUCT((A:A=A1)+(E:E=E1))"
+    formula = "SUMPRODUCT((A:A=A1)+D:D)"
     assert not check(
         engine_of(table(4) | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula
     ).device_cells

@@ -34,6 +34,13 @@ def with_areas(tree: Node, change: Callable[[Area], Node]) -> Node:
     return tree.with_children(tuple(with_areas(child, change) for child in tree.children))
 
 
+def replaced(tree: Node, part: Node, by: Node) -> Node:
+    """With another node in place of this very one."""
+    return (
+        by if tree is part else tree.with_children(tuple(replaced(each, part, by) for each in tree.children))
+    )
+
+
 def pinned(tree: Node, strip: Rect, down: bool) -> Node:
     """With every coordinate fixed that cannot change along the strip, so that equal cells look equal."""
 
@@ -179,16 +186,6 @@ def array_expression(tree: Node, functions: Mapping[str, Function]) -> Node | No
     ranges = [node for node in walk(inner) if type(node) is Area and not node.corners.is_cell]
     is_elementwise = arrays and len(ranges) == sum(type(node) is Area for node in arrays)
     return inner if is_elementwise and not _is_area(inner) else None
-
-
-def compares_a_range(call: Call, functions: Mapping[str, Function]) -> bool:
-    """Whether an argument that takes arrays holds a comparison, and a range."""
-    for position, argument in enumerate(call.arguments):
-        if argument.children and functions[call.name].parameter_at(position).takes not in SCALARS:
-            nodes = walk(argument)
-            if any(type(node) is Operation and node.operator[0] in "<=>" for node in nodes):
-                return any(type(node) is Area and not node.corners.is_cell for node in nodes)
-    return False
 
 
 def require_array(tree: Node, functions: Mapping[str, Function], branches: bool) -> None:

@@ -68,13 +68,14 @@ def _within_type(
     cells: Window, bounds: tuple[int, int], keys: Boxes, search: Search, lanes: int
 ) -> Positions:
     positions, ranks, _ = searching.cells_of_type(cells.cells, bounds)
-    positions = np.append(positions, -1)
+    firsts = np.append(positions, -1)
+    lasts = np.where(firsts == cells.cells.size, cells.stop - 1, firsts)
     if search.method is Strategy.DESCENDING:
         lowest = np.append(-np.minimum.accumulate(ranks), ABSENT)
         places = lowest.searchsorted(-keys)
-        return positions[np.where(lowest[places] == -keys, places, places - 1)]
+        return np.where(lowest[places] == -keys, firsts[places], lasts[places - 1])
     if (ranks[1:] >= ranks[:-1]).all():
-        return positions[ranks.searchsorted(keys, "right") - 1]
+        return lasts[ranks.searchsorted(keys, "right") - 1]
     if len(keys) > 4 * lanes + 1024:
         raise Unsuitable
     return np.array([searching.bisect(cells, key) for key in keys.tolist()])

@@ -17,14 +17,14 @@ from formulacl.compiler.formulas.feeds import Unsuitable
 from formulacl.compiler.formulas.rewriting import with_areas
 from formulacl.compiler.formulas.scans import Stretches
 from formulacl.compiler.queries import words
-from formulacl.compiler.queries.keyed import Keyed
+from formulacl.compiler.queries.keyed import CONTAINS, IDENTICAL, KEY, Keyed
 from formulacl.compiler.queries.records import is_exact_in_any_order
 from formulacl.compiler.queries.reducers import Reducer, Strip, Total
 from formulacl.compiler.queries.selections import RankBound, Selections, combinations
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, walk
 from formulacl.functions.core.indexes import Index, Mask, Positions
 from formulacl.functions.core.ranges import BoxArray, Range
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes, Floats, Value
 
 
 class Elements:
@@ -36,6 +36,7 @@ class Elements:
         self._leaves = [self._leaf(node) for node in keyed.leaves]
         self._cells = [self._array(test.cells) for test in self._tests]
         self._keys = [site.boxes(test.key) for test in self._tests]
+        self._scalars = [site.boxes(node) for node in keyed.scalars]
         ranges = [leaf for leaf in self._leaves if isinstance(leaf, Range)]
         self._shape = height, width = max(r.shape[0] for r in ranges), max(r.shape[1] for r in ranges)
         if any(r.shape[0] not in (1, height) or r.shape[1] not in (1, width) for r in ranges):
@@ -71,7 +72,12 @@ class Elements:
 
     def distinct(self, lanes: Positions) -> tuple[Positions, Positions]:
         """One of these lanes for each distinct input, and for every one the number of its input."""
-        keys = [*self._keys, *map(self._site.boxes, self._reducer.keys), *(self._stretch or ())]
+        keys = [
+            *self._keys,
+            *self._scalars,
+            *map(self._site.boxes, self._reducer.keys),
+            *(self._stretch or ()),
+        ]
         _, firsts, same = np.unique(combinations([column[lanes] for column in keys], len(lanes)), True, True)
         return lanes[firsts], same
 
@@ -96,11 +102,13 @@ class Elements:
             raise Unsuitable
         return found[0] if found else None
 
-    def _array(self, body: Node, outcomes: Sequence[Range] = ()) -> Range:
-        names = [*self._keyed.leaves.values(), *self._keyed.tests.values()][
-            : len(self._leaves) + len(outcomes)
-        ]
-        found = self._site.operand(Call("LAMBDA", (*names, body)))(*self._leaves, *outcomes)
+    def _called(self, body: Node, operands: Sequence[Any], key: Range | None = None) -> Any:
+        """The operands are those of the first few variables."""
+        names = self._keyed.names[: len(operands)]
+        return self._site.operand(Call("LAMBDA", (KEY, *names, body)))(key, *operands)
+
+    def _array(self, body: Node, *after_leaves: Any) -> Range:
+        found = self._called(body, [*self._leaves, *after_leaves])
         if not isinstance(found, Range):
             raise Unsuitable
         return found
@@ -128,12 +136,13 @@ class Elements:
             return [self._array(self._tests[place].against(Literal(self._strings.unbox(odd_key))))]
         cells = self._cells[place]
         boxes = self._boxes(cells, self._tested_rows)
-        outcomes = [np.where(boxes >= ERROR, boxes, LOGICAL + holds) for holds in (1, 0)]
+        kept = (boxes >= ERROR) & (self._tests[place].operator != CONTAINS)
+        outcomes = [np.where(kept, boxes, LOGICAL + holds) for holds in (1, 0)]
         unbox, strings = self._strings.unbox, self._strings
         return [BoxArray(each, strings, cells.shape, unbox(each.item(-1))) for each in outcomes]
 
-    def _terms(self, outcomes: Sequence[Range]) -> Boxes:
-        arrays = [self._array(body, outcomes) for body in self._keyed.arrays]
+    def _terms(self, outcomes: Sequence[Range], scalars: Sequence[Value] = ()) -> Boxes:
+        arrays = [self._array(body, *outcomes, *scalars) for body in self._keyed.arrays]
         if any(array.shape != self._shape for array in arrays):
             raise Unsuitable
         return self._reducer.terms(self._site, [self._boxes(array, self._rows).ravel() for array in arrays])
@@ -142,7 +151,9 @@ class Elements:
         cells, operator = self._boxes(self._cells[place], self._tested_rows), self._tests[place].operator
         boxes = np.append(cells, self._keys[place][lanes])
         index = Index(np.where(boxes == BLANK, 0, boxes), self._site.book).rounded
-        if operator in ("=", "<>"):
+        if operator == IDENTICAL:
+            operator, found = "=", index.boxes
+        elif operator in ("=", "<>"):
             found = words.COLLATED.words(self._site.book, index.boxes)
         else:
             found = index.ranks.words
@@ -152,7 +163,7 @@ class Elements:
     def _answer(self, lanes: Positions, odd_keys: Sequence[int]) -> Boxes:
         outcomes = itertools.product(*itertools.starmap(self._outcomes, enumerate(odd_keys)))
         terms = self._terms(next(outcomes))
-        always, background = _unselected(terms, map(self._terms, outcomes))
+        always, background = unselected(terms, map(self._terms, outcomes))
         if background != BLANK and not self._reducer.takes_background:
             raise Unsuitable
         size = self._tested_rows * self._shape[1]
@@ -171,18 +182,20 @@ class Elements:
             backgrounds[selections.count(places >= 0) == lengths] = BLANK
         errors = terms >= ERROR
         results = self._reduced(selections, np.where(errors, BLANK, terms), backgrounds)
-        if errors.any():
-            first = np.minimum(
-                selections.first(errors), Selections(size, stretch, starts, lanes).first(always)
-            )
-            failed = (first < size) & (results != PENDING)
-            results[failed] = self._reducer.failed(self._site, terms[first[failed].astype(np.intp)])
+        if not errors.any():
+            return results
+        first = np.minimum(selections.first(errors), Selections(size, stretch, starts, lanes).first(always))
+        return self._with_errors(results, terms, first)
+
+    def _with_errors(self, results: Boxes, terms: Boxes, first: Floats) -> Boxes:
+        failed = (first < len(terms)) & (results != PENDING)
+        results[failed] = self._reducer.failed(self._site, terms[first[failed].astype(np.intp)])
         return results
 
     def _reduced(self, selections: Selections, terms: Boxes, backgrounds: Boxes) -> Boxes:
         """Allows for the rows that the last one stands for."""
         reducer, (height, width) = self._reducer, self._shape
-        last = np.arange(len(terms)) >= len(terms) - width
+        last = selections.places >= (self._tested_rows - 1) * width
         if self._tested_rows < self._rows:
             return np.where(
                 selections.count(last), PENDING, reducer.answer(self._site, selections, terms, backgrounds)
@@ -203,7 +216,7 @@ def _moving_areas(tree: Node, down: bool) -> list[Area]:
     return [node for node in walk(tree) if type(node) is Area and not node.corners.along(down).is_fixed]
 
 
-def _unselected(terms: Boxes, others: Iterable[Boxes]) -> tuple[Mask, int]:
+def unselected(terms: Boxes, others: Iterable[Boxes]) -> tuple[Mask, int]:
     """Where there is an error whatever the tests give; and the one term of all else that fails a test."""
     always, found = None, set()
     for other in others:

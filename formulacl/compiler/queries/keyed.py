@@ -1,42 +1,45 @@
-"""Finds array expressions that differ from lane to lane only in the values that they compare with."""
+"""Finds array expressions that differ from lane to lane only at the records that their tests select."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from formulacl.compiler.formulas.movement import moves
-from formulacl.compiler.formulas.rewriting import array_operands, lifted_operands
+from formulacl.compiler.formulas.rewriting import array_operands, is_branching, lifted_operands, replaced
+from formulacl.compiler.queries.covers import Cover, NotKeyed, Proof
 from formulacl.formula.nodes import OMITTED, Area, BoundName, Call, Literal, Node, Operation, walk
-from formulacl.functions.core.declaration import Function, form_of
+from formulacl.functions.core.declaration import SCALARS, Function, form_of
 from formulacl.functions.core.traits import POSITIONS, Form
+from formulacl.functions.information.kinds import isnumber
+from formulacl.functions.text.editing import exact
+from formulacl.functions.text.slicing import find, search
 
+KEY = BoundName("key")
+IDENTICAL, CONTAINS = "identical", "contains"  # operators on texts
+_LARGEST_PROOF = 60  # nodes
 _TURNED = {"=": "=", "<>": "<>", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _MOST_TESTS = 5  # the expression is calculated for every combination of their outcomes
 
 
-class NotKeyed(Exception):
-    pass
-
-
 class Test(NamedTuple):
-    """`cells operator key`, such as `$A$2:$A$999=A2`. `turned` says that the key is written first."""
+    """`cells operator key`, such as `$A$2:$A$999=A2`. In the test as `written`, the key is KEY."""
 
     cells: Node
     operator: str
     key: Node
-    turned: bool
+    written: Node
 
     def against(self, key: Node) -> Node:
-        if self.turned:
-            return Operation(_TURNED[self.operator], (key, self.cells))
-        return Operation(self.operator, (self.cells, key))
+        return replaced(self.written, KEY, key)
 
 
 class Keyed:
-    """`arrays` are the expressions, with a variable for each of their `tests` and `leaves`.
+    """`arrays` are the expressions, with a variable for each of their `leaves`, `tests` and `scalars`.
 
-    A leaf is the same in every lane, or else a range that slides. What is left works element by element.
+    A leaf is the same in every lane, or else a range that slides. A scalar is a lane's value outside a test.
+    What is left works element by element. There are `alternatives` unless it is a mere product of tests.
     """
 
     def __init__(
@@ -46,6 +49,7 @@ class Keyed:
         self._functions, self._down = functions, down
         self.leaves: dict[Node, BoundName] = {}
         self.tests: dict[Test, BoundName] = {}
+        self.scalars: dict[Node, BoundName] = {}
         peeled = [_peeled(array, forced, functions) for array in arrays]
         self.as_array_formula = any(branches for _, branches in peeled)
         if any(branches != self.as_array_formula and type(node) is not Area for node, branches in peeled):
@@ -53,37 +57,89 @@ class Keyed:
         self.arrays = [self._with_variables(node, True) for node, _ in peeled]
         if len(self.tests) > _MOST_TESTS:
             raise NotKeyed
+        self.proof = Proof(functions, set(self.tests.values()), set(self.scalars.values()))
+        product = functools.reduce(lambda left, right: Operation("*", (left, right)), self.arrays)
+        self.alternatives: Sequence[frozenset[Node]] = ()
+        if self.scalars or self._adds_tests(product) or any(test.operator == CONTAINS for test in self.tests):
+            cover = self.proof.cover(product) if len(walk(product)) <= _LARGEST_PROOF else Cover()
+            if not cover.narrows:
+                raise NotKeyed
+            self.alternatives = cover.alternatives
+
+    @property
+    def names(self) -> list[BoundName]:
+        return [*self.leaves.values(), *self.tests.values(), *self.scalars.values()]
+
+    def _adds_tests(self, tree: Node) -> bool:
+        """A sum admits records that fail some of its tests."""
+        sums = [each for each in walk(tree) if type(each) is Operation and each.operator in "+-"]
+        terms = (node for each in sums if len(each.operands) == 2 for node in walk(each))
+        return any(node in self.tests.values() for node in terms)
 
     def _with_variables(self, node: Node, may_test: bool) -> Node:
         if type(node) is Literal:
             return node
         if not moves(node, self._down, self._functions) or _is_range(node) or self._numbers_a_range(node):
             return self.leaves.setdefault(node, BoundName(f"leaf {len(self.leaves)}"))
+        if may_test and self._is_scalar(node):
+            return self.scalars.setdefault(self._own(node), BoundName(f"scalar {len(self.scalars)}"))
         if may_test and (test := self._test(node)):
             return self.tests.setdefault(test, BoundName(f"test {len(self.tests)}"))
         if type(node) is Call and not self._functions[node.name].builtin:
             raise NotKeyed
         if not 0 < len(lifted_operands(node, self._functions, self.as_array_formula)) == len(node.children):
             raise NotKeyed
-        # A sum of tests admits records that fail some of them.
-        may_test &= not (type(node) is Operation and node.operator in "+-" and len(node.operands) == 2)
+        if is_branching(node, self._functions) and self._is_scalar(node.arguments[0]):
+            raise NotKeyed  # it is an array in some lanes only
         return node.with_children(tuple(self._with_variables(child, may_test) for child in node.children))
+
+    def _is_scalar(self, node: Node) -> bool:
+        """Whether it is one value, which differs between lanes."""
+        is_array = array_operands(node, self._functions, True) or any(map(self._numbers_a_range, walk(node)))
+        return not is_array and moves(node, self._down, self._functions)
+
+    def _own(self, scalar: Node) -> Node:
+        """So that it means the same outside the array."""
+        return (
+            Operation("{}", (scalar,))
+            if any(map(_is_range, walk(scalar))) and self.as_array_formula
+            else scalar
+        )
 
     def _numbers_a_range(self, node: Node) -> bool:
         return form_of(node, self._functions) in POSITIONS and any(map(_is_range, node.children))
 
     def _test(self, node: Node) -> Test | None:
-        if type(node) is not Operation or node.operator not in _TURNED:
-            return None
-        for turned in (False, True):
-            cells, key = node.operands[::-1] if turned else node.operands
-            is_array = array_operands(key, self._functions, True) or any(
-                map(self._numbers_a_range, walk(key))
-            )
-            if moves(key, self._down, self._functions) and not is_array and any(map(_is_range, walk(cells))):
-                operator = _TURNED[node.operator] if turned else node.operator
-                return Test(self._with_variables(cells, False), operator, key, turned)
+        for cells, operator, key in _as_tests(node, self._functions):
+            if self._is_scalar(key) and any(map(_is_range, walk(cells))) and not self._is_scalar(cells):
+                tested = self._with_variables(cells, False)
+                written, key = replaced(replaced(node, key, KEY), cells, tested), self._own(key)
+                if operator not in _TURNED:
+                    tested, key = (Operation("&", (side, Literal(""))) for side in (tested, key))
+                return Test(tested, operator, key, written)
         return None
+
+
+def _as_tests(node: Node, functions: Mapping[str, Function]) -> list[tuple[Node, str, Node]]:
+    """The ways of reading it as `cells operator key`."""
+    match node:
+        case Operation(symbol, (left, right)) if symbol in _TURNED:
+            return [(left, symbol, right), (right, _TURNED[symbol], left)]
+        case Call(name, (left, right)) if functions[name].body is exact:
+            return [(left, IDENTICAL, right), (right, IDENTICAL, left)]
+        case Call(name, (Call(inner, (sought, texts)),)) if functions[name].body is isnumber:
+            return [(texts, CONTAINS, sought)] if functions[inner].body in (find, search) else []
+    return []
+
+
+def compares_a_range(call: Call, functions: Mapping[str, Function]) -> bool:
+    """Whether an argument that takes arrays holds a comparison, and a range."""
+    for position, argument in enumerate(call.arguments):
+        if argument.children and functions[call.name].parameter_at(position).takes not in SCALARS:
+            nodes = walk(argument)
+            if any(_as_tests(node, functions) for node in nodes):
+                return any(map(_is_range, nodes))
+    return False
 
 
 def _is_range(node: Node) -> bool:

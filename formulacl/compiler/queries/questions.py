@@ -10,7 +10,8 @@ from formulacl.compiler.formulas.rewriting import is_shaped_like, is_volatile
 from formulacl.compiler.ir import NotCompilable
 from formulacl.compiler.queries import reducers
 from formulacl.compiler.queries.arguments import bare, padded, written_number
-from formulacl.compiler.queries.keyed import Keyed, NotKeyed
+from formulacl.compiler.queries.covers import NotKeyed
+from formulacl.compiler.queries.keyed import Keyed
 from formulacl.compiler.queries.reducers import Reducer
 from formulacl.formula.nodes import Area, ArrayLiteral, Call, Literal, Node, Operation, walk
 from formulacl.functions.core.declaration import Function, Takes, form_of

@@ -11,8 +11,9 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.compiler.formulas.feeds import Unsuitable, one_value
+from formulacl.compiler.formulas.rewriting import replaced
 from formulacl.compiler.queries.arguments import padded
-from formulacl.compiler.queries.keyed import NotKeyed
+from formulacl.compiler.queries.covers import NotKeyed
 from formulacl.compiler.queries.probes import distinct, reals
 from formulacl.compiler.queries.selections import Selections
 from formulacl.formula.nodes import Area, BoundName, Call, Node, Operation, walk
@@ -206,7 +207,7 @@ class Position(Reducer):
 
     def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         join, empty = (np.maximum, -np.inf) if self._last else (np.minimum, np.inf)
-        found = selections.reduce(join, np.where(terms == BLANK, empty, np.arange(1, len(terms) + 1)), empty)
+        found = selections.reduce(join, np.where(terms == BLANK, empty, selections.places + 1), empty)
         return np.where(found == empty, self._none, reals(found - selections.starts))
 
 
@@ -214,7 +215,7 @@ class Gathered(Reducer):
     """Any function for which only the elements that count matter. The host calls it with each selection."""
 
     def __init__(self, call: Call, array: Node, forced: bool, skips_errors: bool = False) -> None:
-        self._body = _replaced(call, array)
+        self._body = replaced(call, array, _CHOSEN)
         super().__init__([array], forced, skips_errors)
         if any(type(node) is Area and not node.corners.is_cell for node in walk(self._body)):
             raise NotKeyed  # the body of a LAMBDA would not intersect it
@@ -222,7 +223,8 @@ class Gathered(Reducer):
 
     def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         each, questions = selections.each()
-        operands = (self._operand(site, terms, found[terms[found] != BLANK]) for _, found in each)
+        counting = (found[terms[found] != BLANK] for _, found in each)
+        operands = (self._operand(site, terms[found], selections.places[found]) for found in counting)
         return self._called(site, operands)[questions]
 
     def failed(self, site: Strip, errors: Boxes) -> Boxes:
@@ -233,8 +235,8 @@ class Gathered(Reducer):
         function = site.operand(Call("LAMBDA", (_CHOSEN, self._body)))
         return site.book.strings.box_all(one_value(function(operand)) for operand in operands)
 
-    def _operand(self, site: Strip, terms: Boxes, found: Positions) -> Any:
-        return BoxArray(np.append(terms[found], BLANK)[:, None], site.book.strings)
+    def _operand(self, site: Strip, terms: Boxes, places: Positions) -> Any:
+        return BoxArray(np.append(terms, BLANK)[:, None], site.book.strings)
 
     def _failure(self, site: Strip, error: int) -> Any:
         return BoxArray(np.array([[error], [BLANK]]), site.book.strings)
@@ -246,12 +248,12 @@ class Spread(Gathered):
     def fits(self, site: Strip, shape: tuple[int, int], slides: bool) -> bool:
         return not slides
 
-    def _operand(self, site: Strip, terms: Boxes, found: Positions) -> Any:
-        if len(found) > 4 * SHORT:
-            runs = np.split(found, np.flatnonzero(np.diff(found // BLOCK)) + 1)
-            return Union([Gathered._operand(self, site, terms, run) for run in runs])
+    def _operand(self, site: Strip, terms: Boxes, places: Positions) -> Any:
+        if len(terms) > 4 * SHORT:
+            runs = np.split(terms, np.flatnonzero(np.diff(places // BLOCK)) + 1)
+            return Union([Gathered._operand(self, site, run, places) for run in runs])
         blocks: dict[int, list[list[Value]]] = {0: [[None]]}
-        for place, number in zip(found.tolist(), terms[found].view(np.float64).tolist(), strict=True):
+        for place, number in zip(places.tolist(), terms.view(np.float64).tolist(), strict=True):
             blocks.setdefault(place // BLOCK, []).append([number])
         return Union(cast(Any, list(map(Array, blocks.values()))))
 
@@ -324,21 +326,16 @@ class Filtered(Gathered):
             raise Unsuitable
         return np.where(boxes >= ERROR, boxes, np.where(_truths(boxes), 0, BLANK))
 
-    def _operand(self, site: Strip, terms: Boxes, found: Positions) -> Any:
+    def _operand(self, site: Strip, terms: Boxes, places: Positions) -> Any:
         def read() -> Boxes:
             values: Range = site.operand(self._values)
-            if len(terms) * values.shape[1] > limits.ARRAY_CELLS:
+            shape = min(values.shape[0], values.used_shape[0] + 1), values.shape[1]
+            if shape[0] * shape[1] > limits.ARRAY_CELLS:
                 raise Unsuitable
-            return values.boxes(site.book.strings, (len(terms), values.shape[1]))
+            return values.boxes(site.book.strings, shape)
 
-        rows = site.remember((self, len(terms)), read)
-        return BoxArray(rows[found], site.book.strings) if len(found) else self._otherwise
+        rows = site.remember(self, read).take(places, axis=0, mode="clip")
+        return BoxArray(rows, site.book.strings) if len(places) else self._otherwise
 
     def _failure(self, site: Strip, error: int) -> Any:
         return site.book.strings.unbox(int(error))
-
-
-def _replaced(tree: Node, part: Node) -> Node:
-    if tree is part:
-        return _CHOSEN
-    return tree.with_children(tuple(_replaced(child, part) for child in tree.children))

@@ -12,12 +12,13 @@ from formulacl.compiler.formulas.feeds import Site, Unsuitable, one_value
 from formulacl.compiler.formulas.movement import moves
 from formulacl.compiler.formulas.places import NotReady
 from formulacl.compiler.formulas.recurrences import RecurrenceFrame
-from formulacl.compiler.formulas.rewriting import compares_a_range
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.arguments import SCANNED_CELLS, slides
+from formulacl.compiler.queries.covers import NotKeyed
 from formulacl.compiler.queries.elements import Elements
-from formulacl.compiler.queries.keyed import Keyed, NotKeyed
+from formulacl.compiler.queries.keyed import Keyed, compares_a_range
+from formulacl.compiler.queries.pairs import elements_of
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.questions import Question, is_steady, question
 from formulacl.compiler.queries.reducers import Ascending
@@ -82,7 +83,7 @@ def selected_sample(
         asked = Question(call, *sorting(array)) if is_steady(array, functions) else None
     except NotKeyed:
         return None
-    if not asked or any(test.operator != "=" for test in asked.keyed.tests):
+    if not asked or asked.keyed.alternatives or any(test.operator != "=" for test in asked.keyed.tests):
         return None
     stands = not any(moves(area, down) for area in asked.ranges)
     return sample if stands and _serves(lowering, frame, asked) else None
@@ -112,7 +113,7 @@ def selected(lowering: Lowering, call: Call) -> Node | None:
             raise Unsuitable
         try:
             if site.rect.size > _FEW_LANES:
-                elements = Elements(site, own.reducer, own.keyed)
+                elements = elements_of(site, own.reducer, own.keyed)
                 results = elements.answers()
                 if len(left := np.flatnonzero(results == PENDING)):
                     examples, same = elements.distinct(left)

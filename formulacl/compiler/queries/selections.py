@@ -47,6 +47,22 @@ class RankBound(NamedTuple):
         return self.operator != "<>" and (not self.low.any() or self.high.min() > self.ranks.max())
 
 
+class Candidates(NamedTuple):
+    """Each lane has the records in `order` from its `low` to below its `high`."""
+
+    order: Positions
+    low: Positions
+    high: Positions
+
+    def pairs(self, lanes: Positions) -> Positions:
+        """A word for each record of these lanes. Its upper half is the lane's place among them."""
+        lengths = self.high[lanes] - self.low[lanes]
+        owners = np.arange(len(lanes)).repeat(lengths)
+        places = np.arange(len(owners)) + (self.high[lanes] - lengths.cumsum())[owners]
+        words: Positions = owners << 32 | self.order[places]
+        return words
+
+
 def combinations(columns: Sequence[Positions], length: int) -> Positions:
     """A number from 0 for each distinct row of these columns."""
     codes = np.zeros(length, np.intp)
@@ -74,11 +90,18 @@ class Selections:
     """Equalities pick a group, and one comparison cuts a run from it. The others thin that run out.
 
     `starts` are the records from which each lane counts its blocks of addition. `askers` are the
-    lanes' numbers in their strip.
+    lanes' numbers in their strip. `places` are those of the records in the array, if it has others too.
     """
 
-    def __init__(self, size: int, bounds: Sequence[RankBound], starts: Positions, askers: Positions) -> None:
-        self._given = bounds
+    def __init__(
+        self,
+        size: int,
+        bounds: Sequence[RankBound],
+        starts: Positions,
+        askers: Positions,
+        places: Positions | None = None,
+    ) -> None:
+        self._given, self.places = bounds, np.arange(size) if places is None else places
         self.lanes, self.starts, self.askers = len(starts), starts, askers
         keys = [bound for bound in bounds if bound.operator == "="]
         groups = combinations(
@@ -95,6 +118,11 @@ class Selections:
         self._order = words.argsort(kind="stable")
         self._low, self._high = words[self._order].searchsorted([low, high])
         self._edges = np.append(0, np.bincount(self._groups, minlength=groups.max() + 1).cumsum())
+
+    @property
+    def candidates(self) -> Candidates:
+        """Before they are thinned out."""
+        return Candidates(self._order, self._low, self._high)
 
     def each(self) -> tuple[Iterator[tuple[int, Positions]], Positions]:
         """A lane and its records in order, for each distinct question; and each lane's question."""
@@ -205,10 +233,13 @@ class Selections:
         firsts = np.diff(self._groups[order], prepend=-1) != 0
         in_row_order = (firsts | (np.diff(order, prepend=-1) > 0)).all()
         if in_row_order and not self._others and not self.starts.any() and firsts[self._low[filled]].all():
-            return np.where(filled, _running_in_blocks(numbers[order], order, firsts)[self._high - 1], 0.0)
+            running = _running_in_blocks(numbers[order], self.places[order], firsts)
+            return np.where(filled, running[self._high - 1], 0.0)
 
         def in_order(lane: int, found: Positions) -> Any:
-            return np.bincount((found - self.starts[lane]) // BLOCK, numbers[found], 1).cumsum()[-1]
+            return np.bincount((self.places[found] - self.starts[lane]) // BLOCK, numbers[found], 1).cumsum()[
+                -1
+            ]
 
         if self._is_vast and (trees := [self] if self._climbs else self._halves):
             totals, sizes = (

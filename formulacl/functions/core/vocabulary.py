@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +13,11 @@ from formulacl.functions.core.collation import sort_key
 from formulacl.functions.core.wildcards import fold_in_place, matches
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import TEXT, Boxes, is_text
+
+_EDGE = "E"  # no folded text holds a capital
+_SPECIAL = re.compile("[*?~\ud800-\udfff]")  # SEARCH finds half of a surrogate pair too
+_SCANS = 8  # about what one sort costs
+_MOST_SORTED = 1 << 24  # characters, at 12 bytes each
 
 
 def _distinct_texts(boxes: Boxes, pooled: int) -> Boxes:
@@ -61,26 +65,54 @@ class Texts:
 
     def matching(self, pattern: str) -> list[int]:
         """The keys of the texts that a wildcard pattern covers."""
-        return [self.key_of[text] for text in self._candidates(pattern) if matches(pattern, text)]
+        edged = (_EDGE + fold_in_place(pattern) + _EDGE).removeprefix(_EDGE + "*").removesuffix("*" + _EDGE)
+        texts, is_one_piece = self._fragments.holding(edged), not _SPECIAL.search(edged)
+        return [self.key_of[text] for text in texts if is_one_piece or matches(pattern, text)]
+
+    def containing(self, sought: str) -> list[int]:
+        """At least the keys of the texts in which SEARCH or FIND would find it."""
+        return [self.key_of[text] for text in self._fragments.holding(fold_in_place(sought))]
 
     @cached_property
-    def _joined(self) -> tuple[list[str], str, list[int]]:
-        texts = sorted(self.key_of)
-        return texts, "".join(texts), list(itertools.accumulate(map(len, texts)))
+    def _fragments(self) -> _Fragments:
+        return _Fragments(list(self.key_of))
 
-    def _candidates(self, pattern: str) -> Iterator[str]:
-        """The texts that start as the pattern does, or else hold its longest literal piece."""
-        texts, joined, ends = self._joined
-        pieces = re.split(r"[*?~]", fold_in_place(pattern))
-        piece = max(pieces, key=len)
-        if pieces[0] or not piece:
-            first = bisect_left(texts, pieces[0])
-            yield from texts[
-                first : bisect_left(texts, True, first, key=lambda t: not t.startswith(pieces[0]))
-            ]
-            return
-        place = joined.find(piece)
-        while place >= 0:
-            number = bisect_right(ends, place)
-            yield texts[number]
-            place = joined.find(piece, ends[number])
+
+class _Fragments:
+    """Some texts, each between edges. They are scanned at first, and then sorted by each run of 8 bytes."""
+
+    def __init__(self, texts: list[str]) -> None:
+        self._texts, self._scans = texts, 0
+        self._edged = [_EDGE + text + _EDGE for text in texts]
+        self._size = sum(map(len, texts))
+
+    def holding(self, pattern: str) -> list[str]:
+        """Those that hold its longest literal piece."""
+        piece, self._scans = max(_SPECIAL.split(pattern), key=len), self._scans + 1
+        numbers: Iterable[int] = range(len(self._texts))
+        if piece and self._scans > _SCANS and self._size <= _MOST_SORTED:
+            spelled = _spelled(piece)
+            rarest = min((self._owners(spelled[at : at + 8]) for at in range(0, len(spelled), 8)), key=len)
+            numbers = dict.fromkeys(rarest) if len(rarest) < len(self._texts) else numbers
+        return [self._texts[number] for number in numbers if piece in self._edged[number]]
+
+    def _owners(self, start: bytes) -> memoryview:
+        """The text of each run that starts so."""
+        runs, owners = self._sorted
+        low = bisect_left(runs, int.from_bytes(start.ljust(8, b"\0")))
+        return owners[low : bisect_right(runs, int.from_bytes(start.ljust(8, b"\xff")), low)]
+
+    @cached_property
+    def _sorted(self) -> tuple[memoryview, memoryview]:
+        spelled = list(map(_spelled, self._edged))
+        joined = b"".join(spelled)
+        runs = np.ndarray(len(joined), ">u8", joined + bytes(8), strides=(1,)).astype(np.uint64)
+        owners, order = (
+            np.arange(len(spelled), dtype=np.int32).repeat(list(map(len, spelled))),
+            runs.argsort(),
+        )
+        return runs[order].data, owners[order].data
+
+
+def _spelled(text: str) -> bytes:
+    return text.encode(errors="surrogatepass")

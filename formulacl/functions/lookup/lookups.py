@@ -25,7 +25,7 @@ def _checked(value: Value) -> Value:
 def _search(context: Context, value: Value, line: Range, match_type: float) -> int:
     value = 0.0 if value is None else value
     if match_type < 0:
-        found = searching.descend(own_index(line, context.book), value)
+        found = searching.descend(own_index(line, context.book), value, max(line.shape))
     elif match_type:
         cells = window(line, context.book)
         found = searching.bisect(cells, cells.cells.rank(value))

@@ -35,6 +35,8 @@ def find_any(cells: Window, keys: Sequence[int], last: bool) -> int:
     index, start, stop = cells
     if len(keys) * 64 > cells.stored:
         found = np.isin(index.keys.words[start:stop], keys).nonzero()[0]
+        if last and len(found) and start + found[-1] == index.size:
+            return stop - start - 1
         return int(found[-last]) if len(found) else -1
     places = [place for key in keys if (place := index.keys.find(key, start, stop, last)) >= 0]
     return (max if last else min)(places, default=-1)
@@ -65,7 +67,7 @@ def find_nearest(cells: Window, value: Value, larger: bool, last: bool) -> int:
 
 
 class OfOneType(NamedTuple):
-    """The cells of one type, in their order."""
+    """The cells of one type, in their order. The last may be the one that stands for all past the end."""
 
     positions: Positions
     ranks: Boxes
@@ -74,7 +76,7 @@ class OfOneType(NamedTuple):
 
 def cells_of_type(index: Index, bounds: tuple[int, int]) -> OfOneType:
     def build() -> OfOneType:
-        words = index.ranks.words[:-1]
+        words = index.ranks.words
         positions = ((words >= bounds[0]) & (words < bounds[1])).nonzero()[0]
         ranks = words[positions]
         ends = np.append((ranks[1:] != ranks[:-1]).nonzero()[0], len(ranks) - 1)
@@ -94,18 +96,19 @@ def bisect(cells: Window, rank: int) -> int:
     low, high, found = start, stop - 1, start - 1
     while low <= high:
         middle = (low + high) // 2
-        place = bisect_left(positions, middle)
+        place = bisect_left(positions, min(middle, index.size))
         if place == len(positions) or positions[place] > high or ranks[place] > rank:
             high = middle - 1
         elif ranks[place] == rank:
-            return positions[min(typed.run_ends[place], bisect_left(positions, high + 1) - 1)] - start
+            found = positions[min(typed.run_ends[place], bisect_left(positions, high + 1) - 1)]
+            return (high if found == index.size else found) - start
         else:
-            found = positions[place]
+            found = max(positions[place], middle)
             low = found + 1
     return found - start
 
 
-def descend(index: Index, value: Value) -> int:
+def descend(index: Index, value: Value, length: int) -> int:
     """MATCH's -1, which reads on until a cell of the value's type is no longer above it."""
     rank = index.rank(value)
     typed = cells_of_type(index, bounds := type_bounds(rank))
@@ -113,6 +116,8 @@ def descend(index: Index, value: Value) -> int:
     place = bisect_left(lowest.data, -rank)
     if place == len(lowest) or lowest[place] != -rank:
         place -= 1
+        if place >= 0 and typed.positions[place] == index.size:
+            return length - 1
     return int(typed.positions[place]) if place >= 0 else -1
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from formulacl.compiler.formulas.feeds import Unsuitable, one_value
 from formulacl.compiler.queries.arguments import padded
-from formulacl.compiler.queries.elements import Elements
+from formulacl.compiler.queries.pairs import elements_of
 from formulacl.compiler.queries.questions import question
 from formulacl.formula.nodes import OMITTED, Area, Call, Node, walk
 from formulacl.formula.reads import covered, wraps
@@ -51,7 +51,7 @@ class Ahead:
         intersections = context.intersections
         try:
             self._cover(Rect.cell(*place[:2]), call, inputs, lines)
-            results = Elements(self, asked.reducer, asked.keyed).answers()
+            results = elements_of(self, asked.reducer, asked.keyed).answers()
             results = results if asked.call is call else self._picked(call, results)
         except (Unsuitable, NoValue):
             return []
