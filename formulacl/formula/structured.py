@@ -7,7 +7,8 @@ import re
 
 from formulacl.formula.nodes import TableRef
 from formulacl.sheet.address import Rect
-from formulacl.sheet.book import Table
+from formulacl.sheet.book import Book, Table
+from formulacl.sheet.values import CellError
 
 DATA = frozenset({"data"})
 THIS_ROW = frozenset({"this row"})
@@ -15,6 +16,7 @@ THIS_ROW = frozenset({"this row"})
 _ITEMS = ("all", "headers", "data", "totals", "this row")
 _PAIRS = ({"headers", "data"}, {"data", "totals"})
 _PART = r"\s*\[((?:[^\[\]']|'.)*)\]\s*([,:]?)"
+_ONE_COLUMN = r"([^\W\d][\w.]*)\[([^\[\]'#@]+)\]"
 _BARE_COLUMN = r"\A(\[#This Row\],)\s*+((?:[^\[\]']|'.)+)\Z"  # as XlsxWriter spells `[@Qty]`
 
 
@@ -62,21 +64,10 @@ def write_table_ref(node: TableRef, *, stored: bool) -> str:
 
 def table_part(table: Table, node: TableRef) -> Rect | None:
     """None if the table has no such rows or columns."""
-    whole, body = table.rect, table.body
-    top = (
-        whole.top
-        if node.items & {"all", "headers"}
-        else body.bottom
-        if node.items == {"totals"}
-        else body.top
-    )
-    bottom = (
-        whole.bottom
-        if node.items & {"all", "totals"}
-        else body.top
-        if node.items == {"headers"}
-        else body.bottom
-    )
+    whole, items = table.rect, node.items
+    start, stop = whole.top + table.header_rows, whole.bottom - table.totals_rows  # of the body
+    top = whole.top if "all" in items or "headers" in items else stop if items == {"totals"} else start
+    bottom = whole.bottom if "all" in items or "totals" in items else start if items == {"headers"} else stop
     if top >= bottom:
         return None
     if node.first_column is None:
@@ -86,6 +77,15 @@ def table_part(table: Table, node: TableRef) -> Rect | None:
     if first is None or last is None:
         return None
     return Rect(top, whole.left + min(first, last), bottom, whole.left + max(first, last) + 1)
+
+
+def column_named(text: str, book: Book) -> tuple[int, Rect] | CellError | None:
+    """The sheet and cells of `Table[column]`, of which a model can name thousands. None for other text."""
+    if not (found := re.fullmatch(_ONE_COLUMN, text)):
+        return None
+    table = book.tables.get(found[1].casefold())
+    rect = table and table_part(table, TableRef(found[1], DATA, found[2], found[2]))
+    return (table.sheet, rect) if table and rect else CellError.REF
 
 
 @functools.lru_cache(maxsize=1024)

@@ -9,10 +9,10 @@ import re
 from collections.abc import Mapping
 
 from formulacl.errors import FormulaSyntaxError
-from formulacl.formula.nodes import Area, Call, Literal, Node, Ref, TableRef, walk
+from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Ref, TableRef, walk
 from formulacl.formula.parser import parse
 from formulacl.formula.resolve import ANYWHERE, resolve
-from formulacl.formula.structured import THIS_ROW
+from formulacl.formula.structured import THIS_ROW, column_named
 from formulacl.formula.tokens import read_string
 from formulacl.functions.core.declaration import Function
 from formulacl.identity import ByIdentity
@@ -50,6 +50,8 @@ class Patterns:
 
     def find_name(self, term: str, sheet: int, *edges: int) -> list[int] | None:
         """The reference that a name or a part of a table stands for, and the rows from which it does."""
+        if type(column := column_named(term, self._book)) is tuple:
+            return [column[0], *Corners.fixed(column[1]), *_EVERY_ROW]
         cells = Rect._make(edges)
         found = None if term.startswith("[") and "!" not in term else self._resolved(term, sheet, cells)
         if found is None:

@@ -8,7 +8,7 @@ from formulacl.errors import FormulaclError
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Name, Node, Operation, Ref, TableRef, walk
 from formulacl.formula.parser import parse
 from formulacl.formula.resolve import ANYWHERE, resolve
-from formulacl.formula.structured import THIS_ROW
+from formulacl.formula.structured import THIS_ROW, column_named
 from formulacl.functions.core.context import Context
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
@@ -56,6 +56,8 @@ def reference_tree(text: str, context: Context) -> Node | None:
 
 def fixed_place(text: str, book: Book, sheet: int) -> tuple[int, Rect] | CellError | None:
     """What the text names from any cell of a sheet. None if that depends on the cell, or on a spill."""
+    if (column := column_named(text, book)) is not None:
+        return column
     written = _parsed(text)
     if written is None:
         return CellError.REF
