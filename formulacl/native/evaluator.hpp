@@ -182,6 +182,35 @@ class Evaluator {
         return ranges.array(rows, columns, results);
     }
 
+    static bool is_caught(Box box, const CellInstruction& decision) {
+        return is_error(box) && (decision.attribute < 2 || box - ERROR_BOX == decision.attribute >> 1);
+    }
+
+    // Over an array, by truth or by error. The first of the options is what decides.
+    Box picked_by_item(const CellInstruction& decision, const Box* options, int count) {
+        bool by_truth = decision.op == Op::DECIDE_BY_TRUTH;
+        if (count != (by_truth ? 3 : 2) || !(by_truth || decision.op == Op::DECIDE_BY_ERROR)) return UNSURE;
+        if (*std::max_element(options, options + count) >= MISSING || !is_range(*options) ||
+            size(ranges[*options].rect) == 1)
+            return UNSURE;
+        Stretched all[3];
+        int rows = 1, columns = 1;
+        for (int k = 0; k < count; ++k) {
+            if (!all[k].take(ranges, options[k])) return STOP;
+            rows = std::max(rows, all[k].rows), columns = std::max(columns, all[k].columns);
+        }
+        Box *results = ranges.room(int64_t(rows) * columns), *next = results;
+        if (!results) return ranges.decline();
+        for (int row = 0; row < rows; ++row)
+            for (int column = 0; column < columns; ++column) {
+                Box box = all[0].at(row, column);
+                if (by_truth ? !is_error(box = values.truth(box)) : is_caught(box, decision))
+                    box = all[by_truth && box == FALSE_BOX ? 2 : 1].at(row, column);
+                *next++ = box == BLANK ? 0 : box;
+            }
+        return ranges.array(rows, columns, results);
+    }
+
     // Cell by cell, where anything but a number or an error is 0. The second may be missing.
     Box products(Box a, Box b) {
         if (searches_.aligned(a, b == MISSING ? a : b) == UNSURE) return UNSURE;
@@ -372,7 +401,7 @@ class Evaluator {
                 return a == TRUE_BOX ? 1 : a == FALSE_BOX ? 2 : 0;
             case Op::DECIDE_BY_ERROR:
                 if (is_range(a) && now.attribute & 1) return ALL;
-                return is_error(a) && (now.attribute < 2 || a - ERROR_BOX == now.attribute >> 1);
+                return is_caught(a, now);
             case Op::CALL_IF_UNSURE: {
                 if (c != UNSURE) return c;
                 Calls::Attempt attempt = [&] { return answer_again(now, registers, operands); };
@@ -418,7 +447,9 @@ class Evaluator {
             case Op::PICK:
                 result = uint64_t(c) < now.b ? registers[now.a + c]
                          : now.attribute < 0 ? ranges.decline()
-                                             : calls.call(now.attribute, registers + now.a, now.b);
+                                             : picked_by_item((&now)[-now.back], registers + now.a, now.b);
+                if (result == UNSURE && c == ALL)
+                    result = calls.call(now.attribute, registers + now.a, now.b);
                 if (result == MISSING) result = UNSURE;
                 break;
             case Op::HERE:

@@ -20,7 +20,8 @@ namespace engine {
     X(CONSTANT)                                                                                              \
     X(ARRAY)                                                                                                 \
     X(MOVE)                                                                                                  \
-    X(INTERSECT) X(DEREFERENCE) X(ONLY) X(FIRST) X(COPY) X(SPAN) X(DECIDE_BY_TRUTH) X(DECIDE_BY_NUMBER)      \
+    X(INTERSECT)                                                                                             \
+    X(DEREFERENCE) X(ONLY) X(FIRST) X(COPY) X(SPAN) X(DECIDE_BY_TRUTH) X(DECIDE_BY_NUMBER)                   \
         X(DECIDE_BY_ERROR) X(SKIP) X(PICK) X(CALL) X(CALL_IF_UNSURE) X(HERE) X(EDGE) X(PART) X(ITEM) X(FIND) \
             X(SHIFT) X(RESIZE) X(ALIGNED) X(SELECT) X(SELECTED) X(PRODUCTS) X(UNSKIPPED) X(WATCH) X(END)
 enum class CellOperation : uint8_t { FCL_CELL_OPERATIONS(FCL_ENUMERATOR) };
@@ -29,7 +30,8 @@ constexpr const char* CELL_OPERATION_NAMES = FCL_CELL_OPERATIONS(FCL_SPELLING);
 struct CellInstruction {
     CellOperation op;
     uint16_t result, a, b, c;  // registers, but for some operations `b` is a count
-    uint16_t back;             // of CALL_IF_UNSURE: the instructions before it that try to answer
+    // Of CALL_IF_UNSURE, the instructions before it that try to answer; of PICK, how far back it was decided.
+    uint16_t back;
     int32_t attribute;
 };
 
@@ -249,6 +251,15 @@ class Formulas {
         return made;
     }
 
+    // 0 if it is too far.
+    static uint16_t back_to_decision(const std::vector<CellInstruction>& code, int decision) {
+        for (size_t back = 1; back <= std::min<size_t>(code.size(), 1024); ++back)
+            if (const auto& each = code[code.size() - back];
+                each.result == decision && each.op != CellOperation::SKIP)
+                return uint16_t(back);
+        return 0;
+    }
+
     static CellInstruction checked(const int32_t* words, const Shape& shape) {
         using Op = CellOperation;
         require(words[0] >= 0 && words[0] <= int(Op::END), "no such operation");
@@ -259,6 +270,7 @@ class Formulas {
         if (made.op == Op::CALL_IF_UNSURE)
             made.back = uint16_t(words[5] >> 20), made.attribute &= (1 << 20) - 1;
         require(made.back <= shape.code.size(), "no such instruction");
+        if (made.op == Op::PICK) made.back = back_to_decision(shape.code, made.c);
         bool calls = made.op == Op::CALL || made.op == Op::CALL_IF_UNSURE || made.op == Op::PICK;
         bool counts = made.op == Op::ARRAY || made.op == Op::SKIP;
         require(std::max(made.result, made.a) < shape.registers, "no such register");

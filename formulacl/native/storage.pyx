@@ -36,3 +36,16 @@ cdef class Storage:
         self.line.words, self.line.top, self.line.stored = <int64_t*>&array[0], top, array.shape[0]
         self.line.is_writable = given.flags.writeable
         self.fetch = self.pending_fetch
+
+
+def gather(dict columns, int64_t top, int64_t left, int64_t right, int64_t[:, :] boxes not None):
+    cdef Storage column
+    cdef int64_t number, row
+    for number in range(left, min(right, left + boxes.shape[1])):
+        column = columns.get(number)
+        if column is None or column.line.top >= top + boxes.shape[0] or column.line.top + column.line.stored <= top:
+            continue
+        if column.pending_fetch is not None:
+            column.pending_fetch()
+        for row in range(max(top, column.line.top), min(top + boxes.shape[0], column.line.top + column.line.stored)):
+            boxes[row - top, number - left] = column.line.words[row - column.line.top]

@@ -9,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from formulacl import limits
+from formulacl.native.storage import gather
 from formulacl.sheet.address import ROWS, Rect, quote_sheet
 from formulacl.sheet.column import Column, Span
 from formulacl.sheet.groups import Group
@@ -148,12 +149,7 @@ class Sheet:
         ):
             return cells.current()[top - cells.top : bottom - cells.top, None]
         boxes = np.full((bottom - top, right - left), BLANK, np.int64, order="F")
-        for number, cells in self.columns_in(rect):
-            first, last = max(top, cells.top), min(bottom, cells.bottom)
-            if first < last:
-                boxes[first - top : last - top, number - left] = cells.current()[
-                    first - cells.top : last - cells.top
-                ]
+        gather(self.columns, top, left, min(right, self.used_columns), boxes)
         return boxes
 
     def write(self, rect: Rect, boxes: Boxes | int) -> None:

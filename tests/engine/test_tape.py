@@ -103,3 +103,26 @@ def test_sums_of_products_and_searches_for_each_item_need_no_python(terms):
 def test_unusual_sums_of_products_are_the_functions_to_answer(terms):
     found, expected, _ = on_both({**TABLE, "G1": f"=SUMPRODUCT({terms})"})
     assert found == expected
+
+
+@pytest.mark.parametrize(
+    "choice",
+    [
+        'IF(A1:A8="ash",B1:B8)',
+        "IF(E1:E6,C1:C6,D1:D8)",
+        "IF(A1:A8,D1,D1:E1)",
+        "IF(D1:D8>4,IF(D1:D8<12,A1:A8),)",
+        "IFERROR(1/E1:E6,C1:C6)",
+        "IFERROR(A1:A8*1,D1:E1)",
+        '_xlfn.IFNA(D1:D8/E1:E6,"short")',
+    ],
+)
+def test_a_choice_over_an_array_is_made_item_by_item(choice):
+    items = {
+        f"{letter}{row}": f"=_xlfn.LET(_xlpm.x,{choice},INDEX(_xlpm.x,{row},{column}))"
+        for column, letter in enumerate("GH", 1)
+        for row in range(1, 9)
+    }
+    found, expected, report = on_both({**TABLE, **items})
+    assert found == expected
+    assert not report.python_cells and not {"IF", "IFERROR", "IFNA"} & set(report.python_calls)
