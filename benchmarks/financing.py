@@ -1,12 +1,16 @@
 """A financing model with circular interest and six data tables, which no peer calculates."""
 
+import math
+import statistics
+import time
+
 import openpyxl
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.formula import DataTableFormula
 
 _MONTHS, _PRODUCTS, _STEPS = 360, 10, 5
 _INPUTS = {"price": 40.0, "growth": 0.002, "cost share": 0.55, "interest": 0.07, "fee": 0.02, "tax": 0.25}
-RESULT = "Inputs!B8"
+_RESULT = "Inputs!B8"
 
 
 def _lines(now, before):
@@ -57,6 +61,28 @@ def build(path):
             inputs.cell(top + step, 1, given[1])
         corner, cells = f"{get_column_letter(1 + _STEPS)}{top + _STEPS}", (f"B{across + 1}", f"B{down + 1}")
         inputs[f"B{top + 1}"] = DataTableFormula(f"B{top + 1}:{corner}", dt2D="1", r1=cells[0], r2=cells[1])
-        supposed[f"Inputs!{corner}"] = {f"Inputs!{cell}": value for cell, value in zip(cells, given, strict=True)}
+        supposed[f"Inputs!{corner}"] = {
+            f"Inputs!{cell}": value for cell, value in zip(cells, given, strict=True)
+        }
     book.save(path)
     return supposed
+
+
+def measure(path, rounds):
+    """The seconds to load and calculate it, its formulas, and whether its tables agree with set-and-read."""
+    import formulacl
+
+    supposed, times = build(path), []
+    for _ in range(rounds + 1):  # the first imports
+        started = time.perf_counter()
+        book = formulacl.load(path, strict=True)
+        report = book.calculate()
+        times.append(time.perf_counter() - started)
+
+    def agrees(cell, inputs):
+        other = book.copy()
+        for name, value in inputs.items():
+            other[name] = value
+        return math.isclose(book[cell], other[_RESULT], rel_tol=1e-7)
+
+    return statistics.median(times[1:]), report.formula_cells, all(map(agrees, supposed, supposed.values()))

@@ -2,7 +2,7 @@
 
 python benchmarks/targets.py [--models FOLDER] [--rounds 3] [--chart docs/speed.png] [PART or WORKBOOK ...]
 
-Parts: irregular, models, edits, million, everyday, long, start. By default, all of them.
+Parts: irregular, models, tables, edits, million, everyday, long, start. By default, all of them.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 
 import everyday
+import financing
 import irregular
 import workbooks
 from contests import Contest, Outcome, agrees, sample
@@ -46,6 +47,14 @@ def _share(work, standing, whole, of):
     share = standing["formulacl"].seconds / whole["formulacl"].seconds
     figures = [standing[engine].shown(1000) for engine in ENGINES]
     _line(work, figures, f"{share:.2%} of {of}", "1%", share <= 0.01)
+
+
+def _compiled_share(path):
+    """In the first calculation. Each call of a function in Python counts as a cell."""
+    import formulacl
+
+    report = formulacl.load(path).calculate()
+    return 1 - (sum(report.python_cells.values()) + sum(report.python_calls.values())) / report.formula_cells
 
 
 class Table:
@@ -102,11 +111,20 @@ class Table:
                 )
             for stage, listed in leads.items():
                 listed += filter(None, [found[stage].lead])
+        if shares := [apart(_compiled_share, paths[name]) for name in self._chosen("models", paths)]:
+            work = "cells that run compiled and call no Python, in the worst model"
+            _line(work, [], f"{min(shares):.1%}", "90%", min(shares) >= 0.9)
         for stage, work, least in (("first", "load and calculate", 2), ("second", "calculate again", 5)):
             if len(leads[stage]) > 1:
                 mean = statistics.geometric_mean(leads[stage])
                 work = f"{work}: geometric mean of {len(leads[stage])} models"
                 _line(work, [], f"{mean:.3g}x", f"{least}x", mean >= least)
+
+    def tables(self):
+        for _ in self._chosen("tables", ["tables"]):
+            seconds, cells, agree = apart(financing.measure, self._output, self._arguments.rounds)
+            work = f"load and calculate {cells:,} formulas with iteration and six data tables"
+            _line(work, [f"{1000 * seconds:.0f}"], f"{'as' if agree else 'NOT as'} set and read", "", None)
 
     def edits(self):
         for name in self._chosen("edits", ["model"]):
@@ -225,7 +243,7 @@ def main():
     parser.add_argument("--workbooks", type=Path, default=Path("build/workbooks"), help="where they are kept")
     parser.add_argument("--chart", type=Path, help="a PNG of the leads to draw")
     arguments = parser.parse_args()
-    parts = ["irregular", "models", "edits", "million", "everyday", "long", "start"]
+    parts = ["irregular", "models", "tables", "edits", "million", "everyday", "long", "start"]
     models = [path.stem for path in arguments.models.glob("*.xls[xm]")] if arguments.models else []
     if unknown := set(arguments.names) - {*parts, "small", "cold", *workbooks.WORKBOOKS, *models}:
         parser.error(f"no part or workbook is called {', '.join(sorted(unknown))}")
