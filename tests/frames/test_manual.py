@@ -20,7 +20,7 @@ def test_the_examples_in_the_manual():
     assert result.failed == 0
 
 
-@pytest.mark.parametrize("name", ["fill_template", "monte_carlo", "decide", "score_frame"])
+@pytest.mark.parametrize("name", ["fill_template", "find_errors", "monte_carlo", "decide", "score_frame"])
 def test_the_guide_shows_each_sample_and_what_it_prints(name, capsys):
     script = f"samples/{name}.py"
     source, printed = re.search(
