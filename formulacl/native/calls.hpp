@@ -362,8 +362,8 @@ class Calls {
             range.is_reference() && width(rect) == 1 && height(whole.rect) > 256 && !(flags & UNUSUAL);
         Line* line = is_long_line ? sheets_.line(range.sheet, rect.left) : nullptr;
         if (line) {
-            if (line->tallied_version == line->version && line->tallied_top == rect.top &&
-                line->tallied_bottom <= rect.bottom)
+            line->watch(0);
+            if (line->tallied_top == rect.top && line->tallied_bottom <= rect.bottom)
                 own = line->tally, range.rect.top = line->tallied_bottom;
             // Blanks above the line count only towards the blocks.
             if (range.rect.top < line->top)
@@ -395,8 +395,8 @@ class Calls {
         }
         own = running;
         if (line)
-            line->tally = own, line->tallied_version = line->version, line->tallied_top = rect.top,
-            line->tallied_bottom = rect.bottom;
+            line->watch(rect.bottom), line->tally = own, line->tallied_top = rect.top,
+                                      line->tallied_bottom = rect.bottom;
         if (flags & (Callee::POOLS_ERRORS | Callee::SKIPS_ERRORS)) own.error = 0;
         return 0;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <vector>
 
 #include "numbers.hpp"
@@ -80,10 +81,21 @@ struct Line {
     int32_t at_hand = 0;  // as `stored`, but 0 while a device holds newer values
     bool is_writable = false;
     int64_t version = 0;
-    // Its latest long tally, which the next one may repeat or carry on.
-    int64_t tallied_version = -1;
-    int32_t tallied_top = 0, tallied_bottom = 0;
+    // An era lasts while the rows above `watched_bottom` stay the same.
+    using Era = std::shared_ptr<const bool>;
+    int64_t watched_version = -1;
+    int32_t watched_bottom = 0;
+    Era era;
+    // Its latest long tally of this era, which the next one may repeat or carry on.
+    int32_t tallied_top = -1, tallied_bottom = 0;
     Tally tally;
+
+    // What is found out about the rows above this one holds for the era that it gives.
+    const Era& watch(int row) {
+        if (watched_version != version)
+            era = std::make_shared<bool>(), watched_version = version, watched_bottom = 0, tallied_top = -1;
+        return watched_bottom = std::max(watched_bottom, row), era;
+    }
 
     bool has_at_hand(int row) const { return uint32_t(row) - uint32_t(top) < uint32_t(at_hand); }
     Box& at(int row) const { return words[uint32_t(row) - uint32_t(top)]; }

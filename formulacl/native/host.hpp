@@ -107,8 +107,8 @@ class Sheets {
         Line* changed = at_hand(sheet, row, column);
         if (FCL_RARELY(!changed || !changed->is_writable)) changed = writable_line(sheet, row, column);
         changed->at(row) = box;
-        if (changed->tallied_version == changed->version && row >= changed->tallied_bottom)
-            ++changed->tallied_version;
+        if (changed->watched_version == changed->version && row >= changed->watched_bottom)
+            ++changed->watched_version;
         ++changed->version;
     }
 

@@ -23,6 +23,7 @@ class Ranges {
     static constexpr int64_t SHORT = 2048;
 
     explicit Ranges(Sheets& sheets) : sheets_(sheets) {}
+    Sheets& sheets() { return sheets_; }
 
     std::vector<Place> awaited;  // after a stop: none if the cell is left to Python
     int64_t longest = SHORT;     // array that this cell may make

@@ -1,13 +1,16 @@
-// Operations that pick cells out of short ranges. Each answers the usual case, and is otherwise UNSURE.
+// Operations that pick cells out of ranges. Each answers the usual case, and is otherwise UNSURE.
 #pragma once
 
+#include <utility>
+
+#include "postings.hpp"
 #include "ranges.hpp"
 
 namespace engine {
 
 class Searches {
   public:
-    Searches(Ranges& ranges, Values& values) : ranges_(ranges), values_(values) {}
+    Searches(Ranges& ranges, Values& values) : ranges_(ranges), values_(values), postings_(ranges.sheets()) {}
 
     // A row, a column or a cell, counted from 1. 0 takes them all.
     FCL_INLINE Box part(Box from, Box row, Box column) {
@@ -70,13 +73,15 @@ class Searches {
             return UNSURE;
         Range whole = ranges_[in], used = ranges_.used_part(whole);
         int64_t stored = size(used.rect);
+        if (key == BLANK || key == NEGATIVE_ZERO) key = 0;
+        if (stored > Ranges::SHORT && whole.is_reference() && !mode)
+            if (Box position = find_in_column(key, whole, reading); position != UNSURE) return position;
         if (std::min(height(whole.rect), width(whole.rect)) > 1 || stored > ranges_.longest) return UNSURE;
         if (!stored) return UNSURE;
         const Box* boxes = ranges_.boxes(used);
         if (!boxes) return STOP;
         if (stored == 1 && is_error(*boxes)) return UNSURE;
         double way = box_number(mode);
-        if (key == BLANK || key == NEGATIVE_ZERO) key = 0;
         int64_t found;
         if (reading == SIDE) {
             if (way != 0 && (std::fabs(way) != 1 || key >= BLANK)) return UNSURE;
@@ -116,7 +121,8 @@ class Searches {
         }
         if (!meets(BLANK, criterion)) range = ranges_.used_part(range);
         int64_t stored = size(range.rect);
-        Box* places = stored <= Ranges::SHORT ? ranges_.room(stored) : nullptr;
+        if (stored > Ranges::SHORT) return select_in_column(ranges_[in], criterion);
+        Box* places = ranges_.room(stored);
         const Box* boxes = places && stored ? ranges_.unchecked(range) : places;
         if (!boxes) return UNSURE;
         // No number that is far from the operand equals it.
@@ -148,6 +154,7 @@ class Searches {
     }
 
   private:
+    static constexpr int FEW_ROWS = 128;
     static constexpr Box NEGATIVE_ZERO = std::numeric_limits<Box>::min();
 
     // In the order of `TESTS` in formulacl/runtime/tape/texts.py.
@@ -175,6 +182,33 @@ class Searches {
         if (top < 0 || left < 0 || rows < 1 || columns < 1 || top + rows > ROWS || left + columns > COLUMNS)
             return UNSURE;
         return ranges_.reference(sheet, {int(top), int(left), int(top + rows), int(left + columns)});
+    }
+
+    FCL_APART Box find_in_column(Box key, const Range& range, int reading) {
+        Fact fact = reading == SIDE ? Fact::FOLD : Fact::KEY;
+        if (fact == Fact::KEY && is_text(key) && values_.fact(Fact::IS_PATTERN, key)) return UNSURE;
+        auto key_of = [&](Box box) {
+            return is_text(box) ? values_.fact(fact, box) : box == NEGATIVE_ZERO ? 0 : box;
+        };
+        auto rows = postings_.find(range.sheet, range.rect, int(fact), key_of(key), key_of);
+        if (!rows) return UNSURE;
+        return rows->first == rows->last ? NA_ERROR : number_box(*rows->first - range.rect.top + 1);
+    }
+
+    FCL_APART Box select_in_column(const Range& range, const Criterion& criterion) {
+        if (!range.is_reference() || criterion.test != LOOSELY_EQUAL || criterion.operand == BLANK)
+            return UNSURE;
+        auto key_of = [&](Box box) {
+            return is_text(box) ? values_.fact(Fact::LOOSE_KEY, box) : box < BLANK ? rounded(box) : box;
+        };
+        auto rows = postings_.find(range.sheet, range.rect, int(Fact::LOOSE_KEY), criterion.operand, key_of);
+        int64_t count = rows ? rows->last - rows->first : 0;
+        // Python remembers its answers, which is better for a large group, unless the range grows.
+        bool grows = range.rect.bottom != std::exchange(last_bottom_, range.rect.bottom);
+        Box* places = rows && (grows || count <= FEW_ROWS) ? ranges_.room(count) : nullptr;
+        if (!places) return UNSURE;
+        for (int64_t k = 0; k < count; ++k) places[k] = Box(rows->first[k] - range.rect.top) << 32;
+        return ranges_.keep({Range::SELECTION, {0, 0, height(range.rect), 1}, places, count});
     }
 
     int64_t equal(const Box* boxes, int64_t count, Box key, Fact fact) {
@@ -261,6 +295,8 @@ class Searches {
 
     Ranges& ranges_;
     Values& values_;
+    Postings postings_;
+    int last_bottom_ = 0;
 };
 
 }  // namespace engine
