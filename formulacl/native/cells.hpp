@@ -8,6 +8,20 @@
 #include <string>
 #include <string_view>
 
+#ifdef __GNUC__
+#define FCL_INLINE inline __attribute__((always_inline))
+#define FCL_APART __attribute__((noinline))
+#define FCL_UNREACHABLE __builtin_unreachable()
+#define FCL_RARELY(truth) __builtin_expect(bool(truth), false)
+#define FCL_PREFETCH(address) __builtin_prefetch(reinterpret_cast<const void*>(address))
+#else
+#define FCL_INLINE __forceinline
+#define FCL_APART __declspec(noinline)
+#define FCL_UNREACHABLE __assume(0)
+#define FCL_RARELY(truth) (truth)
+#define FCL_PREFETCH(address) void(address)
+#endif
+
 namespace xlsx {
 
 using std::string;

@@ -1,4 +1,4 @@
-// Numbers to and from the text of <v>, exactly and in any locale.
+// Numbers from the text of <v>, exactly and in any locale.
 #pragma once
 
 #include <charconv>
@@ -8,20 +8,6 @@
 #include <sstream>
 
 #include "cells.hpp"
-
-#ifdef __GNUC__
-#define FCL_INLINE inline __attribute__((always_inline))
-#define FCL_APART __attribute__((noinline))
-#define FCL_UNREACHABLE __builtin_unreachable()
-#define FCL_RARELY(truth) __builtin_expect(bool(truth), false)
-#define FCL_PREFETCH(address) __builtin_prefetch(reinterpret_cast<const void*>(address))
-#else
-#define FCL_INLINE __forceinline
-#define FCL_APART __declspec(noinline)
-#define FCL_UNREACHABLE __assume(0)
-#define FCL_RARELY(truth) (truth)
-#define FCL_PREFETCH(address) void(address)
-#endif
 
 namespace xlsx {
 
@@ -58,14 +44,6 @@ inline double box_number(Box box) {
     return number;
 }
 
-constexpr size_t LONGEST_NUMBER = 32;
-
-// Writes the shortest text that reads back as the same finite number, and gives its end.
-inline char* format_number(char* out, double number) {
-    // Whole numbers keep their digits: 100000, not 1e+05.
-    if (std::fabs(number) < 1e15 && number == double(int64_t(number)))
-        return std::to_chars(out, out + LONGEST_NUMBER, int64_t(number)).ptr;
-    return std::to_chars(out, out + LONGEST_NUMBER, number).ptr;
-}
+constexpr size_t LONGEST_NUMBER = 64;  // the room that printing one may use
 
 }  // namespace xlsx

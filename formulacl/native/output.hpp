@@ -50,7 +50,7 @@ class Output {
     }
 
   private:
-    void grow(size_t length) {
+    FCL_APART void grow(size_t length) {
         size_t used = size(), capacity = used * 2 + length + 1;
         char* grown = static_cast<char*>(std::realloc(begin_, capacity));
         if (!grown) throw std::bad_alloc();

@@ -138,7 +138,7 @@ class SheetScanner : public SheetWalker<SheetScanner> {
         if (row.hidden) grids.back().hidden_rows.push_back(row.number);
     }
 
-    void visit(const Cell& cell) {
+    FCL_INLINE void visit(const Cell& cell) {
         if (cell.formula_type >= FormulaType::ARRAY) add_block(cell);
         ScannedColumn& column = column_at(cell.column);
         if (cell.row > column.styled_until) set_style(column, column.styled_until, column_style(cell.column));
@@ -158,7 +158,7 @@ class SheetScanner : public SheetWalker<SheetScanner> {
             add_formula(cell, column);
     }
 
-    ScannedColumn& column_at(int number) {
+    FCL_INLINE ScannedColumn& column_at(int number) {
         auto& columns = grids.back().columns;
         if (!places_[number]) {
             spend(COLUMN_COST);
@@ -202,7 +202,7 @@ class SheetScanner : public SheetWalker<SheetScanner> {
         return ERROR_BOX + Box(specials.intern(key_.assign(1, kind).append(text)));
     }
 
-    Box value_of(const Cell& cell) {
+    FCL_INLINE Box value_of(const Cell& cell) {
         if (cell.has_inline_text && (cell.type == CellType::INLINE || !cell.has_value))
             return literal(inline_text_);
         if (!cell.has_value) return BLANK;
@@ -248,7 +248,7 @@ class SheetScanner : public SheetWalker<SheetScanner> {
         return form;
     }
 
-    void add_formula(const Cell& cell, ScannedColumn& column) {
+    FCL_INLINE void add_formula(const Cell& cell, ScannedColumn& column) {
         string_view text = decode(cell.formula, decoded_);
         bool shared = cell.formula_type == FormulaType::SHARED && cell.shared_index >= 0;
         int64_t form;

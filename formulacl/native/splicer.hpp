@@ -4,8 +4,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "digits.hpp"
 #include "lines.hpp"
-#include "numbers.hpp"
 #include "output.hpp"
 #include "relative.hpp"
 #include "sweep.hpp"
@@ -77,7 +77,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     using Group = Sweep::Item;
 
     // Source bytes are copied in long runs: up to a place only when something is to be put there.
-    void copy_to(const char* end) {
+    FCL_INLINE void copy_to(const char* end) {
         if (!in_deleted_row_) out_ += between(copied_ ? copied_ : xml_.start(), end);
         copied_ = end;
     }
@@ -87,7 +87,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         copied_ = nullptr;
     }
 
-    void drop(string_view bytes) {
+    FCL_INLINE void drop(string_view bytes) {
         if (bytes.empty()) return;
         copy_to(bytes.data());
         copied_ = bytes.data() + bytes.size();
@@ -216,7 +216,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         out_ += between(cell.tag.attributes_end, xml_.position());
     }
 
-    void visit(const Cell& cell) {
+    FCL_INLINE void visit(const Cell& cell) {
         if (shifted_) return visit_shifted(cell);
         if (next_column() < cell.column) copy_to(cell.tag.begin), add_cells(cell.column);
         next_column_ = cell.column + 1;
@@ -254,14 +254,14 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         return index < vocabulary_.shared.size() && vocabulary_.shared[index] == box;
     }
 
-    bool keeps_rich_value(const Cell& cell, Box box) const {
+    FCL_INLINE bool keeps_rich_value(const Cell& cell, Box box) const {
         if (!cell.value_metadata || cell.type != CellType::ERROR_TEXT || cell.value.bytes != "#VALUE!")
             return false;
         auto found = vocabulary_.rich.find(cell.value_metadata);
         return box == (found == vocabulary_.rich.end() ? vocabulary_.value_error : found->second);
     }
 
-    void replace_value(const Cell& cell) {
+    FCL_INLINE void replace_value(const Cell& cell) {
         Box box = box_at(cell.column);
         if (keeps_rich_value(cell, box)) return;
         string_view first = cell.type_attribute, second = cell.value_metadata_attribute;
@@ -345,7 +345,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
             out_.add(" vm=\"", std::to_string(found->second), "\"");
     }
 
-    void write_value(Box box, string_view prefix) {
+    FCL_INLINE void write_value(Box box, string_view prefix) {
         if (box == BLANK) return;
         if (is_text(box)) return write_text(vocabulary_.texts.at(box - TEXT), prefix, "v");
         prefix.empty() ? out_.add("<v>") : out_.add("<", prefix, "v>");
@@ -368,7 +368,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         out_.add("</", prefix, element, ">");
     }
 
-    Box box_at(int column) const {
+    FCL_INLINE Box box_at(int column) const {
         if (size_t(column) >= columns.size()) return BLANK;
         const ColumnView& view = columns[column];
         size_t index = size_t(row_) - view.top;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -37,6 +38,35 @@ constexpr std::array<bool, 256> byte_set(string_view members) {
     return set;
 }
 
+constexpr size_t PADDING = 32;  // NUL bytes after the input
+
+// A place in the input, which can stay in a register.
+struct Cursor {
+    const char* p;
+
+    // Steps over these exact bytes if they come next: a short cut for the usual spelling of a tag.
+    template <size_t N>
+    FCL_INLINE bool accept(const char (&literal)[N]) {
+        static_assert(N <= PADDING);
+        if (std::memcmp(p, literal, N - 1) != 0) return false;
+        p += N - 1;
+        return true;
+    }
+
+    // The same for `name="digits"`, given up to its opening quote. It gives the number, or -1.
+    template <size_t N>
+    FCL_INLINE int accept_count(const char (&opening)[N]) {
+        const char* before = p;
+        if (!accept(opening)) return -1;
+        const char* digits = p;
+        uint32_t count = 0;
+        for (; is_digit(*p); ++p) count = count * 10 + (*p - '0');
+        bool whole = *p == '"' && p > digits && p - digits < 10;
+        p = whole ? p + 1 : before;
+        return whole ? int(count) : -1;
+    }
+};
+
 class Tokenizer {
   public:
     // Calls `read_unit` until the input runs out. A unit that was cut short is read again with the next
@@ -50,8 +80,10 @@ class Tokenizer {
             buffer_.append(slice).append(PADDING, '\0');
             unit_ = p_ = buffer_.data();
             end_ = p_ + buffer_.size() - PADDING;
+            // Running into the end costs an exception, so the last few units wait for the next slice.
+            size_t margin = chunk.empty() ? 0 : MARGIN;
             try {
-                for (;; unit_ = p_) read_unit();
+                for (; size_t(end_ - p_) >= margin; unit_ = p_) read_unit();
             } catch (const NeedMore&) {
             }
             flush(unit_);
@@ -66,28 +98,6 @@ class Tokenizer {
     const char* start() const { return buffer_.data(); }
     string_view unread() const { return buffer_; }  // between feeds
     void rewind(const char* position) { p_ = position; }
-
-    // Steps over these exact bytes if they come next: a short cut for the usual spelling of a tag.
-    template <size_t N>
-    bool accept(const char (&literal)[N]) {
-        static_assert(N <= PADDING);
-        if (std::memcmp(p_, literal, N - 1) != 0) return false;
-        p_ += N - 1;
-        return true;
-    }
-
-    // The same for `name="digits"`, given up to its opening quote. It gives the number, or -1.
-    template <size_t N>
-    int accept_count(const char (&opening)[N]) {
-        const char* before = p_;
-        if (!accept(opening)) return -1;
-        const char *digits = p_, *p = digits;
-        uint32_t count = 0;
-        for (; is_digit(*p); ++p) count = count * 10 + (*p - '0');
-        bool whole = *p == '"' && p > digits && p - digits < 10;
-        p_ = whole ? p + 1 : before;
-        return whole ? int(count) : -1;
-    }
 
     // The next tag, as far as its name. Unless it is a closing one, `attributes` must read the rest.
     Tag tag() {
@@ -159,6 +169,15 @@ class Tokenizer {
         return {between(begin, p), plain};
     }
 
+    FCL_INLINE RawText text(Cursor& at) {
+        const char *begin = at.p, *end = skip_plain_text(begin);
+        if (end[0] == '<' && end[1] == '/') return {between(begin, at.p = end), true};
+        const char* before = std::exchange(p_, begin);
+        RawText found = text();
+        at.p = std::exchange(p_, before);
+        return found;
+    }
+
     // The text of an element that has no children, and its closing tag.
     RawText content(const Tag& opening) {
         if (opening.empty) return {};
@@ -199,7 +218,7 @@ class Tokenizer {
 
   private:
     struct NeedMore {};
-    static constexpr size_t PADDING = 32, SLICE = 64 << 10, LONGEST_UNIT = 16 << 20;
+    static constexpr size_t MARGIN = 1024, SLICE = 64 << 10, LONGEST_UNIT = 16 << 20;
     static constexpr int DEEPEST = 64;
 
     [[noreturn]] void stuck(const char* p, const char* reason) const {

@@ -17,14 +17,14 @@ struct Row {
 
 struct Cell {
     Tag tag;
-    int row, column, style;
-    CellType type;
-    int64_t cell_metadata, value_metadata;  // `cm` and `vm`
+    int row, column, style = 0;
+    CellType type = CellType::NUMBER;
+    int64_t cell_metadata = 0, value_metadata = 0;  // `cm` and `vm`
     string_view type_attribute, value_metadata_attribute;
-    bool has_value, has_inline_text;
+    bool has_value = false, has_inline_text = false;
     RawText value, formula;
-    FormulaType formula_type;
-    int64_t shared_index;  // or -1
+    FormulaType formula_type = FormulaType::NONE;
+    int64_t shared_index = -1;
     string_view formula_element, formula_tag, formula_ref;
     string_view extension;  // the <extLst> element
 };
@@ -62,8 +62,11 @@ class SheetWalker {
 
     Visitor& visitor() { return static_cast<Visitor&>(*this); }
 
-    void read_unit() {
-        if (level_ == IN_ROW && read_usual_cell()) return;
+    FCL_INLINE void read_unit() {
+        if (level_ != IN_ROW || !read_usual_cell()) read_any_unit();
+    }
+
+    FCL_APART void read_any_unit() {
         Tag tag = xml_.tag();
         if (level_ == OUTSIDE) return read_outside(tag);
         if (tag.closing) {
@@ -73,9 +76,7 @@ class SheetWalker {
         } else if (level_ == IN_DATA && tag.local == "row") {
             read_row(tag);
         } else if (level_ == IN_ROW && is_cell(tag)) {
-            cell_.tag = tag;
-            start_cell(column_ + 1);
-            read_cell();
+            read_cell(tag);
         } else if (is_cell(tag) || tag.local == "row") {
             throw Malformed("<" + string(tag.local) + "> is in the wrong place");
         } else {
@@ -161,32 +162,52 @@ class SheetWalker {
         return number;
     }
 
-    void start_cell(int column) {
-        Cell& cell = cell_;
-        cell.row = row_, cell.column = column, cell.style = 0;
-        cell.type = CellType::NUMBER, cell.formula_type = FormulaType::NONE;
-        cell.cell_metadata = cell.value_metadata = 0, cell.shared_index = -1;
-        cell.has_value = cell.has_inline_text = false;
-        // One by one: in a chain of assignments, each load would wait for the two stores before it.
-        cell.type_attribute = {}, cell.value_metadata_attribute = {}, cell.extension = {};
-        cell.formula_element = {}, cell.formula_tag = {}, cell.formula_ref = {};
-        cell.value = {}, cell.formula = {};
-    }
-
-    // Nearly every writer starts a cell as `<c r="B7" s="1"`. Whatever follows that is read in full.
-    bool read_usual_cell() {
-        const char* begin = xml_.position();
-        if (!xml_.accept("<c r=\"")) return false;
-        const char *p = xml_.position(), *stop = p + 3;
+    // Nearly every cell is spelled in one of a few ways. Any other is left to `read_cell`.
+    FCL_INLINE bool read_usual_cell() {
+        Cursor at{xml_.position()};
+        const char* begin = at.p;
+        if (!at.accept("<c r=\"")) return false;
         int column = 0;
-        for (; p < stop && unsigned(*p - 'A') < 26; ++p) column = column * 26 + (*p - 'A' + 1);
-        if (!column || !is_this_row(p)) return xml_.rewind(begin), false;
-        xml_.rewind(p + row_digits_length_);
-        cell_.tag.begin = begin;
-        cell_.tag.name = {begin + 1, 1}, cell_.tag.local = {begin + 1, 1};
-        start_cell(column - 1);
-        cell_.style = std::max(0, xml_.accept_count(" s=\""));
-        read_cell();
+        for (const char* stop = at.p + 3; at.p < stop && unsigned(*at.p - 'A') < 26; ++at.p)
+            column = column * 26 + (*at.p - 'A' + 1);
+        if (--column <= column_ || column >= COLUMNS || !is_this_row(at.p)) return false;
+        at.p += row_digits_length_;
+        Cell cell;
+        cell.row = row_, cell.column = column;
+        if (*at.p == ' ') {
+            cell.style = std::max(0, at.accept_count(" s=\""));
+            const char* type = at.p;
+            if (at.accept(" t=\"s\""))
+                cell.type = CellType::SHARED;
+            else if (at.accept(" t=\"str\""))
+                cell.type = CellType::STRING;
+            else
+                at.accept(" t=\"n\"");
+            cell.type_attribute = between(type, at.p);
+        }
+        cell.tag = {begin, at.p, {begin + 1, 1}, {begin + 1, 1}, false, at.accept("/>")};
+        if (!cell.tag.empty) {
+            if (!at.accept(">")) return false;
+            const char* formula = at.p;
+            if (at.accept("<f>")) {
+                cell.formula_type = FormulaType::NORMAL, cell.formula = xml_.text(at);
+                if (!at.accept("</f>")) return false;
+            } else if ((cell.shared_index = at.accept_count("<f t=\"shared\" si=\"")) >= 0) {
+                cell.formula_type = FormulaType::SHARED;
+                if (!at.accept("/>")) return false;
+            }
+            if (at.p != formula) cell.formula_element = between(formula, at.p);
+            if (at.accept("<v>")) {
+                cell.has_value = true, cell.value = xml_.text(at);
+                if (!at.accept("</v>")) return false;
+            } else {
+                cell.has_value = at.accept("<v/>") || at.accept("<v />");
+            }
+            if (!at.accept("</c>")) return false;
+        }
+        xml_.rewind(at.p);
+        column_ = column;
+        visitor().visit(cell);
         return true;
     }
 
@@ -198,12 +219,10 @@ class SheetWalker {
         return !((found ^ wanted) & mask);
     }
 
-    void read_cell() {
-        Cell& cell = cell_;
-        cell.tag.attributes_end = xml_.position(), cell.tag.empty = false;
-        if (!xml_.accept(">"))
-            xml_.attributes(cell.tag,
-                            [&](const Attribute& attribute) { read_cell_attribute(cell, attribute); });
+    void read_cell(const Tag& tag) {
+        Cell cell;
+        cell.tag = tag, cell.row = row_, cell.column = column_ + 1;
+        xml_.attributes(cell.tag, [&](const Attribute& attribute) { read_cell_attribute(cell, attribute); });
         if (!cell.tag.empty) read_cell_content(cell);
         if (cell.column >= COLUMNS) throw Malformed("there are more cells than a row has");
         if (cell.row != row_ || cell.column <= column_)
@@ -230,28 +249,7 @@ class SheetWalker {
     }
 
     void read_cell_content(Cell& cell) {
-        bool unprefixed = cell.tag.name.size() == 1;
-        while (!(unprefixed && xml_.accept("</c>"))) {
-            const char* begin = xml_.position();
-            if (xml_.accept("<v>")) {
-                cell.value = xml_.text();
-                cell.has_value = true;
-                if (!xml_.accept("</v>")) xml_.close("v");
-                continue;
-            }
-            if (xml_.accept("<f>")) {
-                cell.formula_type = FormulaType::NORMAL;
-                cell.formula = xml_.text();
-                if (!xml_.accept("</f>")) xml_.close("f");
-                cell.formula_element = between(begin, xml_.position());
-                continue;
-            }
-            if (int index = xml_.accept_count("<f t=\"shared\" si=\""); index >= 0 && xml_.accept("/>")) {
-                cell.formula_type = FormulaType::SHARED, cell.shared_index = index;
-                cell.formula_element = between(begin, xml_.position());
-                continue;
-            }
-            xml_.rewind(begin);
+        for (;;) {
             Tag child = xml_.tag();
             if (child.closing) return Tokenizer::check_closes(child, cell.tag.name);
             if (child.local == "f") {
@@ -341,7 +339,6 @@ class SheetWalker {
     }
 
     Level level_ = OUTSIDE;
-    Cell cell_{};
     char row_digits_[8] = {};  // with the closing quote
     size_t row_digits_length_ = 0;
     int64_t depth_ = 0;

@@ -105,9 +105,9 @@ class Archive:
         """Whether threads pay for themselves on this part."""
         return self.entry(part).file_size > 4 * CHUNK_BYTES
 
-    def chunks(self, part: str) -> Iterator[bytes]:
+    def chunks(self, part: str, *, on_threads: bool = True) -> Iterator[bytes]:
         chunks = self._checked_chunks(self.entry(part))
-        return read_ahead(chunks) if self.is_large(part) else chunks
+        return read_ahead(chunks) if on_threads and self.is_large(part) else chunks
 
     def read(self, part: str) -> bytes:
         return b"".join(self.bounded_chunks(part))

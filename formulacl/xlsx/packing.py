@@ -10,7 +10,7 @@ from isal import isal_zlib
 
 from formulacl.records import NamedTuple
 from formulacl.xlsx.archive import Archive
-from formulacl.xlsx.threads import map_ahead
+from formulacl.xlsx.threads import map_on_all_cores
 
 _LEVEL = 1
 _WINDOW_BITS = 12  # rows repeat their neighbours, so this is quicker than 15, and packs as well
@@ -36,22 +36,19 @@ def as_it_is(archive: Archive, entry: zipfile.ZipInfo) -> Packed:
 
 
 def pack(name: str, chunks: Iterable[bytes | memoryview], *, on_threads: bool = False) -> Packed:
+    pieces: list[bytes | memoryview] = []
     size = checksum = 0
-
-    def counted() -> Iterator[bytes | memoryview]:
-        nonlocal size, checksum
-        for chunk in chunks:
-            size, checksum = size + len(chunk), isal_zlib.crc32(chunk, checksum)
-            yield chunk
-
-    pieces = list(map_ahead(_deflate, counted()) if on_threads else map(_deflate, counted()))
+    for part in map_on_all_cores(_deflate, chunks) if on_threads else map(_deflate, chunks):
+        pieces += part.pieces
+        size, checksum = size + part.size, isal_zlib.crc32_combine(checksum, part.checksum, part.size)
     return Packed(name, [*pieces, _LAST_BLOCK], size, checksum)
 
 
-def _deflate(chunk: bytes | memoryview) -> bytes:
+def _deflate(chunk: bytes | memoryview) -> Packed:
     """Blocks that end on a byte and refer to nothing before them, so that they join into one stream."""
     deflater = isal_zlib.compressobj(_LEVEL, wbits=-_WINDOW_BITS)
-    return deflater.compress(chunk) + deflater.flush(isal_zlib.Z_SYNC_FLUSH)
+    pieces: list[bytes | memoryview] = [deflater.compress(chunk), deflater.flush(isal_zlib.Z_SYNC_FLUSH)]
+    return Packed("", pieces, len(chunk), isal_zlib.crc32(chunk))
 
 
 class _Counted:

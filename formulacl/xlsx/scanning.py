@@ -14,9 +14,10 @@ from formulacl.native.scan import Scan, scan_strings
 from formulacl.xlsx.archive import Archive
 from formulacl.xlsx.markup import as_utf8, parse_part, reading, relationship_id
 from formulacl.xlsx.relationships import find_part, read_relationships
-from formulacl.xlsx.threads import map_on_all_cores
+from formulacl.xlsx.threads import map_on_all_cores, usable_cores
 
 _BYTES_FOR_THREADS = 2 << 20  # in all sheets but the largest
+_BYTES_DURING_IMPORTS = 100 << 20  # that one core unpacks and scans in that time
 
 
 class Scanner:
@@ -33,9 +34,12 @@ class Scanner:
                 self.shared_texts = scan_strings(as_utf8(archive.chunks(part)))
         self._cells_left = limits.SPANNED_CELLS
         self._ahead: dict[str, Scan] = {}
+        self._reads_ahead = True
 
     def scan_large_sheets(self) -> None:
-        """Ahead of `scan`."""
+        """Ahead of `scan`, while another thread imports. With two cores, that one needs one of them."""
+        size = sum(entry.file_size for entry in self.archive.entries.values())
+        self._reads_ahead = usable_cores() > 2 or size > _BYTES_DURING_IMPORTS
         for element in self.workbook.iterfind("sheets/sheet"):
             kind, part = self.relationships.get(relationship_id(element), ("", ""))
             if kind == "worksheet" and self.archive.is_large(part):
@@ -66,7 +70,7 @@ class Scanner:
     def _scan(self, part: str, data_depth: int = 1) -> Scan:
         with reading(self.archive, part):
             return Scan(
-                as_utf8(self.archive.chunks(part)),
+                as_utf8(self.archive.chunks(part, on_threads=self._reads_ahead)),
                 len(self.shared_texts),
                 cell_limit=self._cells_left,
                 frame_limit=limits.PART_BYTES,

@@ -20,7 +20,7 @@ _MOST_WORKERS = 4
 
 def map_ahead(function: Callable[[T], R], items: Iterable[T], workers: int | None = None) -> Iterator[R]:
     """`map` on threads, never more than a few items ahead of the caller, who keeps a core."""
-    workers = workers or max(1, min(_MOST_WORKERS, _usable_cores() - 1))
+    workers = workers or max(1, min(_MOST_WORKERS, usable_cores() - 1))
     results: deque[Callable[[], R]] = deque()
     pool, refused = None, False
     try:
@@ -44,12 +44,12 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T], workers: int | Non
 
 
 def map_on_all_cores(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-    """For a caller that mostly waits."""
-    cores = min(_MOST_WORKERS, _usable_cores())
+    """For a caller that has less to do than they."""
+    cores = min(_MOST_WORKERS, usable_cores())
     return map_ahead(function, items, cores) if cores > 1 else map(function, items)
 
 
-def _usable_cores() -> int:
+def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
