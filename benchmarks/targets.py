@@ -2,7 +2,7 @@
 
 python benchmarks/targets.py [--models FOLDER] [--rounds 3] [--chart docs/speed.png] [PART or WORKBOOK ...]
 
-Parts: irregular, models, tables, edits, million, everyday, long, start. By default, all of them.
+Parts: irregular, models, tables, edits, million, everyday, long, start, forced. By default, all of them.
 """
 
 import argparse
@@ -93,8 +93,7 @@ class Table:
                 _share(f"set a formula in `{name}` and read it", found["edit"], found["first"], "the first")
 
     def models(self):
-        folder = self._arguments.models
-        paths = {path.stem: path for path in sorted(folder.glob("*.xls[xm]"))} if folder else {}
+        paths = self._models()
         leads = {"first": [], "second": []}
         for name in self._chosen("models", paths):
             contest, edit = self._contest(paths[name], stored=True), None
@@ -196,6 +195,34 @@ class Table:
             self._cold(f"`{name}`", ["-m", "formulacl", "eval", book, "-o", self._output], book)
             self._cold(f"`{name}` in a script", ["-c", _SCRIPT, book, self._output], book)
 
+    def forced(self):
+        if "forced" not in (self._arguments.names or ["forced"]):
+            return
+        for name, book in (
+            {name: self._built(name) for name in ("tangle", "oneoff")} | self._models()
+        ).items():
+            contenders = {
+                device: partial(evaluated, book, self._output, "--device", device)
+                for device in ("opencl", "auto")
+            }
+            command = [sys.executable, "-m", "formulacl", "eval", book, "--device", "opencl", "--json"]
+            report = json.loads(
+                subprocess.check_output(command, stderr=subprocess.DEVNULL)
+            )  # it fills the cache
+            ours, auto = (run.seconds for run in in_turns(contenders, 2 * self._arguments.rounds).values())
+            result = f"{ours / auto:.3g} times `auto`; {report['device_cells']:,} cells on it"
+            _line(
+                f"`{name}` on a forced device, as a process",
+                [f"{ours * 1000:,.0f}"],
+                result,
+                "1.5",
+                ours <= 1.5 * auto,
+            )
+
+    def _models(self):
+        folder = self._arguments.models
+        return {path.stem: path for path in sorted(folder.glob("*.xls[xm]"))} if folder else {}
+
     def _small(self):
         book = self._output.with_name("small.xlsx")
         apart(workbooks.write_small, book)
@@ -243,7 +270,7 @@ def main():
     parser.add_argument("--workbooks", type=Path, default=Path("build/workbooks"), help="where they are kept")
     parser.add_argument("--chart", type=Path, help="a PNG of the leads to draw")
     arguments = parser.parse_args()
-    parts = ["irregular", "models", "tables", "edits", "million", "everyday", "long", "start"]
+    parts = ["irregular", "models", "tables", "edits", "million", "everyday", "long", "start", "forced"]
     models = [path.stem for path in arguments.models.glob("*.xls[xm]")] if arguments.models else []
     if unknown := set(arguments.names) - {*parts, "small", "cold", *workbooks.WORKBOOKS, *models}:
         parser.error(f"no part or workbook is called {', '.join(sorted(unknown))}")
