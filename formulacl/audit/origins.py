@@ -15,7 +15,7 @@ from formulacl.engine.engine import Engine
 from formulacl.engine.report import ErrorOrigin
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
-from formulacl.sheet.values import ERROR, CellError
+from formulacl.sheet.values import ERROR, CellError, distinct
 
 Cell = tuple[int, int, int]  # a sheet, a row and a column
 
@@ -54,7 +54,7 @@ def _errors_by_box(book: Book) -> dict[int, list[tuple[Formulas | None, Region]]
                     found.setdefault(box, []).append((formulas, Region(sheet.index, rect)))
                 continue
             chosen = boxes >= ERROR if formulas else (boxes >= ERROR) & ~formula_mask(sheet, rect)
-            for box in np.unique(boxes[chosen]).tolist() if chosen.any() else ():
+            for box in distinct(boxes[chosen]).tolist() if chosen.any() else ():
                 if region := Region.of(sheet.index, rect, chosen & (boxes == box)):
                     found.setdefault(box, []).append((formulas, region))
     return found

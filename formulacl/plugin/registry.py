@@ -10,7 +10,7 @@ from typing import Any
 from formulacl.errors import PluginError
 from formulacl.formula.vocabulary import FUNCTION_PREFIXES, without_prefixes
 from formulacl.functions.core.declaration import Function
-from formulacl.plugin.builtin import BUILTINS
+from formulacl.plugin.builtin import BUILTINS, listed_builtin
 from formulacl.plugin.manager import BUILTIN, Plugins, checked_function
 
 SCRIPT = "script"
@@ -57,9 +57,11 @@ class _Functions(Mapping[str, Function]):
 
     def _stand_in(self, name: str) -> Function | None:
         """A call of VBA may name its workbook, its project and its module: `[1]!Module1.Haircut`."""
-        if builtin := BUILTINS.get(name):
+        if builtin := listed_builtin(name):
             return self._known.setdefault(name, builtin)
         known, parts = self._complete(), name.rpartition("!")[2].split(".")
+        if name not in known and (builtin := BUILTINS.get(name)):
+            known[name] = builtin
         if name in known or name in FUNCTION_PREFIXES:
             return known.get(name)
         found = (known.get(".".join(parts[start:])) for start in range(3))
@@ -95,8 +97,8 @@ class _Functions(Mapping[str, Function]):
         if function.simulated and self._simulating:
             function = checked_function(function.simulated)
         for name in names:
-            rival = self._known.get(name) or BUILTINS.get(name, function)
-            if on_demand and rival is not function and (name in self._eager or name in BUILTINS):
+            rival = self._known.get(name) or listed_builtin(name) or function
+            if on_demand and rival is not function and (name in self._eager or rival.builtin):
                 continue  # whether the plugin has been loaded must not decide what a name means
             if rival is not function and not rival.builtin:
                 raise PluginError(

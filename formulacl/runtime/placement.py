@@ -17,6 +17,7 @@ from formulacl.sheet.book import Book
 if TYPE_CHECKING:
     from formulacl.compiler.executor import Executor
     from formulacl.compiler.ir import Program
+    from formulacl.runtime.opencl import ahead
     from formulacl.runtime.opencl.environment import Environment
 
     Programs = Callable[[Sequence[Step]], Sequence[tuple[Program, int]]]  # of steps, with their lanes
@@ -55,15 +56,18 @@ class Placement:
             return
         if sum(step.size for step in steps) <= costs.DEVICE_CELLS:
             return
-        wanted = programs(suited := list(filter(suits_a_kernel, steps)))
-        if (
-            not Placement.has_loaded_a_driver
-            and Placement.forgone + costs.gain(suited, wanted) < costs.DRIVER
-        ):
-            self._next_look = time.monotonic() + _LOOK_SECONDS
-        elif delay := self._open_if_built(wanted):
-            self.note = delay if delay != self._delay else None
-            self._delay, self._next_look = delay, time.monotonic() + _LOOK_SECONDS
+        if not (wanted := programs(suited := list(filter(suits_a_kernel, steps)))):
+            return
+        from formulacl.runtime.opencl import ahead
+
+        order, delay = ahead.Order(suited, wanted) if ahead.IS_POSSIBLE else None, None
+        if Placement.has_loaded_a_driver or Placement.forgone + costs.gain(suited, wanted) >= costs.DRIVER:
+            if not (delay := self._open_if_built(order)):
+                return
+        elif order:
+            order.place_once()
+        self.note = delay if delay != self._delay else None
+        self._delay, self._next_look = delay, time.monotonic() + _LOOK_SECONDS
 
     def _is_decided(self) -> bool:
         if self._opened_by not in (0, os.getpid()) and self.environment:
@@ -79,11 +83,8 @@ class Placement:
         if self.environment is None:
             self.note = choose.why_no_device()
 
-    def _open_if_built(self, programs: Sequence[tuple[Program, int]]) -> str | None:
-        """Or else has them built, and says so."""
-        from formulacl.runtime.opencl import ahead
-
-        order = ahead.Order(programs) if ahead.IS_POSSIBLE else None
+    def _open_if_built(self, order: ahead.Order | None) -> str | None:
+        """Or else places the order, and says so. Without one, builds are waited for."""
         if order and (delay := order.delay()):
             return delay
         self._open()
@@ -91,7 +92,7 @@ class Placement:
             if order and self.environment:
                 from formulacl.runtime.opencl import opening
 
-                if not opening.has_built(self.environment, programs):
+                if not opening.has_built(self.environment, order.programs):
                     self.close()
                     return order.place()
         except DeviceError as error:

@@ -16,7 +16,7 @@ from formulacl.runtime.opencl import ahead, choose, opening
 
 pytestmark = linux_only
 
-ROWS = 500_000
+ROWS = 800_000
 RECURRENCE = {"A1": 0, f"A2:A{ROWS}": "=A1+2"}
 COMMAND = "import sys; from formulacl.cli import main; main(); print('pyopencl' in sys.modules)"
 
@@ -74,19 +74,30 @@ def test_one_builder_outlives_the_command_and_a_waiting_process_moves_to_the_dev
 def test_a_driver_is_wanted_once_the_tape_has_done_enough_plain_work(started, monkeypatch):
     engine = engine_of({"A1:A300000": 1, "B1:B300000": "=A1*2"}, device="auto")
     monkeypatch.setattr(costs, "DRIVER", 2.5 * 300_000 * costs.CELL_GAIN)
-    notes = [engine.calculate(full=True).note for _ in range(4)]
-    assert notes == [None, None, ahead.BUILDING, None] and started
+    assert [engine.calculate(full=True).note for _ in range(4)] == [None, None, ahead.BUILDING, None]
+
+
+def test_kernels_that_would_not_yet_pay_are_ordered_once_and_silently(started):
+    def calculated(rows):
+        report = engine_of({f"A1:A{rows}": 1, f"B1:B{rows}": "=A1*2"}, device="auto").calculate()
+        return report.device_cells, report.note, len(started)
+
+    assert calculated(100_000) == (0, None, 0)
+    assert calculated(300_000) == (0, None, 1)
+    ahead.write_outcome(started[0].record, None)
+    assert calculated(400_000) == (0, None, 1)
 
 
 def test_loops_in_a_formula_count_towards_a_driver(started):
     engine = engine_of({"A1:A300000": 0.5, "B1:B300000": "=GAMMA.INV(A1,2,3)"}, device="auto")
     engine.open_device()
-    assert len(started) == 1
+    assert engine.placement.note == ahead.BUILDING
 
 
 def test_nothing_is_started_if_the_cache_cannot_be_written(folder, monkeypatch):
     folder.write_text("a file")
     monkeypatch.setattr(subprocess, "run", None)
+    assert engine_of({"A1:A300000": "=ROW()*2"}, device="auto").calculate().note is None
     report = engine_of(RECURRENCE, device="auto").calculate()
     assert report.device_cells == 0 and "set FORMULACL_CACHE_DIR" in report.note
 

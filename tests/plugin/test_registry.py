@@ -11,8 +11,7 @@ import formulacl
 from formulacl import PluginError, PluginWarning
 from formulacl.cli import run_command
 from formulacl.functions import homes
-from formulacl.plugin import hookspecs
-from formulacl.plugin.builtin import homes_source
+from formulacl.plugin import builtin, hookspecs
 from formulacl.plugin.registry import Registry
 
 TWICE = """
@@ -185,4 +184,12 @@ def test_a_lone_function_is_refused():
 
 def test_every_built_in_is_listed_with_its_module():
     listed = Path(homes.__file__).read_text(encoding="utf-8")
-    assert listed == homes_source(), "run: python -m formulacl.plugin.builtin"
+    assert listed == builtin.homes_source(), "run: python -m formulacl.plugin.builtin"
+
+
+@pytest.mark.parametrize("hint", [None, "maths.gone", "logic.conditions"])
+def test_a_built_in_is_found_whatever_the_listing_says(hint, monkeypatch):
+    monkeypatch.setattr(builtin, "_HOMES", {"SQRT": hint} if hint else {})
+    book = formulacl.new()
+    book["A1"] = "=SQRT(9)"
+    assert book["A1"] == 3 and "SQRT" in list(builtin.BUILTINS)

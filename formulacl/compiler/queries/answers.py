@@ -15,7 +15,7 @@ from formulacl.functions.core.indexes import ABSENT, BLANK_RANK, Positions, Wind
 from formulacl.functions.lookup import searching
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes, distinct
 
 
 class Strategy(enum.Enum):
@@ -50,7 +50,7 @@ def stepped_positions(cells: Window, search: Search, lanes: int) -> tuple[Span, 
 
     These are the ranks, and for each the position for keys just below it and the position for itself.
     """
-    steps = np.unique(np.append(cells.cells.ranks.words, [BLANK, TEXT, LOGICAL, ERROR, BLANK_RANK, ABSENT]))
+    steps = distinct(np.append(cells.cells.ranks.words, [BLANK, TEXT, LOGICAL, ERROR, BLANK_RANK, ABSENT]))
     keys = np.stack([steps - 1, steps], axis=1).ravel()
     if search.method is Strategy.NEAREST:
         found = _nearest(cells, keys, search)

@@ -12,7 +12,7 @@ import numpy as np
 from formulacl.functions.core.collation import sort_key
 from formulacl.functions.core.wildcards import fold_in_place, matches
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import TEXT, Boxes, is_text
+from formulacl.sheet.values import TEXT, Boxes, distinct, is_text
 
 _EDGE = "E"  # no folded text holds a capital
 _SPECIAL = re.compile("[*?~\ud800-\udfff]")  # SEARCH finds half of a surrogate pair too
@@ -22,7 +22,7 @@ _MOST_SORTED = 1 << 24  # characters, at 12 bytes each
 
 def _distinct_texts(boxes: Boxes, pooled: int) -> Boxes:
     if pooled > 16 * len(boxes):
-        return np.unique(boxes[is_text(boxes)])
+        return distinct(boxes[is_text(boxes)])
     seen = np.zeros(pooled + 2, np.bool_)  # what is no text falls on either end
     places = boxes.clip(TEXT - 1, TEXT + pooled)
     seen[np.subtract(places, TEXT - 1, out=places)] = True

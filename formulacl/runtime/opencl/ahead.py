@@ -1,7 +1,7 @@
 """Keeps the self-test and the builds out of the way of `auto`: they run in a process that outlives this one.
 
 They take seconds, in which the tape would finish many times over. Nothing here loads a driver. A record in
-the cache says that the builder has seen these programs; it is a hint, and no kernel is trusted for it.
+the cache says that the builder has seen these formulas; it is a hint, and no kernel is trusted for it.
 """
 
 from __future__ import annotations
@@ -14,8 +14,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import formulacl
 from formulacl.compiler.ir import Program
-from formulacl.compiler.render.bytecode import encode
+from formulacl.plan.steps import Step
 from formulacl.runtime.opencl import cache
 
 BUILDING = "its kernels are being built in the background, so the host calculated this workbook"
@@ -26,12 +27,12 @@ _DETACH = 'exec 3<&0; "$@" <&3 3<&- &'
 
 
 class Order:
-    """Programs to build, each with its lanes."""
+    """The programs of some steps, each with its lanes."""
 
-    def __init__(self, programs: Sequence[tuple[Program, int]]) -> None:
-        self.programs, key = programs, hashlib.sha256()
-        for program, lanes in programs:
-            key.update(encode(program).words.tobytes() + bytes([lanes == 1]))
+    def __init__(self, steps: Sequence[Step], programs: Sequence[tuple[Program, int]]) -> None:
+        self.programs = programs
+        formulas = [[part.unit.group.formula for part in step.parts] for step in steps]
+        key = hashlib.sha256(ascii([formulacl.__version__, formulas]).encode())
         self.record = cache.root().absolute() / "ahead" / (key.hexdigest()[:32] + cache.DATA)
 
     def delay(self) -> str | None:
@@ -42,6 +43,11 @@ class Order:
         if record and abs(time.time() - record["time"]) < RETRY_SECONDS and not _is_building():
             return str(record["fault"])
         return self.place()
+
+    def place_once(self) -> None:
+        """For a later run or calculation."""
+        if not self.record.exists():
+            self.place()
 
     def place(self) -> str:
         """Starts the builder unless one is at work, and says what became of that."""

@@ -25,12 +25,10 @@ def main() -> None:
     from formulacl.runtime.opencl.ahead import write_outcome
 
     record, programs = pickle.load(sys.stdin.buffer)
+    write_outcome(record, "building its kernels was cut short; `--device opencl` tries again")
     admission.SELF_TEST_SECONDS *= 5  # or a busy machine would pass for a driver that hangs
     fault = None
     if environment := choose.automatic():  # with none, the next run says why
-        write_outcome(
-            record, f"the build for {environment.name} was cut short; `--device opencl` tries again"
-        )
         try:
             environment.prepare(programs)
         except DeviceError as error:

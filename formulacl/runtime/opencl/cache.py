@@ -11,7 +11,6 @@ import json
 import os
 import re
 import stat
-import tempfile
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
@@ -42,6 +41,8 @@ def _usable(usual: Path) -> Path:
     can_be_made = usual.is_absolute() and nearest.is_dir() and os.access(nearest, os.W_OK)
     if nearest == usual or can_be_made or os.name == "nt":
         return usual
+    import tempfile
+
     with suppress(OSError):
         spare = Path(tempfile.gettempdir(), f"formulacl-cache-{os.getuid()}")
         spare.mkdir(0o700, exist_ok=True)
@@ -109,6 +110,8 @@ def make_root() -> None:
 
 
 def write_plain(path: Path, data: bytes) -> bool:
+    import tempfile
+
     try:
         make_root()
         path.parent.mkdir(0o700, exist_ok=True)
