@@ -122,8 +122,8 @@ FCL_INLINE real flat_item_index(word a) {
     return as_real(a) + 0x1p-22 - 1.0;
 }
 
-FCL_INLINE word flat_no_item(word a, long is_reference) {
-    mask is_past = (flat_item_index(a) >= 0.0) & FCL_SPREAD(is_reference != 0);
+FCL_INLINE word flat_no_item(word a, long is_whole) {
+    mask is_past = (as_real(a) >= 1.0) & (as_real(a) < 1e9) & FCL_SPREAD(is_whole != 0);
     return a >= ERROR ? a : is_past ? (word)REF_ERROR : (word)UNKNOWN;
 }
 
