@@ -22,6 +22,8 @@ FORMS = """
     SUMIF({c},{q},{c}) SUMIF({r},{q}) SUMIF({r},{q},{r}) COUNTIF({r},{q}) COUNTIFS({c},{q},{c},{q})
     SUMIFS({c},{c},{q},{c},{q}) AVERAGEIF({c},{q},{c}) MAXIFS({c},{c},{q}) MINIFS({r},{r},{q})
     SUMPRODUCT({a}) SUMPRODUCT({a},{a}) SUM({a}) MAX({r},{v}) COUNT({r},{v}) AVERAGE({r}) COUNTA({r})
+    SUMPRODUCT({c},{c},{a}) SUMPRODUCT(SUMIF({c},{c},{c})) SUM(COUNTIFS({c},{q},{c},{a})) MATCH({a},{c},{m})
+    XLOOKUP({a},{c},{c},{v}) VLOOKUP({c},{t},{i},{m}) IF({a},{a},{r}) IFNA({a},{r})
     AND({r}) OR({a}) {a} {a} INDEX({a},{i}) MATCH({v},{a},0) ROWS({r}) COLUMN({r}) ROW()
     {d} {d} SUM({d}) SUM({d}) COUNTA({d}) {v}{o}{v} {v}{o}{v} {v}+{v}-{v} -{v}% {n}/2+1 {n}/4+{n}/4
     IF({v},{v},{v}) IF({v},{v}) IFERROR({v},{v}) IFNA({v},{v}) CHOOSE({i},{v},{r}) IFS({v},{v},{v},{v})

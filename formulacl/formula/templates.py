@@ -39,7 +39,7 @@ class Templates:
     def tree(self, formula: Formula) -> Node:
         """The tree that `parse` gives."""
         text, row, column = formula
-        if len(text) > _LONGEST:
+        if len(text) > _LONGEST or "XFD" in text.upper():  # which could be taken for a mark
             return self._parse(formula)
         pieces = _split(text)
         pattern = *pieces[_PLAIN], *pieces[_SHEET], *map(bool, pieces[_AREA])

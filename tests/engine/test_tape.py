@@ -126,3 +126,15 @@ def test_a_choice_over_an_array_is_made_item_by_item(choice):
     found, expected, report = on_both({**TABLE, **items})
     assert found == expected
     assert not report.python_cells and not {"IF", "IFERROR", "IFNA"} & set(report.python_calls)
+
+
+@pytest.mark.parametrize("cells", ["G3", "G2:G4"])
+@pytest.mark.parametrize(
+    "formula", ["IF({1,0},$D$1:$D$8,$E$1:$E$6)", "(CHOOSE({1,2},INDEX($D$1:$E$8,0,1),0))+0", "IFS({1},(D:D))"]
+)
+def test_a_plain_choice_by_an_array_intersects_in_a_group_of_any_size(cells, formula):
+    for tier in (tiers.closures, tiers.tape):
+        with tiers.using(tier):
+            engine = engine_of({**TABLE, cells: "=" + formula.replace("IFS", "_xlfn.IFS")})
+            engine.calculate()
+        assert engine.book.sheets[0].peek(2, 6) == 5

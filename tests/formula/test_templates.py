@@ -79,3 +79,8 @@ def test_the_end_of_an_error_is_no_hole(known):
     for row in range(1, 4):
         with pytest.raises(FormulaSyntaxError):
             known.tree(Formula(f"#REF!#N/A{row}", row, 0))
+
+
+def test_a_cell_of_the_last_column_is_not_taken_for_a_hole(known):
+    formula = Formula("SUM({1,2,3})+$XFD$4", 0, 0)
+    assert [known.tree(formula) for _ in range(3)] == [_parse_in_full(formula)] * 3

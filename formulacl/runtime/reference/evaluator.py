@@ -125,7 +125,8 @@ class Evaluator:
         if type(node) is Literal:
             return _constant(node.value)
         if type(node) is Operation:
-            return self._operation(node, mode)
+            is_wrapped = node.operator == "()"
+            return self._operand(node.operands[0], mode, read) if is_wrapped else self._operation(node, mode)
         if type(node) is BoundName:
             return self._scopes.value_reader(node.name, lambda found: found)
         if type(node) is nodes.ArrayLiteral:
@@ -143,8 +144,6 @@ class Evaluator:
 
     def _operation(self, node: Operation, mode: Mode) -> Closure:
         symbol = node.operator
-        if symbol == "()":
-            return self._operand(node.operands[0], mode)
         if symbol == "{}":
             return self._operand(node.operands[0], Mode.ARRAY)
         if symbol in (":", " ", ","):
@@ -251,7 +250,12 @@ class Evaluator:
         ]
 
         def over_arrays(known: dict[int, Any]) -> Any:
-            return caller.call([known[at] if at in known else each() for at, each in enumerate(closures)])
+            operands = [known[at] if at in known else each() for at, each in enumerate(closures)]
+            if read and mode is Mode.PLAIN:  # one value is wanted, of whichever branch
+                operands = [
+                    intersected(each, self.context) if type(each) is Reference else each for each in operands
+                ]
+            return caller.call(operands)
 
         if build := BRANCHING.get(function.form):
             return build(closures, over_arrays, self.context.settings)

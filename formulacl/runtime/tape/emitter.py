@@ -155,7 +155,7 @@ class Emitter:
     def operand(self, node: Node, mode: Mode, to: int, read: bool = False, scalar: bool = False) -> None:
         """`read` says that a single cell's value will do for it, and `scalar` that it will be intersected."""
         if type(node) is Area:
-            op = Opcode.CELL if read and node.corners.is_cell else Opcode.AREA
+            op = Opcode.CELL if scalar or (read and node.corners.is_cell) else Opcode.AREA
             self.load(op, to, node, Use.INTERSECTED if scalar else Use.WHOLE)
         elif type(node) is Call:
             self._call(node, mode, to, read, scalar)
@@ -298,9 +298,16 @@ class Emitter:
         self.add(decide, to, to + 1, attribute=attribute)
         for position in range(1, count):
             skip = self.skip_unless(to, position)
-            self.operand(arguments[position], mode, to + 1 + position, read, scalar)
+            self._branch(arguments[position], mode, to + 1 + position, read, scalar)
             self.land(skip)
         return self.add(Opcode.PICK, to, to + 1, count, to, self.callees.find(function, [_TRUE] * count))
+
+    def _branch(self, node: Node, mode: Mode, to: int, read: bool, scalar: bool) -> None:
+        """Where one value is wanted, it is intersected even if the choice is made over an array."""
+        self.operand(node, mode, to, read, scalar)
+        is_choice = type(node) is Call and self.functions[node.name].branches
+        if scalar and node.children and not (is_choice or self.is_read(node)):
+            self.add(Opcode.INTERSECT, to, to)
 
     def _cases(
         self, function: Function, arguments: Sequence[Node], mode: Mode, to: int, read: bool, scalar: bool
