@@ -43,7 +43,7 @@ FLAT_APART word flat_unusual(word a, word b, real x, int kind) {
 FCL_INLINE word flat_arithmetic(word a, word b, real x, int kind) {
     mask is_usual = (fabs(x) >= DBL_MIN) & (fabs(x) <= DBL_MAX);
     if (kind == FLAT_LAST) is_usual &= fabs(x) > FLAT_NEAR * fabs(as_real(a));
-    if (__builtin_expect(fcl_any(!is_usual & (x != 0.0)), 0)) return flat_unusual(a, b, x, kind);
+    if (fcl_any(!is_usual & (x != 0.0))) return flat_unusual(a, b, x, kind);
     return as_word(x + 0.0);
 }
 
@@ -81,7 +81,7 @@ FLAT_APART word flat_compared_closely(word a, word b, long truths) {
 FCL_INLINE word flat_compared(word a, word b, long truths) {
     real x = as_real(a), y = as_real(b);
     mask is_plain = (fabs(x - y) > FLAT_NEAR * fabs(x)) | (x == y);
-    if (__builtin_expect(fcl_any(!is_plain), 0)) return flat_compared_closely(a, b, truths);
+    if (fcl_any(!is_plain)) return flat_compared_closely(a, b, truths);
     return flat_by_order(x < y, x > y, truths);
 }
 

@@ -85,7 +85,7 @@ class FlatCode(NamedTuple):
     errands: Boxes  # of each: its step, how many values it takes, its first result, and how many
 
     def used(self) -> set[str]:
-        return {self.operations[number] for number in np.flatnonzero(np.bincount(self.steps[:, 0]))}
+        return {self.operations[number] for number in np.flatnonzero(np.bincount(self.steps[:, 0])).tolist()}
 
     def places_of(self, *names: str) -> Boxes:
         numbers = [number for number, name in enumerate(self.operations) if name in names]

@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from formulacl import deadlines
 from formulacl.compiler.render.flat import FlatCode, can_be_written_out, interpreting_kernel, written_kernel
@@ -105,7 +106,7 @@ class FlatRunner:
             )
 
 
-def _end_to_end(starts: Boxes, items: Boxes) -> Buffer:
+def _end_to_end(starts: NDArray[np.integer], items: NDArray[np.integer]) -> Buffer:
     """As `flat_part_of` reads it, with a word for an empty last part to point at."""
     return Buffer(np.concatenate([starts + len(starts), items, [0]], dtype=np.int64))
 
