@@ -157,9 +157,9 @@ class Script:
                 )
         return found, on_tape
 
-    def differences(self):
-        """Between the closures and the tape, at the first calculation that has any."""
-        (expected, _), (found, _) = self.results(tiers.closures), self.results(tiers.tape)
+    def differences(self, tier=tiers.tape):
+        """Between the closures and another tier, at the first calculation that has any."""
+        (expected, _), (found, _) = self.results(tiers.closures), self.results(tier)
         for number, (ones, twos) in enumerate(zip(expected, found, strict=True)):
             if cells := [cell for cell in ones if repr(ones[cell]) != repr(twos[cell])]:
                 return [(number, str(Rect.cell(*cell)), ones[cell], twos[cell]) for cell in cells]

@@ -27,6 +27,24 @@ def test_irregular_workbooks_through_edits(seed):
     assert not script.differences(), script
 
 
+@pytest.mark.parametrize("seed", range(100, 130))
+def test_irregular_workbooks_in_lanes(seed):
+    script = Script(random.Random(seed))
+    script.iterate = False  # the tiers may go round a cycle different numbers of times
+    assert not script.differences(tiers.lanes), script
+
+
+@pytest.mark.parametrize(
+    ("formula", "expected"),
+    [("SUM((A1,B2))", [5, 7, 0]), ("LARGE((A1,B2),1)", [4, 5, 0]), ("COUNT(IF(1,(A1,B2)))", [2, 2, 1])],
+)
+def test_a_union_in_a_long_column_is_all_its_cells(formula, expected):
+    with tiers.using(tiers.lanes):
+        engine = engine_of({"A1": [[1, 3], [2, 4], [0, 5]], "G1:G3": "=" + formula})
+        engine.calculate()
+    assert [engine.book.sheets[0].peek(row, 6) for row in range(3)] == expected
+
+
 def on_both(cells):
     """The values of all cells on the tape, and in closures; and the tape's report."""
     found = []

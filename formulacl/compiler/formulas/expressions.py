@@ -80,6 +80,8 @@ class Lowering:
         except NotCompilable as reason:
             if array_operands(node, frame.functions, True) or is_volatile(node, frame.functions):
                 raise
+            if any(map(_is_union, syntax.walk(node))):  # the host supplies one value
+                raise
             self.split[reasons:] = [str(reason)]
             return frame.hosted(node)
 
@@ -274,8 +276,7 @@ class Lowering:
     def _pool(self, arguments: tuple[syntax.Node, ...], pool: type[Numbers]) -> Pool:
         runs = []
         for argument in arguments:
-            union = type(argument) is Operation and argument.operator == ","
-            for node in argument.children if union else (argument,):
+            for node in argument.children if _is_union(argument) else (argument,):
                 runs.append(self.run(node, pool))
                 if pool.in_arrays and type(node) is not Area and not isinstance(runs[-1], Listed):
                     raise NotCompilable("text and logicals count differently in an array and in cells")
@@ -319,6 +320,10 @@ def listed(frame: Frame, cells: list[Area], pool: type[Numbers]) -> Run:
             (value, b.true) if value.type is Type.REAL else counted_as(b, coerce, coerce.box(value), pool)
         )
     return Listed(b, items)
+
+
+def _is_union(node: syntax.Node) -> bool:
+    return type(node) is Operation and node.operator == ","
 
 
 def _is_constant(node: syntax.Node) -> bool:
