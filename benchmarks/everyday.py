@@ -25,6 +25,13 @@ CASES = {
     "indirect_chain": ['=B#+N(INDIRECT("F"&(ROW()+1)))'],
     "remaining_value": ["=NPV(0.002,B#:B$Last)"],
     "growing_skew": ["=IFERROR(SKEW(B$2:B#),0)"],
+    "either_key": ["=SUMPRODUCT(((Payees=C#)+(Days=D#)>0)*Amounts)"],
+    "same_case": ["=SUMPRODUCT(--EXACT(Payees,C#))"],
+    "mentions": ["=SUMPRODUCT(ISNUMBER(SEARCH(C#,Payees))*Amounts)"],
+    "last_month": ["=SUMPRODUCT((Payees=C#)*(D#-Days>=0)*(D#-Days<=30)*Amounts)"],
+    "last_row": ["{=MAX(IF($C:$C=C#,ROW($C:$C)))}"],
+    "first_seen_broken": ['=IF(COUNTIF(F$1:F#-1,C#),"",C#)'] * 4 + [_SUBTOTAL],
+    "distinct_list": ['{=IFERROR(INDEX(Payees,MATCH(0,COUNTIF(F$1:F#-1,Payees),0)),"")}'],
 }
 _REPORT_ROWS = 200
 

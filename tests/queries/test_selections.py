@@ -1,6 +1,7 @@
 """Array expressions that compare long ranges with each row's values, against the host cell by cell."""
 
 import random
+from unittest import mock
 
 import pytest
 import tiers
@@ -8,7 +9,8 @@ from query_checks import check
 from support import engine_of, values
 
 from formulacl import CellError
-from formulacl.compiler.queries import elements
+from formulacl.compiler.queries import elements, groups
+from formulacl.runtime.reference import unseen, vectorised
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import DefinedName
 from formulacl.sheet.groups import Formula, Group, Kind
@@ -346,3 +348,59 @@ def test_no_kernel_loops_over_a_whole_column(answered):
     assert not check(
         engine_of(table(4) | {PLACE: f"={formula}"}, device="opencl"), PLACE, formula
     ).device_cells
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        'IFERROR(INDEX(@A,MATCH(0,COUNTIF(N$1:N1,@A),0)),"")',
+        "INDEX(@D,MATCH(0,INDEX(COUNTIF(N$1:N1,@D)+(@C<0),0),0))",
+        "INDEX(@B,MATCH(1,IF(@D>5,--(COUNTIF(B$1:B1,@B)<2)),0))",
+        "LOOKUP(2,1/(COUNTIF(N$1:N1,@F)=0),@F)",
+        'XLOOKUP(0,COUNTIF(N$1:N1,@G),@G,"none")',
+        "XMATCH(TRUE,COUNTIF(D1:D9,@D)=1,0,-1)",
+    ],
+)
+def test_a_list_of_distinct_values_counts_only_its_new_cells(formula, monkeypatch):
+    monkeypatch.setitem(globals(), "MIXED", MIXED[:-1])  # a pattern is no key
+    formula, answer = (
+        in_full(formula),
+        mock.create_autospec(unseen._Unseen.answer, side_effect=unseen._Unseen.answer),
+    )
+    monkeypatch.setattr(unseen._Unseen, "answer", answer)
+    tiers.closures(monkeypatch)
+    engine = engine_of(table(3))
+    engine.book.sheets[0].add_groups([Group(Rect.parse("N2:N41"), Formula(formula, 1, 13), Kind.EACH_ARRAY)])
+    check(engine, "N2:N41", formula, array=True)
+    assert answer.call_count > 25
+    engine.set_values(0, Rect.parse("A2:G5"), engine.book.strings.box(17.0))
+    check(engine, "N2:N41", formula, array=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "COUNTIF(@A,@B)",
+        "COUNTIF(A:A,@A)",
+        "SUMIF(@A,@B,@F)",
+        "AVERAGEIF(@D,@D)",
+        'COUNTIFS(@A,@A,@E,"north")',
+        'SUMIFS(@C,@E,@E,@D,">"&@D)',
+        "MAXIFS(@C,@A,@B,@D,@D)",
+    ],
+)
+def test_an_array_of_criteria_is_answered_at_once(call, monkeypatch):
+    def results():
+        engine = engine_of(table(7))
+        engine.book.sheets[0].add_groups(
+            [Group(Rect.parse("N1:N270"), Formula(in_full(call), 0, 13), Kind.ARRAY)]
+        )
+        engine.calculate()
+        return values(engine, "N1:N270")
+
+    tiers.closures(monkeypatch)
+    one_by_one = results()
+    monkeypatch.setattr(vectorised, "_WORTH_GROUPING", 0)
+    with mock.patch.object(groups, "by_keys", wraps=groups.by_keys) as at_once:
+        assert results() == one_by_one
+    assert at_once.called

@@ -61,8 +61,10 @@ def _carried(
     """Over the earlier lines of a recurrence, if the criteria that vary are equalities."""
     b, frame = lowering.b, lowering.frame
     areas = [node for node in ranges if type(node) is Area and frame.resumes(node)]
-    if len(areas) < len(ranges) or lowering.element:
+    if len(areas) < len(ranges):
         return None
+    if lowering.element:
+        raise NotCompilable("it would go through the earlier lines for each element of an array")
     keys = {at: condition(lowering, node) for at, node in enumerate(criteria) if varies(lowering, node)}
     if any(test.operator != "=" for test in keys.values()):
         return None

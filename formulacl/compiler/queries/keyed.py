@@ -50,11 +50,11 @@ class Keyed:
         self.leaves: dict[Node, BoundName] = {}
         self.tests: dict[Test, BoundName] = {}
         self.scalars: dict[Node, BoundName] = {}
-        peeled = [_peeled(array, forced, functions) for array in arrays]
-        self.as_array_formula = any(branches for _, branches in peeled)
-        if any(branches != self.as_array_formula and type(node) is not Area for node, branches in peeled):
+        bare = [peeled(array, forced, functions) for array in arrays]
+        self.as_array_formula = any(branches for _, branches in bare)
+        if any(branches != self.as_array_formula and type(node) is not Area for node, branches in bare):
             raise NotKeyed
-        self.arrays = [self._with_variables(node, True) for node, _ in peeled]
+        self.arrays = [self._with_variables(node, True) for node, _ in bare]
         if len(self.tests) > _MOST_TESTS:
             raise NotKeyed
         self.proof = Proof(functions, set(self.tests.values()), set(self.scalars.values()))
@@ -146,7 +146,7 @@ def _is_range(node: Node) -> bool:
     return type(node) is Area and not node.corners.is_cell
 
 
-def _peeled(node: Node, forced: bool, functions: Mapping[str, Function]) -> tuple[Node, bool]:
+def peeled(node: Node, forced: bool, functions: Mapping[str, Function]) -> tuple[Node, bool]:
     """Without what only makes it an array, and whether IF and its kin take arrays inside it."""
     branches = False
     while True:

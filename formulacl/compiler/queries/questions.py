@@ -21,6 +21,7 @@ from formulacl.plan.spilling import gives_one_value
 from formulacl.sheet.values import LOGICAL, CellError, error_box
 
 PICKING = frozenset({Form.XLOOKUP, Form.LOOKUP})  # they give what stands beside the element that they find
+_SEARCHING = PICKING | {Form.MATCH, Form.XMATCH}
 _FOLDS = {Fold.SUM: reducers.Sum, Fold.COUNT: reducers.Count, Fold.AVERAGE: reducers.Average}
 
 
@@ -108,8 +109,9 @@ def _reducer(call: Call, functions: Mapping[str, Function], forced: bool) -> Red
                 return _nth(array, k, functions, True, number == 14, True)
             if number in range(16, 20):
                 return reducers.Gathered(call, array, True, True)
-        case Form.MATCH | Form.XMATCH | Form.XLOOKUP | Form.LOOKUP, _:
-            return _position(call, form)
+        case _ if form in _SEARCHING:
+            if (position := _position(call, form)).sought:  # 0 and FALSE are what a failed test gives
+                return position
     raise NotKeyed
 
 
@@ -123,9 +125,20 @@ def _nth(
     return reducers.Nth(array, forced, greatest, k, skips_errors)
 
 
-def _position(call: Call, form: Form | None) -> Reducer:
+def position_sought(call: Call, functions: Mapping[str, Function]) -> reducers.Position:
+    """What a lookup of a constant in an array comes down to. Raises NotKeyed."""
+    form = functions[call.name].form
+    if form not in _SEARCHING or not is_steady(call, functions):
+        raise NotKeyed
+    try:
+        return _position(_numbered(call, functions) if form in PICKING else call, form)
+    except NotCompilable:
+        raise NotKeyed from None
+
+
+def _position(call: Call, form: Form | None) -> reducers.Position:
     key, line, *options = padded(call, 6)
-    sought = key.value if type(key) is Literal else key == Call("TRUE", ())
+    sought = key.value if type(key) is Literal else key == Call("TRUE", ()) or None
     beyond = form is Form.LOOKUP or (
         form is Form.MATCH and bool(written_number(options[0], len(call.arguments) < 3))
     )
@@ -134,9 +147,9 @@ def _position(call: Call, form: Form | None) -> Reducer:
         side = min(written_number(options[0], 0), 0)
     elif form is not Form.LOOKUP:
         side, direction = map(written_number, options[2 * (form is Form.XLOOKUP) :], (0, 1))
-    if not isinstance(sought, float | bool) or not sought or side or abs(direction) != 1:
+    if not isinstance(sought, float | bool) or side or abs(direction) != 1:
         raise NotKeyed
-    if beyond and sought is True:
+    if beyond and isinstance(sought, bool):
         raise NotKeyed
     none = LOGICAL if form is Form.XLOOKUP else error_box(CellError.NA)
     return reducers.Position(line, form is not Form.MATCH, sought, direction < 0, beyond, none)

@@ -192,7 +192,7 @@ class Position(Reducer):
 
     def __init__(self, array: Node, forced: bool, sought: float, last: bool, beyond: bool, none: int) -> None:
         super().__init__([array], forced)
-        self._sought, self._beyond, self._none = sought, beyond, none
+        self.sought, self._beyond, self._none = sought, beyond, none
         self.counts_copies = self._last = last or beyond
 
     def fits(self, site: Strip, shape: tuple[int, int], slides: bool) -> bool:
@@ -200,15 +200,19 @@ class Position(Reducer):
 
     def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
         (boxes,) = arrays
-        if self._beyond and (boxes.view(np.float64) >= self._sought).any():
+        if self._beyond and (boxes.view(np.float64) >= self.sought).any():
             raise Unsuitable
-        met = boxes < BLANK if self._beyond else boxes == site.book.strings.box(self._sought)
+        met = boxes < BLANK if self._beyond else boxes == site.book.strings.box(self.sought)
         return np.where(met, 0, BLANK)
 
     def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         join, empty = (np.maximum, -np.inf) if self._last else (np.minimum, np.inf)
         found = selections.reduce(join, np.where(terms == BLANK, empty, selections.places + 1), empty)
         return np.where(found == empty, self._none, reals(found - selections.starts))
+
+    def among(self, met: Mask) -> int:
+        place = met.tobytes().rfind(1) if self._last else int(met.argmax())
+        return number_box(place + 1.0) if met[place] else self._none
 
 
 class Gathered(Reducer):

@@ -10,7 +10,7 @@ import numpy as np
 from formulacl.compiler.formulas.feeds import Unsuitable, one_value
 from formulacl.compiler.queries.arguments import padded
 from formulacl.compiler.queries.pairs import elements_of
-from formulacl.compiler.queries.questions import question
+from formulacl.compiler.queries.questions import PICKING, question
 from formulacl.formula.nodes import OMITTED, Area, Call, Node, walk
 from formulacl.formula.reads import covered, wraps
 from formulacl.functions.core.context import Context
@@ -39,12 +39,12 @@ class Ahead:
         arrays: bool,
         down: bool,
     ) -> None:
-        self._context, self._functions, self._compile, self._arrays = context, functions, operand, arrays
+        self._context, self.functions, self._compile, self.arrays = context, functions, operand, arrays
         self.book, self.down, self._remembered = context.book, down, dict[Hashable, Any]()
 
     def answers(self, call: Call, inputs: Sequence[Area], lines: int, read: bool) -> list[Answer]:
         """For up to so many lines. `read` says that a lookup may give a value in place of its cell."""
-        context, asked = self._context, question(call, self._functions, self.down, self._arrays)
+        context, asked = self._context, question(call, self.functions, self.down, self.arrays)
         if asked is None or (asked.call is not call and not read):
             return []
         self._sheet, place, draws = context.sheet, (context.row, context.column, context.shape), context.draws
@@ -63,6 +63,15 @@ class Ahead:
             len(inputs), len(lanes)
         )
         return list(zip(map(self._cell, lanes.tolist()), unbox(rows.T), unbox(results[lanes]), strict=True))
+
+    def cover_own_cell(self) -> None:
+        self._sheet, self.rect = self._context.sheet, Rect.cell(self._context.row, self._context.column)
+
+    def result(self, lookup: Call, position: int) -> Value:
+        """Of a lookup in the own cell, from the box of the position that it has found."""
+        if self.functions[lookup.name].form not in PICKING:
+            return self.book.strings.unbox(position)
+        return self.book.strings.unbox(self._picked(lookup, np.array([position])).item())
 
     def _cover(self, cell: Rect, call: Call, inputs: Sequence[Area], lines: int) -> None:
         """It ends before the first input that has no value yet."""
@@ -94,7 +103,7 @@ class Ahead:
         return (top + lane, left) if self.down else (top, left + lane)
 
     def _evaluated(self, node: Node, lanes: Sequence[int]) -> list[Any]:
-        context, closure, results = self._context, self._compile(node, self._arrays), []
+        context, closure, results = self._context, self._compile(node, self.arrays), []
         before = context.intersections
         for lane in lanes:
             context.move(self._sheet, *self._cell(lane))

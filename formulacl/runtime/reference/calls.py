@@ -182,6 +182,13 @@ class Caller:
         whole = self._vectorised if plain else None
         if whole:
             positions = list(range(len(operands)))
+        elif function.form is Form.CRITERIA and (first := function.first_criterion) is not None:
+            criteria = list(range(first, len(operands), 2))
+            if all(at in positions or type(operands[at]) in VALUE_TYPES for at in criteria) and set(
+                positions
+            ) <= set(criteria):
+                whole = vectorised.criteria_call(function, operands, self._context.book)
+                positions = criteria if whole else positions
         arrays, current = [operands[position] for position in positions], list(operands)
 
         def one_operand(*items: Any) -> Any:

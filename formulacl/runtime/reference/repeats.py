@@ -17,6 +17,7 @@ from formulacl.formula.nodes import Area, BoundName, Call, Node, Operation, walk
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, Function, Takes
 from formulacl.functions.core.ranges import Range, Reference
+from formulacl.functions.core.traits import Form
 from formulacl.records import slotted
 from formulacl.runtime.reference.operands import VALUE_TYPES, Closure, Mode, dereferenced
 from formulacl.runtime.reference.references import cell_reader
@@ -30,6 +31,7 @@ _MOST_TREES = 4_096
 _PATIENCE = 8  # calculations in full, which cost about as much as answering ahead
 _FIRST_LINES = 4_096
 _NOT_ARRAYS = SCALARS | {Takes.LAZY, Takes.LAMBDA, Takes.OPERAND}
+_SEARCHING = (Form.MATCH, Form.VLOOKUP, Form.HLOOKUP)  # their operand is a table
 
 
 @slotted
@@ -48,6 +50,7 @@ class _Memory:
         self.misses = 0
         self.due = _PATIENCE  # the miss at which to answer ahead
         self.lines = _FIRST_LINES
+        self.follow: Closure | None = None  # answers as the sliding ranges change
 
 
 @functools.lru_cache(_MOST_TREES)
@@ -74,11 +77,12 @@ class Repeats:
         self._closures: dict[Hashable, Closure] = {}
 
     def call(self, call: Call, mode: Mode, read: bool, compile_call: Callable[[Call], Closure]) -> Closure:
-        parameter_at = self._functions[call.name].parameter_at
+        function = self._functions[call.name]
+        others = _NOT_ARRAYS - {Takes.OPERAND} if function.form in _SEARCHING else _NOT_ARRAYS
         arrays = {
             place: ranges
             for place, node in enumerate(call.arguments)
-            if parameter_at(place).takes not in _NOT_ARRAYS and (ranges := _long_ranges(node))
+            if function.parameter_at(place).takes not in others and (ranges := _long_ranges(node))
         }
         if not arrays or len(walk(call)) > _LARGEST_TREE:
             return compile_call(call)
@@ -180,6 +184,8 @@ class _Remembered:
         memory = book.derived(*places[0], (self, *places[1:]), _Memory) if places else self._unplaced
         # A marker is replaced when its range changes.
         state = [book.derived(*place, "marker", object) for place in places[1:]]
+        if state != memory.state[: len(state)]:
+            memory.follow = None
         for area in self._sliding:  # answers ahead rest on cells that may not be calculated yet
             columns = (
                 sheets[area.sheet].columns_in(area.corners.at(row, column))
@@ -206,6 +212,10 @@ class _Remembered:
             question += tuple(map(type, operands))
         if question in memory.answers:
             return memory.answers[question]
+        if memory.follow:
+            if (answer := memory.follow()) is not NotImplemented:
+                return answer
+            memory.follow = None
         before, memory.misses = context.intersections, memory.misses + 1
         answer = self._calculate()
         if context.intersections != before:
@@ -229,10 +239,13 @@ class _Remembered:
 
     def _answer_ahead(self, memory: _Memory) -> None:
         from formulacl.runtime.reference.ahead import Ahead
+        from formulacl.runtime.reference.unseen import following
 
         assert type(self._tree) is Call
         ahead = Ahead(self._context, self._functions, self._operand, self._mode is Mode.ARRAY, self._down)
         found = ahead.answers(self._tree, self._cells, memory.lines, self._read)
         memory.answers.update((self._question(values, *cell), answer) for cell, values, answer in found)
+        if self._sliding and not (found or self._cells):
+            memory.follow = following(ahead, self._tree, self._read)
         # Where it helps little, because the ranges keep changing, say, it is tried ever more seldom.
         memory.due, memory.lines = 2 * memory.due, 8 * memory.lines

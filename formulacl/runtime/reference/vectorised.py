@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,10 +13,13 @@ from numpy.typing import NDArray
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.declaration import STRICT, Function, Takes
 from formulacl.functions.core.operators import NEAR
+from formulacl.functions.core.ranges import Reference
 from formulacl.functions.information import kinds
 from formulacl.functions.logic import conditions
 from formulacl.functions.maths import elementary
 from formulacl.runtime.reference.broadcast import Vectorised, once_per_distinct
+from formulacl.sheet.book import Book
+from formulacl.sheet.sheet import NoValue
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import (
     BLANK,
@@ -43,6 +47,7 @@ Scalar = Callable[..., Any]
 
 _NUMERIC = frozenset({Takes.NUMBER, Takes.INTEGER, Takes.STRICT_NUMBER, Takes.STRICT_INTEGER, Takes.LOGICAL})
 _WORTH_TRANSLATING = 10_000  # cells
+_WORTH_GROUPING = 1_000  # criteria
 
 
 def _numbers(boxes: Boxes) -> Floats:
@@ -108,6 +113,29 @@ def numeric_call(function: Function, count: int, date1904: bool) -> Callable[[Sc
             np.logical_or, map(np.isnan, columns), (result == PENDING) | (result == BLANK)
         )
         return _redo(result, unsure, scalar, strings, *operands)
+
+    return lambda scalar: functools.partial(apply, scalar)
+
+
+def criteria_call(
+    function: Function, operands: Sequence[Any], book: Book
+) -> Callable[[Scalar], Vectorised] | None:
+    """For COUNTIF and its kin, with an operand for each criterion."""
+    first, fold = function.first_criterion, function.fold
+    if first is None or fold is None:
+        return None
+    tested = operands[first - 1 :: 2][: len(operands[first::2])]
+    ranges = [*tested, operands[2] if first == 1 and len(operands) == 3 else operands[0]]
+    if any(type(cells) is not Reference or cells.shape != ranges[0].shape for cells in ranges):
+        return None
+
+    def apply(scalar: Scalar, strings: StringPool, *criteria: Boxes) -> Boxes:
+        if np.broadcast(*criteria).size >= _WORTH_GROUPING:
+            from formulacl.compiler.queries.groups import by_keys
+
+            with contextlib.suppress(NoValue, CellError):  # one call may not need that cell
+                return _redo(*by_keys(book, fold, ranges, criteria), scalar, strings, *criteria)
+        return once_per_distinct(scalar, strings, criteria)
 
     return lambda scalar: functools.partial(apply, scalar)
 
