@@ -13,7 +13,6 @@ from formulacl.formula.vocabulary import needs_outside_data
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.elements import by_element
 from formulacl.plan.intersection import intersected
-from formulacl.plan.lotus import by_lotus_rules
 from formulacl.plan.properties import placing_properties
 from formulacl.plan.spilling import in_each_cell
 from formulacl.sheet.address import COLUMNS, ROWS, Rect
@@ -94,6 +93,8 @@ def _analyse_alone(group: Group, sheet: int, book: Book, functions: Mapping[str,
     elif group.kind is Kind.EACH_ARRAY:
         tree = in_each_cell(tree, functions, group.dynamic)
     if book.sheets[sheet].lotus_rules:
+        from formulacl.plan.lotus import by_lotus_rules
+
         tree = by_lotus_rules(tree, functions)
     return _inspect(tree, sheet, book, functions)
 

@@ -83,6 +83,7 @@ class Book:
         self.settings = Settings()
         self.iterates_by_choice = False  # the caller has overruled the file
         self.failed_links: frozenset[str] = frozenset()  # case-folded sheets that Excel could not fetch
+        self.came_with_results = True  # False if no formula of its file held any but 0
         self.number_formats: tuple[str, ...] = ("General",)  # the format code of each cell style
         self.looks: tuple[CellLook, ...] = ()  # of each cell style
         self.added_styles: tuple[tuple[int, int], ...] = ()  # a style, and its copy's built-in format

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import io
 import struct
 import zipfile
@@ -24,6 +25,7 @@ _ENCRYPTED = 1
 _GREATEST_RATIO = 400
 
 
+@functools.lru_cache(1024)
 def part_key(name: str) -> str:
     """Part names ignore letter case, and writers differ on slashes and percent signs."""
     return unquote(name).replace("\\", "/").lstrip("/").lower()

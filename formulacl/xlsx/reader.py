@@ -71,6 +71,7 @@ def build_book(scanner: Scanner) -> Book:
     for view in workbook.findall("bookViews/workbookView")[:1]:
         book.active = int(tab) if (tab := view.get("activeTab", "")).isdecimal() else 0
     book.settings = book.settings._replace(placeholders=has_placeholders(workbook, cells.has_results))
+    book.came_with_results = cells.has_results
     if book.settings.placeholders:
         cells.note_placeholders()
     _read_names(book, workbook)

@@ -15,7 +15,7 @@ PLUGIN = "import formulacl\n@formulacl.function\ndef twice(x: float) -> float:\n
 FORMULAS = ["SUM(A1:A2)", "IF(A1=2,ROUND(A1/3,1),0)", "VLOOKUP(2,A1:A2,1,0)", 'TEXT(DATE(2024,A1,1),"mmm")']
 HEAVY = "babel concurrent dataclasses decimal json lxml openpyxl pandas pyopencl regex subprocess tempfile"
 UNCALLED = "distributions engineering finance regression statistics"
-LATER = "audit compiler.python frames model runtime.opencl structure"
+LATER = "audit compiler.ir frames model runtime.opencl structure"
 MOST_MODULES = 210  # of formulacl's own. Each takes about 0.3% of the time of importing NumPy.
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from formulacl.access.locale.suspects import suspects
 from formulacl.errors import InputError
 from formulacl.functions.core.locales import locale_named
 
@@ -19,9 +18,12 @@ def set_locale(book: Book, registry: Registry, name: str | None) -> Registry:
         if not isinstance(name, str):
             raise InputError(f"locale must be a name such as 'de-DE', not {name!r}")
         book.settings = book.settings._replace(locale=locale_named(name).name)
-    elif cells := suspects(book):
-        from formulacl.access.locale.choice import reproducing_settings
+    elif book.came_with_results:
+        from formulacl.access.locale.suspects import suspects
 
-        book.settings = reproducing_settings(book, registry.functions, cells)
+        if cells := suspects(book):
+            from formulacl.access.locale.choice import reproducing_settings
+
+            book.settings = reproducing_settings(book, registry.functions, cells)
     doubted = {function for function, _ in book.settings.unreproduced}
     return registry.with_uncertain(doubted) if doubted else registry

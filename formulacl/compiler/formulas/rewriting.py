@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping
 from typing import TypeGuard
 
-from formulacl.compiler.ir import NotCompilable
 from formulacl.formula.nodes import (
     Area,
     ArrayLiteral,
@@ -26,6 +25,13 @@ from formulacl.sheet.address import Rect
 _LARGEST_TREE = 3_000
 _PLAIN_LEAVES = (Area, Literal, ArrayLiteral, BoundName)
 ON_REFERENCES = frozenset({":", " ", ",", "{}", "{#}", "{1}"})
+
+
+def _refusal(reason: str) -> Exception:
+    """Closures use this module too, and a small run has no other need of the IR."""
+    from formulacl.compiler.ir import NotCompilable
+
+    return NotCompilable(reason)
 
 
 def with_areas(tree: Node, change: Callable[[Area], Node]) -> Node:
@@ -198,7 +204,7 @@ def require_array(tree: Node, functions: Mapping[str, Function], branches: bool)
         return any(map(is_always_array, operands[:1] if is_branching(node, functions) else operands))
 
     if not is_always_array(tree):
-        raise NotCompilable("whether it is an array is known only as it runs")
+        raise _refusal("whether it is an array is known only as it runs")
 
 
 def is_branching(node: Node, functions: Mapping[str, Function]) -> TypeGuard[Call]:
@@ -275,7 +281,7 @@ def as_filled(
             offset = top - first.top
             return Area(node.sheet, Corners(offset, left, offset, left, False, True, False, True))
         if type(node) not in (Area, Literal, Call, Operation):
-            raise NotCompilable("it is an array of another shape than a column")
+            raise _refusal("it is an array of another shape than a column")
         lifted = set(map(id, lifted_operands(node, functions, branches)))
         if type(node) is Area:
             return fixed(node)
@@ -289,7 +295,7 @@ def as_filled(
 
     filled = rewrite(tree)
     if len(lengths) != 1 or 0 in lengths or is_volatile(tree, functions) or has_positions(tree, functions):
-        raise NotCompilable("it is an array of another shape than a column")
+        raise _refusal("it is an array of another shape than a column")
     require_array(tree, functions, branches)
     return filled, lengths.pop()
 

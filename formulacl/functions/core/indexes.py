@@ -6,7 +6,7 @@ import itertools
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,13 +14,15 @@ from numpy.typing import NDArray
 from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.operators import round15_all
 from formulacl.functions.core.ranges import Range, Reference
-from formulacl.functions.core.vocabulary import Texts
 from formulacl.functions.core.wildcards import fold_in_place
 from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, PENDING, UNKNOWN, Boxes, Value, is_text, number_box
+
+if TYPE_CHECKING:
+    from formulacl.functions.core.vocabulary import Texts
 
 T = TypeVar("T")
 Positions: TypeAlias = NDArray[np.intp]
@@ -146,6 +148,8 @@ class Index:
 
     @cached_property
     def texts(self) -> Texts:
+        from formulacl.functions.core.vocabulary import Texts
+
         return Texts(self.boxes, self.strings)
 
     @property
