@@ -234,6 +234,8 @@ class Emitter:
             return self._branching(function, arguments, mode, to, read, scalar)
         if function.form is Form.LET:
             return self._let(arguments, to)
+        if function.form is Form.ISOMITTED:
+            raise NotOnTape("it uses a LAMBDA")
         if function.first_cell:
             self.operand(arguments[0], mode, to)
             self.add(Opcode.FIRST, to, to)
