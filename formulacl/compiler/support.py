@@ -9,7 +9,7 @@ from typing import Any
 from formulacl.compiler.ir import Node, NotCompilable, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline
-from formulacl.compiler.queries import FORMS
+from formulacl.compiler.queries.dispatch import FORMS
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers, SymbolicRange
 from formulacl.functions.core.declaration import REQUIRED, Function, Parameter, Takes
 

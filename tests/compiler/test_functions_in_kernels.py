@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from formulacl.compiler.formulas import forms
-from formulacl.compiler.queries import FORMS, moments, samples
+from formulacl.compiler.queries import moments, samples
+from formulacl.compiler.queries.dispatch import FORMS
 from formulacl.compiler.support import runs_on_device
 from formulacl.engine.kernels import Kernels
 from formulacl.plugin.registry import Registry
