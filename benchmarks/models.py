@@ -1,51 +1,60 @@
-"""Real workbooks as functions, beside a loop over IronCalc: `python benchmarks/models.py BOOK...`.
+"""Workbooks as functions, beside a loop over IronCalc, with the target of each figure.
+
+    python benchmarks/models.py [--models FOLDER] [--only NAME...] [--device auto] [--cpu-time]
 
 The inputs are up to 50 fractional constants that formulas read, and the outputs 20 cells that they change.
+`model` has its growth rate and its present value. Answers are checked against setting and reading the cells.
 """
 
 import argparse
+import os
+import statistics
+import tempfile
 import time
 import warnings
 from pathlib import Path
 
 import numpy as np
+import workbooks
 
 import formulacl
-from formulacl.formula.reads import covered
-from formulacl.plan.units import Part
+from formulacl.model.compiled import mixed_seed
+from formulacl.model.tracing import places_in
 from formulacl.sheet.address import Rect
 
-INPUTS, OUTPUTS, SECONDS = 50, 20, 1.0
+INPUTS, OUTPUTS, SECONDS, CHECKED = 50, 20, 0.5, 2
+RATIOS = {"tangle": 400, "oneoff": 400, "model": 1000}  # to the loop
+REAL_RATIO, MEAN_RATIO, GRADIENT_COST = 30, 300, 5
 
 
 def choose_ports(book):
     """Cells, as a sheet, a row and a column. The choice is random, but the same in every run."""
     engine, random = book._engine, np.random.default_rng(1)
-    sheets, constants = engine.book.sheets, set()
-    reads = {
-        (area.sheet, covered(area.corners, Part(unit, unit.rect).origin))
-        for unit in engine.plan.units
-        for area in unit.analysis.reads
-    }
-    for index, rect in reads:
-        used = sheets[index].used_part(rect)
-        numbers = sheets[index].read(used).view(np.float64)
-        for row, column in np.argwhere(np.nan_to_num(numbers) % 1 != 0) + used[:2]:
-            constants.add((index, int(row), int(column)))
-    constants = sorted(
-        cell for cell in constants if not (sheets[cell[0]].external or sheets[cell[0]].groups.at(*cell[1:]))
-    )
-    inputs = [constants[at] for at in random.permutation(len(constants))[:INPUTS]]
+    sheets, machine, fractions = engine.book.sheets, engine.scheduled()[0].machine, []
+    for sheet in sheets:
+        for number, column in sorted(sheet.columns.items()) if not sheet.external else ():
+            rows = np.flatnonzero(np.nan_to_num(column.current().view(np.float64)) % 1) + column.top
+            fractions += [(sheet.index, row, number) for row in rows.tolist()]
+    unwatched = set(machine.readers((0, Rect.cell(2**20 - 1, 2**14 - 1))))  # these may read anything
+    inputs = []
+    for at in random.permutation(len(fractions)):
+        sheet, *cell = fractions[at]
+        if machine.at(sheet, *cell) < 0 and set(machine.readers((sheet, Rect.cell(*cell)))) - unwatched:
+            inputs.append(fractions[at])
+        if len(inputs) == INPUTS:
+            break
     moved, changed = book.copy(), []
     for cell in inputs:
         moved[name_of(book, cell)] *= 1.01
     moved.calculate()
     for sheet, twin in zip(sheets, moved._engine.book.sheets, strict=True):
-        for group in sheet.groups:
-            gaps = sheet.read(group.rect).view(np.float64) - twin.read(group.rect).view(np.float64)
+        for number, column in sorted(sheet.columns.items()):
+            rect = Rect(column.top, number, column.bottom, number + 1)
+            gaps = (sheet.read(rect).view(np.float64) - twin.read(rect).view(np.float64)).ravel()
             changed += [
-                (sheet.index, *at) for at in (np.argwhere(np.abs(gaps) > 0) + group.rect[:2]).tolist()
+                (sheet.index, column.top + row, number) for row in np.flatnonzero(np.abs(gaps) > 0).tolist()
             ]
+    changed = sorted(set(changed) - set(inputs))
     return inputs, [changed[at] for at in random.permutation(len(changed))[:OUTPUTS]]
 
 
@@ -58,14 +67,15 @@ def timed(work):
     return work(), CLOCK() - started
 
 
-def per_second(run):
-    count = 1
-    while (seconds := timed(lambda: run(count))[1]) < SECONDS / 4:  # noqa: B023
-        count *= 4
-    return count / seconds
+def per_second(prepared, count=1):
+    """`prepared` gives the work of so many scenarios. It is the best of two runs that are long enough."""
+    while (seconds := timed(work := prepared(count))[1]) < SECONDS / 2:
+        count = int(count * min(max(SECONDS / max(seconds, 1e-9), 2), 16))
+    return count / (min(seconds, timed(work)[1]) if seconds < 4 * SECONDS else seconds), count
 
 
 def ironcalc_figures(path, cells, values):
+    """Seconds to load and calculate it, and scenarios a second."""
     import ironcalc
 
     def load():
@@ -79,51 +89,128 @@ def ironcalc_figures(path, cells, values):
                 model.set_user_input(sheet, row + 1, column + 1, repr(value * (1 + scenario / 1e4)))
             model.evaluate()
 
-    try:
-        model, seconds = timed(load)
-    except BaseException:  # it cannot read every workbook, and may panic
-        return np.nan, np.nan
-    return seconds, per_second(loop)
+    kept = os.dup(1)
+    with open(
+        os.devnull, "w", encoding="utf-8"
+    ) as silence:  # it prints a line for each cell without a result
+        os.dup2(silence.fileno(), 1)
+        try:
+            model, seconds = timed(load)
+        except BaseException:  # it cannot read every workbook, and may panic
+            return np.nan, np.nan
+        finally:
+            os.dup2(kept, 1)
+    return seconds, per_second(lambda count: lambda: loop(count))[0]
 
 
-def measure(path, device):
+def check(book, model, given, outputs):
+    found = model.run(given, errors="nan", dates=False, seed=1)
+    with model._compiled.workspace() as space:
+        drawing = places_in(space.usual.trace.drawing)
+    for scenario in range(CHECKED):
+        edited = book.copy()
+        for name, values in given.items():
+            edited[name] = values[scenario]
+        edited._engine.redraw(mixed_seed(1) + scenario, drawing)
+        expected = [edited.to_numpy(name, errors="nan", dates=False).item() for name in outputs]
+        np.testing.assert_allclose([found[name][scenario] for name in outputs], expected, 1e-9, 1e-9)
+
+
+def show(work, ours, theirs, result, target, is_met):
+    print(f"| {work} | {ours} | {theirs} | {result} | {target} | {'yes' if is_met else 'no'} |", flush=True)
+
+
+def measure(name, path, device):
+    """Gives the ratio to the loop."""
     book = formulacl.load(path, device="host")
     book.calculate()
-    cells, results = choose_ports(book)
+    cells, results = ([(0, 1, 1)], [(0, 7, 1)]) if name == "model" else choose_ports(book)
     if not results:
-        return "no fractional constant changes a cell"
+        print(f"| `{name}` | no fractional constant changes a cell | | | | |")
+        return np.nan
     inputs, outputs = ([name_of(book, cell) for cell in each] for each in (cells, results))
-    usual = [book[name] for name in inputs]
+    usual = [book[each] for each in inputs]
 
     def given(count):
         factors = np.random.default_rng(2).uniform(0.99, 1.01, (len(inputs), count))
-        return {name: value * row for name, value, row in zip(inputs, usual, factors, strict=True)}
+        return {each: value * row for each, value, row in zip(inputs, usual, factors, strict=True)}
+
+    def calling(method, *arguments):
+        return lambda count: (lambda own: lambda: method(*arguments, own, errors="nan"))(given(count))
 
     def start():
         model = book.compile(inputs, outputs)
-        return model, model.run(given(1), errors="nan", dates=False)
+        model.run(given(1), errors="nan")
+        return model
 
     book.device = device
-    (model, found), set_up = timed(start)
+    model, set_up = timed(start)
     book.device = "host"
-    for name, values in given(1).items():
-        book[name] = values[0]
-    np.testing.assert_allclose(
-        [found[name][0] for name in outputs], [book[name] for name in outputs], 1e-9, 1e-9
-    )
-    rate = per_second(lambda count: model.run(given(count), errors="nan"))
+    check(book, model, given(32), outputs)
+    rate, count = per_second(calling(model.run), 64)
+    first_gradient = timed(calling(model.gradient, outputs[0])(1))[1]
+    cost = rate / per_second(calling(model.gradient, outputs[0]), max(count // 4, 64))[0]
     loading, loop = ironcalc_figures(path, cells, usual)
-    return f"{set_up:.2f} s | {2 * loading:.2f} s | {rate:,.0f} | {loop:,.1f} | {rate / loop:,.0f}"
+    for work, seconds in (("`compile` and the first call", set_up), ("the first gradient", first_gradient)):
+        if name != "model":
+            figures = (
+                f"{seconds:.2f} s",
+                f"{2 * loading:.2f} s to load twice",
+                f"{2 * loading / seconds:.1f}x",
+            )
+            show(f"{work}, `{name}`", *figures, "1x", seconds <= 2 * loading)
+    ratio, target = rate / loop, RATIOS.get(name, REAL_RATIO)
+    show(
+        f"scenarios a second, `{name}`",
+        f"{rate:,.0f}",
+        f"{loop:,.1f}",
+        f"{ratio:,.0f}x",
+        f"{target:,}x",
+        ratio >= target,
+    )
+    show(
+        f"a gradient's cost, `{name}`",
+        "",
+        "",
+        f"{cost:.1f} calls",
+        f"{GRADIENT_COST} calls",
+        cost <= GRADIENT_COST,
+    )
+    return ratio
+
+
+def main(arguments, folder):
+    real = sorted(arguments.models.glob("*.xls[xm]")) if arguments.models else []
+    paths = dict.fromkeys(RATIOS) | {path.stem: path for path in real}
+    print("| Work | formulacl | IronCalc | Result | Target | Met |\n" + "| --- " * 6 + "|", flush=True)
+    ratios = {
+        name: measure(name, path or workbooks.build(name, folder), arguments.device)
+        for name, path in paths.items()
+        if not arguments.only or name in arguments.only
+    }
+    if real := [ratio for name, ratio in ratios.items() if name not in RATIOS and ratio > 0]:
+        mean = statistics.geometric_mean(real)
+        show(
+            f"scenarios a second, geometric mean of {len(real)} real models",
+            "",
+            "",
+            f"{mean:,.0f}x",
+            f"{MEAN_RATIO}x",
+            mean >= MEAN_RATIO,
+        )
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("books", nargs="+", type=Path)
-    parser.add_argument("--device", default="host")
-    parser.add_argument("--cpu-time", action="store_true", help="for a machine that is busy with other work")
-    arguments = parser.parse_args()
-    CLOCK = time.process_time if arguments.cpu_time else time.perf_counter
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--models", type=Path, help="a folder of real workbooks")
+    parser.add_argument("--only", nargs="+", metavar="NAME")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--folder", help="keeps the generated workbooks between runs")
+    parser.add_argument(
+        "--cpu-time", action="store_true", help="for a busy machine; rates are then of one core"
+    )
+    options = parser.parse_args()
+    CLOCK = time.process_time if options.cpu_time else time.perf_counter
     warnings.simplefilter("ignore")
-    print("| Workbook | Set-up | IronCalc, loading twice | Scenarios a second | IronCalc | Ratio |")
-    for each in arguments.books:
-        print(f"| {each.stem} | {measure(each, arguments.device)} |", flush=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        main(options, options.folder or scratch)

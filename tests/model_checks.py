@@ -66,6 +66,16 @@ def host_reasons(model):
     return {stage.range: stage.reason for stage in model.explain().steps if stage.where == "host"}
 
 
+def counted_work(model, inputs=None):
+    """The steps that the host takes for a scenario, once they have proved to be near the model's estimate."""
+    with model._compiled.workspace() as space:
+        before, estimate = space.usual.steps_taken, space.usual.trace.work
+    model.run(inputs, count=32, errors="nan")
+    counted = (space.usual.steps_taken - before) / 32
+    assert estimate / 3 <= counted <= estimate * 3
+    return counted
+
+
 def recalculated(model):
     """How many scenarios so far had to be set and recalculated on the host."""
-    return model._compiled.runner.counts["host"]
+    return model._compiled.counts["recalculated"]

@@ -9,12 +9,10 @@ import numpy as np
 
 from formulacl.access.reading import Errors, to_array
 from formulacl.errors import InputError
+from formulacl.model.chunks import Chunk, Column, Numbers
 from formulacl.model.compiled import Compiled, mixed_seed, with_trials
-from formulacl.model.derivatives.pulling import pull
-from formulacl.model.layout import Numbers
 from formulacl.model.ports import Port, check_names, common_count, is_on_device, read_inputs
-from formulacl.model.workspace import Chunk, Column, Workspace
-from formulacl.sheet.column import Span
+from formulacl.model.workspace import Workspace
 from formulacl.sheet.values import BLANK, Boxes, Floats
 
 
@@ -40,20 +38,19 @@ def gradient(
     model: Compiled, output: str, inputs: Any, seed: int | None, trials: int | None, errors: Errors
 ) -> dict[str, Any]:
     cells, (given, counts) = single_output(model, output), on_the_host(model, inputs, [])
-    with model.runner.workspace() as space:
+    with model.workspace() as space:
         columns, own, _ = read_inputs(model.inputs, given, space.book, model.book)
         count = common_count(counts | own)
         axes = [length for length in (count, trials) if length is not None]
         numbers: range | Numbers = range(1 if count is None else count)
         if trials:
             columns, _, numbers = with_trials(columns, numbers, trials)
-        boxes = [column.boxes(len(numbers)) for column in columns]
-        chunk = Chunk([], [], mixed_seed(seed), numbers)
-        results, found = _pulled(model, space, chunk, boxes, output)
-        if any((each == BLANK).any() for each in boxes):  # a blank moves as the 0 that it counts for
-            _, at_zero = _pulled(
-                model, space, chunk, [np.where(each == BLANK, 0, each) for each in boxes], output
-            )
+        chunk = Chunk(columns, [], mixed_seed(seed), numbers)
+        results, found = _pulled(model, space, chunk, output)
+        if any(_has_blanks(each) for each in columns):  # a blank moves as the 0 that it counts for
+            boxes = [column.boxes(len(numbers)) for column in columns]
+            zeros = [Column.of(np.where(each == BLANK, 0, each)) for each in boxes]
+            _, at_zero = _pulled(model, space, chunk._replace(inputs=zeros), output)
             found = [
                 np.where(each == BLANK, *pair) for each, *pair in zip(boxes, at_zero, found, strict=True)
             ]
@@ -71,11 +68,12 @@ def gradient(
     return {name: each.reshape((*axes, *cells.shape))[()] for (name, cells), each in pairs}
 
 
-def _pulled(
-    model: Compiled, space: Workspace, chunk: Chunk, inputs: list[Boxes], output: str
-) -> tuple[Boxes, list[Floats]]:
-    lanes, number = len(chunk.numbers), list(model.outputs).index(output)
-    columns = [Column(Span.of(boxes.ravel()), boxes.shape[1]) for boxes in inputs]
-    chunk = chunk._replace(inputs=columns, outputs=model.room_for(lanes))
-    found = pull(model.runner, space, chunk, {number: np.ones((lanes, 1))}, range(len(inputs)))
-    return chunk.outputs[number].span.current(), found
+def _has_blanks(column: Column) -> bool:
+    return bool((np.isnan(column.rows.view(np.float64)) if column.raw else column.rows == BLANK).any())
+
+
+def _pulled(model: Compiled, space: Workspace, chunk: Chunk, output: str) -> tuple[Boxes, list[Floats]]:
+    number = list(model.outputs).index(output)
+    weights = {number: np.ones((len(chunk.numbers), 1))}
+    results, slopes = model.derivatives(space, chunk, weights, range(len(chunk.inputs)))
+    return results[number].ravel(), slopes

@@ -67,11 +67,11 @@ def solve_problem(
         raise InputError("optimize solves one scenario, so its inputs are a mapping, and not a frame")
     if problem.objective is not None:
         single_output(model, problem.objective)
-    percentile, mixed, draws = _percentile(statistic), mixed_seed(seed), bool(model.runner.slice.drawing)
+    percentile, mixed, draws = _percentile(statistic), mixed_seed(seed), model.is_drawing
     if checked_trials(trials) is None and draws:
         message = "the model uses RAND, so without trials the answer holds for one draw only"
         warnings.warn(message, InputWarning, stacklevel=3)
-    with model.runner.workspace() as space:
+    with model.workspace() as space:
         percentile = percentile if trials and draws and problem.objective else None
         surface = Surface(
             model, space, problem, inputs or {}, mixed, trials if trials and draws else 1, percentile

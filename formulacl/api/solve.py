@@ -9,11 +9,11 @@ import numpy as np
 from formulacl.access.writing import to_boxes
 from formulacl.api.gradient import on_the_host
 from formulacl.errors import InputError
+from formulacl.model.chunks import Column
 from formulacl.model.compiled import Compiled, mixed_seed
 from formulacl.model.ports import check_names, common_count, read_inputs
 from formulacl.model.roots import Rows, find_roots
 from formulacl.model.rules import check_indexes
-from formulacl.model.workspace import Column
 from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, Floats

@@ -19,7 +19,7 @@ from formulacl.functions.core.declaration import REQUIRED, Function, Parameter, 
 from formulacl.functions.core.pooled import BLOCK
 from formulacl.sheet.values import LOGICAL, PENDING
 
-_RESULT, _POOLED_NUMBERS = 0, 1
+RESULT, _POOLED_NUMBERS = 0, 1
 _MEASURES = ("count", "total", "least", "greatest", "last")
 # Python has these of its own, so a cell's last digit would change once its function was translated.
 _UNLIKE_PYTHON = frozenset({Op.LGAMMA, Op.TGAMMA, Op.HYPOT})
@@ -94,7 +94,31 @@ class _Pooled(SymbolicNumbers):
 
 def lower_call(function: Function, omitted: tuple[bool, ...], date1904: bool) -> LoweredCall | None:
     b = Builder(exact=True)
-    arguments: list[Any] = [DateSystem(date1904)] * function.takes_context
+
+    def failure() -> Node:
+        """Only Python can give the traceback for a plugin's warning."""
+        return b.read(b.error) if function.builtin else b.select(b.active, b.word(0), b.word(PENDING))
+
+    if (gives_number := stored_call(b, function, omitted, DateSystem(date1904), failure)) is None:
+        return None
+    call = as_subroutine(b, own_scalars(function, len(omitted)), 0, gives_number)
+    return None if any(node.op in _UNLIKE_PYTHON for node in nodes(call.program.body)) else call
+
+
+def own_scalars(function: Function, count: int) -> int:
+    """Of a call with so many arguments."""
+    return len(_MEASURES) + sum(function.parameter_at(at).takes is not Takes.POOLED for at in range(count))
+
+
+def stored_call(
+    b: Builder,
+    function: Function,
+    omitted: tuple[bool, ...],
+    context: SymbolicContext,
+    failure: Callable[[], Node],
+) -> bool | None:
+    """Stores the body's outcome. Says whether it gives a number, or None if it cannot compile."""
+    arguments: list[Any] = [context] * function.takes_context
     try:
         for position, is_omitted in enumerate(omitted):
             parameter = function.parameter_at(position)
@@ -110,15 +134,15 @@ def lower_call(function: Function, omitted: tuple[bool, ...], date1904: bool) ->
     gives_number = result.type is Type.REAL
     if result.type is Type.MASK:
         result = b.select(result, b.word(LOGICAL + 1), b.word(LOGICAL))
-    # Only Python can give the traceback for a plugin's warning.
-    failure = b.read(b.error) if function.builtin else b.select(b.active, b.word(0), b.word(PENDING))
-    failure = b.select(b.read(b.deferred), b.word(PENDING), failure)
-    for place, word in enumerate((b.op(Op.AS_WORD, result) if gives_number else result, failure)):
-        b.store(_RESULT, b.const(place), word)
-    own = sum(not isinstance(argument, _Pooled | DateSystem) for argument in arguments)
-    program = b.finish(_POOLED_NUMBERS + 1 + own, len(_MEASURES) + own)
-    if any(node.op in _UNLIKE_PYTHON for node in nodes(program.body)):
-        return None
+    failed = b.select(b.read(b.deferred), b.word(PENDING), failure())
+    for place, word in enumerate((b.op(Op.AS_WORD, result) if gives_number else result, failed)):
+        b.store(RESULT, b.const(place), word)
+    return gives_number
+
+
+def as_subroutine(b: Builder, own: int, more: int, gives_number: bool) -> LoweredCall:
+    """With its `own` scalars, and so many more."""
+    program = b.finish(_POOLED_NUMBERS + 1 + own - len(_MEASURES), own + more)
     lists_pool = any(node.op is Op.GATHER and node.slot == _POOLED_NUMBERS for node in nodes(program.body))
     return LoweredCall(program, lists_pool, gives_number)
 

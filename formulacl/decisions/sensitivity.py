@@ -40,7 +40,7 @@ def effects(
     """The output as it stands, the effects with the greatest first, and the number of inputs."""
     cells = [(each.sheet, *cell) for each in model.inputs.values() for cell in each.rect.cells()]
     problem = Problem(output, False, dict.fromkeys(model.inputs, (None, None)))
-    with model.runner.workspace() as space:
+    with model.workspace() as space:
         surface = Surface(model, space, problem, {}, seed, trials)
         start = surface.start
         base = float(surface.values(start[None])[0, 0])

@@ -9,11 +9,10 @@ import numpy as np
 
 from formulacl.decisions.problem import Limit, Problem
 from formulacl.errors import InputError
+from formulacl.model.chunks import Chunk, Column
 from formulacl.model.compiled import Compiled
-from formulacl.model.derivatives.pulling import pull
 from formulacl.model.ports import Port, read_inputs
-from formulacl.model.workspace import Chunk, Column, Workspace
-from formulacl.sheet.address import Rect
+from formulacl.model.workspace import Workspace
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, LOGICAL, Floats, is_logical
 
@@ -73,7 +72,7 @@ class Surface:
             left = model.outputs[limit.output]
             ends = spread(limit.low, left, 0), spread(limit.high, left, 1)
             for offset, (cell, low, high) in enumerate(zip(left.rect.cells(), *ends, strict=True)):
-                other, constant = self._other_side(limit, offset)
+                other, constant = self._other_side(limit, offset, firsts)
                 if constant is not None and (place := variables.get((left.sheet, *cell))) is not None:
                     self.low[place] = max(self.low[place], low + constant)
                     self.high[place] = min(self.high[place], high + constant)
@@ -83,18 +82,19 @@ class Surface:
                     self.names.append(left.cell_name(model.book, offset))
         self._plus, self._minus, self.least, self.most = map(np.array, zip(*rows, strict=True))
 
-    def _other_side(self, limit: Limit, offset: int) -> tuple[int, float | None]:
+    def _other_side(self, limit: Limit, offset: int, firsts: Mapping[str, int]) -> tuple[int, float | None]:
         """Its offset, and its value if no input reaches it."""
         if limit.less is None:
             return 0, 0.0
         model, right = self._model, self._model.outputs[limit.less]
         if right.rect.size not in (1, model.outputs[limit.output].rect.size):
             raise InputError(f"{limit.output} and {limit.less} differ in their numbers of cells")
-        row, column = divmod(offset % right.rect.size, right.rect.width)
-        cell, live = Rect.cell(right.rect.top + row, right.rect.left + column), model.runner.slice
-        value = model.book.sheets[right.sheet].get(*cell[:2]) or 0.0
-        is_constant = isinstance(value, float) and not live.obstacles and not live.needs((right.sheet, cell))
-        return offset % right.rect.size, value if is_constant and isinstance(value, float) else None
+        offset %= right.rect.size
+        row, column = divmod(offset, right.rect.width)
+        value = model.book.sheets[right.sheet].get(right.rect.top + row, right.rect.left + column) or 0.0
+        return offset, value if isinstance(value, float) and model.is_fixed[
+            firsts[limit.less] + offset
+        ] else None
 
     def inside(self, points: Floats) -> Floats:
         return np.asarray(np.where(self.is_whole, np.rint(points), points).clip(self.low, self.high) + 0.0)
@@ -147,7 +147,7 @@ class Surface:
 
     def _outputs(self, points: Floats) -> Floats:
         """By point, trial and cell. A blank counts as 0, and a logical as 0 or 1."""
-        inputs, _, seed, numbers = self._chunk(points)
+        inputs, _, seed, numbers, *_ = self._chunk(points)
         found = self._model.calculate(self._space, list(inputs), seed, numbers)
         boxes = np.hstack([*found.values(), np.zeros((len(numbers), 1), np.int64)])
         outputs = boxes.view(np.float64)
@@ -169,8 +169,9 @@ class Surface:
             shares = np.maximum(1 - np.abs(ranks - self._percentile / 100 * (self._trials - 1)), 0)
             on_lanes[:, :, goal] += shares * weights[:, :1] * (-1 if self._problem.maximizes else 1)
         parts = np.split(on_lanes.reshape(-1, self._width), self._output_cuts, axis=1)[:-1]
-        chunk = self._chunk(points)._replace(outputs=self._model.room_for(len(points) * self._trials))
-        found = pull(self._model.runner, self._space, chunk, dict(enumerate(parts)), self._numbers)
+        _, found = self._model.derivatives(
+            self._space, self._chunk(points), dict(enumerate(parts)), self._numbers
+        )
         slopes: Floats = np.hstack(found).reshape(len(points), self._trials, -1).sum(axis=1)
         return slopes
 

@@ -27,7 +27,7 @@ def run_on_partitions(model: Compiled, frame: Any, seed: int | None, first: int,
     partitions = frame.to_delayed()
     starts: Any = [first] * len(partitions)
     # Draws follow a row's number, so a partition must wait for those before it.
-    if model.is_random and not options["trials"]:
+    if model.is_drawing and not options["trials"]:
         for number, partition in enumerate(partitions[:-1]):
             starts[number + 1] = starts[number] + delayed(len)(partition)
     shared = delayed(model, name=f"model-{secrets.token_hex()}", traverse=False)

@@ -10,16 +10,16 @@ import numpy as np
 from formulacl.access.dates import as_dates
 from formulacl.access.reading import Errors, to_array
 from formulacl.errors import InputError
+from formulacl.model.chunks import Chunk, Column
 from formulacl.model.compiled import Compiled, mixed_seed
 from formulacl.model.ports import Port, common_count, is_on_device, read_inputs
-from formulacl.model.workspace import Chunk, Column, Workspace
+from formulacl.model.workspace import Workspace
 from formulacl.sheet.values import BLANK
 
 if TYPE_CHECKING:
     from formulacl.model.rules import Missing
     from formulacl.runtime.opencl.environment import Environment
     from formulacl.sheet.book import Book
-    from formulacl.sheet.column import Span
     from formulacl.sheet.values import Boxes
 
 
@@ -36,23 +36,19 @@ def run_on_arrays(
     trials: int | None,
 ) -> dict[str, Any]:
     resident = [name for name, value in given.items() if is_on_device(value)]
-    device = model.executors.holding(given[resident[0]]) if resident else None
+    device = model.devices.holding(given[resident[0]]) if resident else None
     if device and errors == "keep":
         raise InputError("an array on a device cannot keep errors: pass errors='nan' or 'raise'")
     if device and missing == "skip":
         raise InputError("scenarios on a device cannot be skipped: pass missing='blank' or 'raise'")
     if device and trials:
         raise InputError("trials take arrays on the host")
-    with model.runner.workspace() if device else model.workspace() as space:
+    with model.workspace() as space:
         columns, counts, skipped = read_inputs(model.inputs, given, space.book, model.book, device, missing)
         count = common_count(counts, count)
         numbers = range(first, first + (1 if count is None else count))
         if device:
-            assert isinstance(space, Workspace)
-            held = [each.span for name, each in zip(model.inputs, columns, strict=True) if name in resident]
-            arrays = _on_device(
-                model, space, Chunk(columns, [], mixed_seed(seed), numbers), device, held, errors
-            )
+            arrays = _on_device(model, space, Chunk(columns, [], mixed_seed(seed), numbers), device, errors)
         else:
             arrays = {}
             results = model.calculate(space, columns, mixed_seed(seed), numbers, skipped, trials)
@@ -66,18 +62,15 @@ def run_on_arrays(
 
 
 def _on_device(
-    model: Compiled, space: Workspace, chunk: Chunk, device: Environment, held: list[Span], errors: Errors
+    model: Compiled, space: Workspace, chunk: Chunk, device: Environment, errors: Errors
 ) -> dict[str, Any]:
-    named, stages = list(model.outputs.values()), model.runner.speculative
+    named = list(model.outputs.values())
     spans = [device.empty(len(chunk.numbers) * cells.rect.size) for cells in named]
     outputs = [Column(span, cells.rect.size) for span, cells in zip(spans, named, strict=True)]
-    as_assumed = model.runner.run(space, chunk._replace(outputs=outputs), device, [*held, *spans])
-    for number, (cells, span) in enumerate(zip(named, spans, strict=True)):
-        is_sure = as_assumed and stages and stages.gives_numbers[number]
-        if errors == "raise" and not is_sure and device.summarise(span).error:
-            _to_array(
-                cells, span.current().reshape(-1, cells.rect.size), space.book, errors, chunk.numbers[0]
-            )
+    model.devices.run_on(device, space, chunk._replace(outputs=outputs))
+    for cells, column in zip(named, outputs, strict=True):
+        if errors == "raise" and device.summarise(column.span).error:
+            _to_array(cells, column.rows, space.book, errors, chunk.numbers[0])
     return {cells.name: device.array(span) for cells, span in zip(named, spans, strict=True)}
 
 

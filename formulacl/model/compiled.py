@@ -4,33 +4,34 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Mapping
-from contextlib import AbstractContextManager
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from formulacl import deadlines
 from formulacl.access.sources import checked_seed
-from formulacl.errors import DeviceError, InputError
+from formulacl.engine.labels import places_label
+from formulacl.errors import InputError, UnsupportedError
 from formulacl.functions.core.context import mix
-from formulacl.model.executors import Executors
-from formulacl.model.extract import Extract, draws, extract, with_inputs
+from formulacl.model.chunks import Chunk, Column, Numbers
+from formulacl.model.devices import Devices
+from formulacl.model.extract import Extract, draws, extract
 from formulacl.model.ports import Port, References, common_count, named_cells, read_inputs
-from formulacl.model.runner import Runner
-from formulacl.model.traced import Traced, TracedSpace, suits_a_trace
-from formulacl.model.workspace import Chunk, Column, Workspace
-from formulacl.runtime.tape.executor import TapeExecutor
-from formulacl.sheet.column import Span
+from formulacl.model.tracing import Tracing, places_in
+from formulacl.model.workspace import Workspace
+from formulacl.sheet.address import Rect
 from formulacl.sheet.values import BLANK
 
 if TYPE_CHECKING:
     from formulacl.access.view import View
-    from formulacl.model.layout import Numbers
     from formulacl.model.rules import Mask, Missing
     from formulacl.sheet.strings import StringPool
-    from formulacl.sheet.values import Boxes
+    from formulacl.sheet.values import Boxes, Floats
 
-_RECALCULATIONS_PER_PLAN = 500
+_SPARE_TEXTS = 100_000  # a workspace whose pool has gained more is dropped
 
 
 class Results(NamedTuple):
@@ -39,85 +40,54 @@ class Results(NamedTuple):
 
 
 class Compiled:
+    """Any number of threads may share one. `counts` says how many scenarios were finished in each way."""
+
     def __init__(
-        self,
-        part: Extract,
-        inputs: dict[str, Port],
-        outputs: dict[str, Port],
-        device: Any,
-        traces: bool = False,
+        self, whole: Extract, inputs: dict[str, Port], outputs: dict[str, Port], device: Any
     ) -> None:
-        """If it `traces`, the extract may hold formulas that the outputs do not need."""
-        self._extract, self.book, self.inputs, self.outputs = part, part.book, inputs, outputs
-        self.registry, self.executors, self._traces = part.registry, Executors(device), traces
-        self.timeout = part.timeout
-        self._begin()
+        self.book, self.inputs, self.outputs = whole.book, inputs, outputs
+        self.registry, self.devices, self.timeout = whole.registry, Devices(device), whole.timeout
+        self.counts: Counter[str] = Counter()
+        self._begin(whole)
+        usual = self._idle[0].usual
+        _check_computable(usual)
+        trace, ends = usual.trace, np.cumsum([cells.rect.size for cells in inputs.values()])
+        is_sure = not (trace.may_move or len(trace.refused) or whole.blocked)  # else any cell may count
+        reaching = set(np.searchsorted(ends, usual.arguments_of("INPUT"), "right").tolist())
+        self.idle_inputs = [name for at, name in enumerate(inputs) if is_sure and at not in reaching]
+        self.is_drawing = bool(len(usual.arguments_of("SEED") if is_sure else trace.drawing))
+        # Of each cell of the outputs: no input reaches it.
+        self.is_fixed = [each and is_sure and not usual.may_resize for each in trace.is_fixed]
 
-    def _begin(self) -> None:
-        self._revision = self.registry.revision()
-        self._traced = Traced(self._extract) if self._traces else None
-        self._runner = None if self._traces else Runner(self._extract)
+    def _begin(self, whole: Extract) -> None:
+        self._extract, self._revision = whole, self.registry.revision()
+        self._needed = functools.cache(functools.partial(_pruned, whole))
+        self._idle = [Workspace(whole, self._needed, self.counts)]
 
-    @property
-    def traced(self) -> Traced | None:
-        """Programs hold a plugin's module data as constants, so they are written again when that changes."""
+    @contextmanager
+    def workspace(self) -> Iterator[Workspace]:
+        """Traces hold a plugin's module data as constants, so they are written again when that changes."""
         if self.registry.revision() != self._revision:
-            self._begin()
-        return self._traced
-
-    @property
-    def runner(self) -> Runner:
-        """A traced model is planned only for what its trace cannot do."""
-        if self.traced and self._runner is None:
-            self._runner = Runner(self._needed)
-        assert self._runner
-        return self._runner
-
-    @functools.cached_property
-    def _needed(self) -> Extract:
-        whole = self._extract
-        if not self._traces:
-            return whole
-        return whole._replace(book=extract(whole.engine(), whole.inputs, whole.outputs, simulate=False).book)
-
-    @property
-    def is_drawing(self) -> bool:
-        return not self._traces and bool(self.runner.slice.drawing)
-
-    def workspace(self) -> AbstractContextManager[Workspace | TracedSpace]:
-        """For `calculate`."""
-        return (self.traced or self.runner).workspace()
+            self._begin(self._extract.recalculated())
+        idle = self._idle
+        with deadlines.within(self.timeout):
+            try:
+                space = idle.pop()
+            except IndexError:
+                space = Workspace(self._extract, self._needed, self.counts)
+            yield space
+        if len(space.book.strings) < len(self.book.strings) + _SPARE_TEXTS:
+            idle.append(space)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The other process compiles it again, for its own device."""
-        device = self.executors.placement.device
-        device = device if isinstance(device, str | int) else "auto"
-        return Compiled, (self._travelling, self.inputs, self.outputs, device, self._traces)
-
-    @functools.cached_property
-    def _travelling(self) -> Extract:
-        from formulacl.model.pruning import pruned
-
-        return pruned(self._needed, self.runner.slice)
-
-    @functools.cached_property
-    def idle_inputs(self) -> list[str]:
-        """Those that reach no output. A reference that moves may come to read any cell."""
-        if traced := self.traced:
-            is_sure = traced.is_of_use and not traced.refused
-            return [name for at, name in enumerate(self.inputs) if is_sure and at not in traced.used_inputs]
-        live = self.runner.slice
-        if live.obstacles or live.spills:
-            return []
-        return [name for name, cells in self.inputs.items() if not live.needs((cells.sheet, cells.rect))]
-
-    @property
-    def is_random(self) -> bool:
-        if self._traces:
-            return False
-        engine = self._extract.engine()
-        functions = engine.registry.functions
-        return any(draws(unit.analysis.tree, unit.sheet, self.book, functions) for unit in engine.plan.units)
+        device = self.devices.placement.device
+        return Compiled, (
+            self._needed(),
+            self.inputs,
+            self.outputs,
+            device if isinstance(device, str | int) else "auto",
+        )
 
     def results(
         self,
@@ -135,12 +105,13 @@ class Compiled:
             return Results(boxes, space.book.strings.copy())
 
     def room_for(self, scenarios: int) -> list[Column]:
-        sizes = [cells.rect.size for cells in self.outputs.values()]
-        return [Column(Span.of(np.empty(scenarios * size, np.int64)), size) for size in sizes]
+        return [
+            Column.of(np.empty((scenarios, cells.rect.size), np.int64)) for cells in self.outputs.values()
+        ]
 
     def calculate(
         self,
-        space: Workspace | TracedSpace,
+        space: Workspace,
         inputs: list[Column],
         seed: int,
         numbers: range | Numbers,
@@ -163,44 +134,50 @@ class Compiled:
             for name, boxes in found.items():
                 whole[name][lanes] = boxes
             return whole
-        outputs = self.room_for(len(numbers))
-        chunk = Chunk(inputs, outputs, seed, numbers)
-        if isinstance(space, TracedSpace):
-            self._run_traced(space, chunk)
-        else:
-            self._run_planned(space, chunk)
-        return {
-            name: column.span.current().reshape(-1, column.step)
-            for name, column in zip(self.outputs, outputs, strict=True)
-        }
+        chunk = Chunk(inputs, self.room_for(len(numbers)), seed, numbers)
+        self.devices.run(space, chunk)
+        return {name: column.rows for name, column in zip(self.outputs, chunk.outputs, strict=True)}
 
-    def _run_planned(self, space: Workspace, chunk: Chunk) -> None:
-        runner = self.runner
-        try:
-            runner.run(space, chunk, self.executors.for_work(runner.work, len(chunk.numbers)))
-        except DeviceError as error:
-            self.executors.placement.give_up(error)
-            runner.run(space, chunk, TapeExecutor())
+    def derivatives(
+        self, space: Workspace, chunk: Chunk, weights: Mapping[int, Floats], wanted: Sequence[int]
+    ) -> tuple[list[Boxes], list[Floats]]:
+        """The outputs, and the derivatives of their weighted sum in each wanted input.
 
-    def _run_traced(self, space: TracedSpace, chunk: Chunk) -> None:
-        """What the trace leaves is set and recalculated, until that has cost as much as planning would."""
-        traced, strings = self._traced, space.book.strings
-        assert traced
-        if not len(left := space.run(chunk)):
-            return
-        few = chunk.picked(left)
-        inputs = [column.boxes(len(left)) for column in few.inputs]
-        traced.left += len(left)
-        if traced.left <= _RECALCULATIONS_PER_PLAN:
-            chunk.put_back(left, space.recalculation.run(inputs, few.seeds, strings))
-            return
-        with self.runner.workspace() as own:
-            pool = own.book.strings
-            columns = [
-                Column(Span.of(pool.adopted(each, strings).flatten()), each.shape[1]) for each in inputs
-            ]
-            self._run_planned(own, few._replace(inputs=columns))
-            chunk.put_back(left, [strings.adopted(each.span.current(), pool) for each in few.outputs])
+        `weights` has, for some outputs' numbers, a row for each scenario. So has all that it gives.
+        """
+        count, ports = len(chunk.numbers), list(self.inputs.values())
+        slopes = {number: np.zeros((count, ports[number].rect.size)) for number in wanted}
+
+        def columns(rows: Mapping[int, Floats], ports: int) -> list[Column | None]:
+            return [Column.of(rows[number]) if number in rows else None for number in range(ports)]
+
+        chunk = chunk._replace(
+            outputs=self.room_for(count),
+            weights=columns(weights, len(self.outputs)),
+            slopes=columns(slopes, len(ports)),
+        )
+        space.run(chunk)
+        return [column.rows for column in chunk.outputs], list(slopes.values())
+
+
+def _pruned(whole: Extract) -> Extract:
+    from formulacl.model.pruning import pruned
+
+    return pruned(Tracing(whole, whole.engine()))
+
+
+def _check_computable(usual: Tracing) -> None:
+    book, functions = usual.engine.book, usual.engine.registry.functions
+    for _, group, sheet, edges in usual.trace.errands:
+        if unit := usual.schedule.problems.get(group):
+            label = book.sheets[sheet].label(Rect._make(edges))
+            is_drawn = draws(unit.analysis.tree, sheet, book, functions)
+            cause = "cannot simulate" if is_drawn else "an input reaches an output through"
+            raise UnsupportedError(f"{cause} {label}: {unit.analysis.problem}")
+    circular = set(usual.extract.circular)
+    if circular and circular.intersection(places_in(usual.trace.refused)):
+        label = places_label(book, circular.intersection(places_in(usual.trace.cells)))
+        raise UnsupportedError(f"an input reaches an output through {label}: a circular reference")
 
 
 def with_trials(
@@ -224,11 +201,8 @@ def compile_model(view: View, inputs: References, outputs: References) -> Compil
                 raise InputError(f"the inputs {other.name!r} and {cells.name!r} both hold {label}")
         earlier.append(cells)
     places = ([(cells.sheet, cells.rect) for cells in named.values()] for named in (given, wanted))
-    engine = view.engine
-    # A device that is asked for by name gets kernels.
-    traces = engine.device in ("auto", "host") and suits_a_trace(engine)
-    part = with_inputs(engine, engine.book.copy(), *places) if traces else extract(engine, *places)
-    return Compiled(part._replace(strict=view.strict), given, wanted, engine.device, traces)
+    whole = extract(view.engine, *places)._replace(strict=view.strict)
+    return Compiled(whole, given, wanted, view.engine.device)
 
 
 def mixed_seed(seed: int | None) -> int:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from formulacl.compiler.render import render
-from formulacl.engine.labels import step_label
+from formulacl.engine.labels import places_label
 from formulacl.model.compiled import Compiled
-from formulacl.model.stages import Hosted
-from formulacl.model.traced import Traced
-from formulacl.model.variants import FEWEST
-from formulacl.model.weaving import Weave
-from formulacl.plan.steps import Step
-from formulacl.plan.units import Part
+from formulacl.model.devices import source_of
+from formulacl.model.tracing import FORMULA, SEARCH, Tracing, live_places, places_in
+from formulacl.plan.staleness import Place
+from formulacl.sheet.address import Rect
+
+_MOST_CAUSES = 3
 
 
 class Stage(NamedTuple):
@@ -39,8 +38,9 @@ class ModelExplanation(NamedTuple):
         lines = [f"Each scenario calculates {_cells(self.kernel_cells)} in kernels {where}"]
         lines[0] += f", and {self.host_cells:,} on the host" * bool(self.host_cells)
         for number, stage in enumerate(self.steps, 1):
+            ending = "; its derivatives are differences" * (stage.derivatives != "exact")
             lines += ["", f"{number}. {stage.range}: {_cells(stage.cells)}, {stage.where}"]
-            lines += [f"   on the host: {stage.reason}; its derivatives are differences"] * bool(stage.reason)
+            lines += [f"   on the host: {stage.reason}{ending}"] * bool(stage.reason)
         for number, source in enumerate(self.sources, 1):
             lines += ["", f"// kernel {number}", source]
         return "\n".join(lines)
@@ -50,47 +50,63 @@ def _cells(count: int) -> str:
     return f"{count:,} cell{'s' * (count != 1)}"
 
 
-def _of_a_trace(traced: Traced) -> ModelExplanation:
-    steps = [Stage(f"one program of {traced.steps:,} operations", traced.cells, "kernel", None, "exact")]
-    for name, count in traced.errands.most_common():
-        steps.append(Stage(name, count, "host", "it runs scenario by scenario", "differences"))
-    return ModelExplanation(traced.cells, traced.errands.total(), None, steps, [])
-
-
 def explain(model: Compiled, source: bool) -> ModelExplanation:
-    if not source and (traced := model.traced) and traced.is_of_use:
-        return _of_a_trace(traced)
-    runner, inputs = model.runner, list(model.inputs)
-    book, environment = runner.slice.engine.book, model.executors.opened()
-    steps, sources = [], []
-
-    def add(parts: Sequence[Part], reason: str | None) -> None:
-        cells = sum(part.size for part in parts)
-        steps.append(
-            Stage(
-                step_label(book, parts),
-                cells,
-                "host" if reason else "kernel",
-                reason,
-                "differences" if reason else "exact",
-            )
-        )
-
-    if runner.speculative is None:
-        causes = [f"{step_label(book, parts)}: {reason}" for parts, reason in runner.slice.obstacles]
-        rest = f"; and {len(causes) - 3:,} more" * (len(causes) > 3)
-        whole = [part for step in runner.slice.steps for part in step.parts]
-        reason = f"each scenario is set and recalculated, because of {'; '.join(causes[:3])}{rest}"
-        if selectors := [repr(inputs[number]) for number in runner.variants.selectors]:
-            reason += f". Any {FEWEST} or more that agree in {', '.join(selectors)} get kernels of their own"
-        add(whole, reason)
-    for stage in runner.speculative.stages if runner.speculative else ():
-        if isinstance(stage, Hosted):
-            add(stage.step.parts, stage.reason)
-            continue
-        if parts := [part for task in stage.tasks if isinstance(task, Step | Weave) for part in task.parts]:
-            add(parts, None)
-        if source:
-            sources.append(render(stage.program, environment.width if environment else 4))
+    with model.workspace() as space:
+        steps, device = list(_stages(space.usual)), model.devices.for_large_calls()
+        sources = [source_of(space)] if source else []
     kernel, host = (sum(step.cells for step in steps if step.where == where) for where in ("kernel", "host"))
-    return ModelExplanation(kernel, host, environment.name if environment else None, steps, sources)
+    return ModelExplanation(kernel, host, device.name if device else None, steps, sources)
+
+
+def _stages(usual: Tracing) -> Iterator[Stage]:
+    book, live = usual.engine.book, live_places(usual.trace)
+
+    def stage(places: list[Place], reason: str | None, is_exact: bool) -> Stage:
+        cells, where = sum(rect.size for _, rect in places), "host" if reason else "kernel"
+        return Stage(places_label(book, places), cells, where, reason, "exact" if is_exact else "differences")
+
+    if not usual.trace.answers_as_it_is:
+        causes = list(dict.fromkeys(_cause(usual, place) for place in places_in(usual.trace.refused)))
+        listed = "; ".join(causes[:_MOST_CAUSES]) or "a cell that has no answer in the workbook as it is"
+        rest = f"; and {len(causes) - _MOST_CAUSES:,} more" * (len(causes) > _MOST_CAUSES)
+        everything = [place for places in live.values() for place in places]
+        yield stage(everything, f"each scenario is set and recalculated, because of {listed}{rest}", False)
+        return
+    hosted: dict[int, dict[Place, int]] = {}  # by group, the callee that each place waits for
+    for callee, group, sheet, edges in usual.trace.errands:
+        own, place = hosted.setdefault(group, {}), (sheet, Rect._make(edges))
+        if own.get(place, SEARCH) == SEARCH:
+            own[place] = callee
+    traced = [place for group, places in live.items() if group not in hosted for place in places]
+    for cells, group in zip(usual.trace.cells.tolist(), usual.trace.groups, strict=True):
+        traced += [place for place in places_in([cells] * (group in hosted)) if place not in hosted[group]]
+    if traced:
+        yield stage(traced, None, True)
+    reasons: dict[tuple[str, bool], list[Place]] = {}
+    for own in hosted.values():
+        for place, callee in own.items():
+            reasons.setdefault((_reason(usual, place, callee), callee == SEARCH), []).append(place)
+    yield from (stage(places, reason, is_exact) for (reason, is_exact), places in reasons.items())
+
+
+def _reason(usual: Tracing, place: Place, callee: int) -> str:
+    if callee == SEARCH:
+        return "it looks up text, or among numbers that do not rise"
+    if callee == FORMULA:
+        return usual.schedule.why_in_python(*place) or "the form of its values may differ by scenario"
+    function, _ = usual.schedule.callees.known()[callee]
+    return f"{function.name} is called for each scenario" if function else "it joins text"
+
+
+def _cause(usual: Tracing, place: Place) -> str:
+    sheet, rect = place
+    unit = usual.schedule.unit(usual.schedule.machine.at(sheet, *rect[:2]))
+    if unit.group.data_table:
+        reason = "it is a what-if data table"
+    elif unit.analysis.dynamic:
+        reason = "it finds the cells that it reads only as it runs"
+    elif unit.spills:
+        reason = "it spills"
+    else:
+        reason = "it may refer to itself, or the model is too large to trace whole"
+    return f"{usual.engine.book.sheets[sheet].label(unit.rect)}: {reason}"

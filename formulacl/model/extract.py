@@ -1,4 +1,4 @@
-"""A private copy of a workbook, with only the formulas that its outputs need."""
+"""A private copy of a workbook, with its inputs and outputs."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from formulacl.formula.nodes import Call, FunctionName, Named, Node, walk
 from formulacl.formula.resolve import resolve_named
 from formulacl.functions.core.declaration import Function
 from formulacl.functions.core.traits import Volatility
-from formulacl.model.simulation import simulating
 from formulacl.plan.staleness import Place
 from formulacl.plugin.registry import Registry
 from formulacl.sheet.address import Rect
@@ -47,27 +46,18 @@ class Extract(NamedTuple):
             engine.cells.arrays.blocked.update(self.blocked)
         return engine
 
-
-def extract(
-    engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place], *, simulate: bool = True
-) -> Extract:
-    """Nothing that feeds the outputs may be stale. `simulate` brings in functions' `simulated` twins."""
-    engine = simulating(engine, inputs, outputs) if simulate else engine
-    book, plan = engine.book.copy(), engine.plan
-    wanted = [part.unit for place in outputs for part in plan.graph.overlapping(*place)]
-    # A spill may grow into cells that the outputs read.
-    feeding = plan.feeding([*wanted, *(unit for unit in plan.units if unit.spills or unit.may_outgrow)])
-    # INDIRECT may read any cell, and ISFORMULA asks after formulas whose values it does not need.
-    if not any(unit.analysis.always_stale for unit in feeding):
-        for unit in set(plan.units) - feeding:
-            sheet = book.sheets[unit.sheet]
-            for group in sheet.groups.overlapping(unit.rect):
-                sheet.remove_group(group)
-    return with_inputs(engine, book, inputs, outputs)
+    def recalculated(self) -> Extract:
+        """As a plugin's functions calculate it now."""
+        engine = self.engine()
+        engine.restructure()
+        engine.calculate()
+        return self._replace(book=engine.book.copy(), blocked=dict(engine.cells.arrays.blocked))
 
 
-def with_inputs(engine: Engine, book: Book, inputs: Sequence[Place], outputs: Sequence[Place]) -> Extract:
-    """`book` is a copy of the engine's, with any of its formulas."""
+def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -> Extract:
+    """Nothing that feeds the outputs may be stale."""
+    engine = _simulating(engine, inputs)
+    book = engine.book.copy()
     book.package = None
     for index, rect in inputs:
         source, sheet = engine.book.sheets[index], book.sheets[index]
@@ -82,6 +72,24 @@ def with_inputs(engine: Engine, book: Book, inputs: Sequence[Place], outputs: Se
     return Extract(
         book, engine.registry, now, inputs, outputs, engine.circular, blocked, timeout=engine.timeout
     )
+
+
+def _simulating(engine: Engine, inputs: Sequence[Place]) -> Engine:
+    """The engine itself, or a calculated copy in which functions' `simulated` twins stand."""
+    from formulacl.engine.engine import Engine
+
+    registry = engine.registry.for_simulation()
+    if registry is engine.registry:
+        return engine
+    twin = Engine(engine.book.copy(), registry, device=engine.device, now=engine.cells.evaluator.context.now)
+    twin.timeout = engine.timeout
+    twin.calculate()
+    for sheet, rect in inputs:  # one that is left out keeps the workbook's value
+        boxes = twin.book.strings.adopted(engine.book.sheets[sheet].read(rect), engine.book.strings)
+        if (boxes != twin.book.sheets[sheet].read(rect)).any():
+            twin.set_values(sheet, rect, boxes)
+    twin.calculate()
+    return twin
 
 
 def is_unsteady(function: Function, steady: Collection[Volatility] = _STEADY) -> bool:

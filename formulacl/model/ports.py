@@ -17,8 +17,8 @@ from formulacl.access.references import Place, choices
 from formulacl.access.view import View
 from formulacl.access.writing import Convertible, to_boxes
 from formulacl.errors import InputError
+from formulacl.model.chunks import Column
 from formulacl.model.rules import Mask, Missing, NameAt, absent_rows, check_indexes, index_of, with_text_read
-from formulacl.model.workspace import Column
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span

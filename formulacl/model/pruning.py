@@ -3,113 +3,136 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
+from formulacl.engine.unknown import count_unknown
 from formulacl.formula.nodes import Call, FunctionName, Named, walk
 from formulacl.formula.reads import covered
-from formulacl.functions.core.traits import Form
 from formulacl.model.extract import Extract
-from formulacl.model.slicing import Slice
+from formulacl.model.tracing import Role, Tracing, live_places, may_be_freed, places_in, role_of
 from formulacl.plan.staleness import Place
 from formulacl.plan.units import Part, Unit
 from formulacl.sheet.address import COLUMNS, Rect
 from formulacl.sheet.annex import Annex
 from formulacl.sheet.book import Book, DefinedName
-from formulacl.sheet.groups import Kind
+from formulacl.sheet.groups import Group, Kind
+from formulacl.sheet.groupset import GroupSet
 from formulacl.sheet.values import BLANK, is_text
 
-# These pass over cells that hold certain formulas, or read the file beside its cells.
-_SEEING_FORMULAS = (Form.SUBTOTAL, Form.AGGREGATE)
-_SEEING_THE_FILE = "phonetic("
+_SEEING_THE_FILE = "phonetic("  # it reads the file beside its cells
 
 
-def pruned(whole: Extract, live: Slice) -> Extract:
+def pruned(usual: Tracing) -> Extract:
     """It is whole if a reference moves with the inputs, since that may come to point anywhere."""
-    parts = _calculated(live)
-    if live.guarded or any(unit.analysis.dynamic for unit, _ in parts):
+    whole, trace, schedule = usual.extract, usual.trace, usual.schedule
+    live = live_places(trace)
+    deep = None if trace.may_move else _deep(usual, live)
+    if deep is None:
         return whole
-    read = [
-        (area.sheet, covered(area.corners, part.origin))
-        for part in parts
-        for area in part.unit.analysis.reads
+    live |= {number: [(unit.sheet, unit.rect)] for number, unit in deep.items()}
+    groups = [
+        (sheet, group._replace(rect=rect) if group.kind.is_filled else group)
+        for number, places in live.items()
+        for group in [schedule.machine.groups[number]]
+        for sheet, rect in places
     ]
-    own = [(unit.sheet, rect) for unit, rect in parts]
-    book = whole.book.copy()
-    _keep_formulas(book, parts)
+    book, named = whole.book.copy(), [*whole.inputs, *whole.outputs]
+    named += [place for unit in deep.values() for place in ((unit.sheet, unit.rect), *_reads(unit))]
+    _keep_formulas(book, groups)
     _keep_values(
         book,
-        {*whole.inputs, *whole.outputs, *read, *own},
-        {unit.sheet for unit, _ in parts if unit.spills or unit.may_outgrow},
+        np.vstack([trace.reads, trace.cells, *((sheet, *rect) for sheet, rect in named)]),
+        {sheet for sheet, group in groups if group.kind is Kind.SPILL or group.dynamic},
     )
-    _keep_names(book, has_calculated_references=any(unit.analysis in live.guards for unit, _ in parts))
-    blocked = {place: room for place, room in whole.blocked.items() if place in own}
-    circular = [(sheet, rect) for sheet, rect in whole.circular if book.sheets[sheet].groups.at(*rect[:2])]
-    return whole._replace(book=book, blocked=blocked, circular=circular)
+    _keep_names(book)
 
+    def is_kept(sheet: int, rect: Rect) -> bool:
+        return book.sheets[sheet].groups.at(*rect[:2]) is not None
 
-def _calculated(live: Slice) -> list[Part]:
-    """The live cells, and every formula under those that look at more than values."""
-    plan, parts = live.plan, [part for step in live.steps for part in step.parts]
-    if live.obstacles or live.spills:  # then any formula may be recalculated
-        return [Part(unit, unit.rect) for unit in plan.units]
-    deep = plan.feeding(unit for unit, _ in parts if _sees_formulas(unit, live) or _sees_a_spill(unit, live))
-    asked = [unit for unit in deep if unit.analysis.always_stale]
-    if asked:  # ISFORMULA asks after formulas that are none of its precedents
-        return [Part(unit, unit.rect) for unit in plan.units]
-    return [*(part for part in parts if part.unit not in deep), *(Part(unit, unit.rect) for unit in deep)]
-
-
-def _sees_formulas(unit: Unit, live: Slice) -> bool:
-    analysis, functions = unit.analysis, live.engine.registry.functions
-    if analysis.always_stale or analysis.databases or analysis.tree is None:
-        return True
-    return any(
-        type(node) is Named
-        or (isinstance(node, Call | FunctionName) and functions[node.name].form in _SEEING_FORMULAS)
-        for node in walk(analysis.tree)
+    blocked = {place: room for place, room in whole.blocked.items() if is_kept(*place)}
+    return whole._replace(
+        book=book, blocked=blocked, circular=[each for each in whole.circular if is_kept(*each)]
     )
 
 
-def _sees_a_spill(unit: Unit, live: Slice) -> bool:
-    """`A1#` is a reference only while A1 holds its formula."""
-    return unit.analysis in live.guards and any(
-        other.spills
-        for area in unit.analysis.reads
-        for other, _ in live.plan.graph.overlapping(area.sheet, covered(area.corners, unit.rect))
-    )
+def _reads(unit: Unit) -> Iterator[Place]:
+    return ((area.sheet, covered(area.corners, Part(unit, unit.rect).origin)) for area in unit.analysis.reads)
 
 
-def _keep_formulas(book: Book, parts: Iterable[Part]) -> None:
-    wanted = [(unit.sheet, rect) for unit, rect in parts]
-    kept = {
-        (sheet, group._replace(rect=group.rect.overlap(rect) or rect) if group.kind is Kind.FILLED else group)
-        for sheet, rect in wanted
+def _deep(usual: Tracing, live: Collection[int]) -> dict[int, Unit] | None:
+    """The groups whose formulas count for more than the trace shows, with all that feed them.
+
+    None if that may be any group, as when ISFORMULA asks after one that is none of its precedents.
+    """
+    trace, schedule, book = usual.trace, usual.schedule, usual.engine.book
+    doubtful = places_in(trace.refused) + may_be_freed(usual.extract, usual.engine)
+    # What is recalculated may then reach any cell that the outputs read, or must say why one is unknown.
+    outputs = usual.extract.outputs if doubtful or usual.may_resize or count_unknown(book) else ()
+    doubtful += [
+        (sheet, group.rect)
+        for sheet, rect in outputs
         for group in book.sheets[sheet].groups.overlapping(rect)
-    }
+    ]
+    # `A1#` is a reference only while A1 holds its formula. What is recalculated may read any spill.
+    spills = [
+        (each.index, group.rect)
+        for each in book.sheets
+        for group in each.groups.loose
+        if group.kind is Kind.SPILL
+    ]
+    if spills and not doubtful:
+        read = set(map(tuple, trace.reads.tolist()))
+        spills = [(sheet, rect) for sheet, rect in spills if (sheet, *rect) in read]
+    at = schedule.machine.at
+    work = [at(sheet, *rect[:2]) for sheet, rect in doubtful]
+    work += [number for sheet, rect in spills if (number := at(sheet, *rect[:2])) not in live]
+    work += trace.seeing
+    work += (
+        at(unit.sheet, *unit.rect[:2]) for unit in schedule.in_python() if _sees_formulas(unit, usual, live)
+    )
+    found: dict[int, Unit] = {}
+    for number in work:
+        if number >= 0 and number not in found:
+            unit = found[number] = schedule.new_unit(number)
+            if unit.analysis.always_stale:
+                return None
+            for sheet, rect in _reads(unit):
+                work += (at(sheet, *group.rect[:2]) for group in book.sheets[sheet].groups.overlapping(rect))
+    return found
+
+
+def _sees_formulas(unit: Unit, usual: Tracing, live: Collection[int]) -> bool:
+    tree, functions = unit.analysis.tree, usual.engine.registry.functions
+    return usual.schedule.machine.at(unit.sheet, *unit.rect[:2]) in live and any(
+        type(node) is Named
+        or (isinstance(node, Call | FunctionName) and role_of(functions.get(node.name)) & Role.SEES_FORMULAS)
+        for node in (walk(tree) if tree else ())
+    )
+
+
+def _keep_formulas(book: Book, groups: Iterable[tuple[int, Group]]) -> None:
     for sheet in book.sheets:
-        for group in list(sheet.groups):
-            sheet.remove_group(group)
-        sheet.spare_formulas, sheet.edited = {}, []
-    for number, group in sorted(kept, key=lambda each: (each[0], each[1].rect)):
-        book.sheets[number].add_groups([group])
+        sheet.groups, sheet.spare_formulas, sheet.edited = GroupSet(), {}, []
+    for number, group in sorted(groups, key=lambda each: (each[0], each[1].rect)):
+        book.sheets[number].groups.add(group)
 
 
-def _keep_values(book: Book, places: Iterable[Place], with_spills: Collection[int]) -> None:
+def _keep_values(book: Book, places: NDArray[np.int32], with_spills: Collection[int]) -> None:
     """A cell in the way of a spill must stay filled, but what fills it does not matter."""
     old = book.strings.copy()
     book.strings.keep([True])
-    wanted: dict[tuple[int, int], list[slice]] = {}
-    for number, rect in places:
-        for column, cells in book.sheets[number].columns_in(rect):
-            rows = slice(max(rect.top - cells.top, 0), max(rect.bottom - cells.top, 0))
-            wanted.setdefault((number, column), []).append(rows)
     for sheet in book.sheets:
+        own = places[places[:, 0] == sheet.index]
         for column, cells in sheet.columns_in(Rect(0, 0, sheet.height, COLUMNS)):
-            boxes, kept = cells.current(), np.zeros(len(cells.array), np.bool_)
-            for rows in wanted.get((sheet.index, column), ()):
-                kept[rows] = True
+            boxes, meeting = cells.current(), own[(own[:, 2] <= column) & (column < own[:, 4])]
+            starts, ends = (
+                np.bincount((meeting[:, edge] - cells.top).clip(0, len(boxes)), minlength=len(boxes) + 1)
+                for edge in (1, 3)
+            )
+            kept = (starts - ends).cumsum()[:-1] > 0
             boxes[~kept & (boxes != BLANK)] = 0 if sheet.index in with_spills else BLANK
             texts = is_text(boxes)
             boxes[texts] = book.strings.adopted(boxes[texts], old)
@@ -120,7 +143,7 @@ def _keep_values(book: Book, places: Iterable[Place], with_spills: Collection[in
                 sheet.columns[column] = type(cells)(cells.top + first, boxes[first : last + 1])
 
 
-def _keep_names(book: Book, has_calculated_references: bool) -> None:
+def _keep_names(book: Book) -> None:
     """Those that some formula's text holds. INDIRECT may put together any name."""
     formulas = "\n".join({group.formula.text for sheet in book.sheets for group in sheet.groups}).casefold()
     names: dict[tuple[int | None, str], DefinedName] = {}
@@ -129,7 +152,7 @@ def _keep_names(book: Book, has_calculated_references: bool) -> None:
         formulas += "\n".join(itertools.chain([""], (name.text for name in found.values()))).casefold()
     if _SEEING_THE_FILE not in formulas:
         book.annex = Annex()
-    if not (has_calculated_references and "indirect(" in formulas):
+    if "indirect(" not in formulas:
         book.names = names
         book.tables = {
             key: table

@@ -38,7 +38,9 @@ class Evaluator : public Elementwise {
 
   private:
     friend class FlatProgram;
-    friend class Tracer;
+    friend class Errands;
+    friend class Shadows;
+    friend class Following;
 
     // Whether this SUBTOTAL is a sum that leaves out none of the cells. Python has a quicker way with a long
     // range.

@@ -4,22 +4,23 @@
 // UNKNOWN stands for whatever the program cannot answer. Nothing catches it, so it reaches the outputs.
 #pragma once
 
-#include <mutex>
 #include <optional>
 
-#include "machine.hpp"
+#include "errands.hpp"
 
 namespace engine {
 
 // clang-format off
 #define FCL_FLAT_OPERATIONS(X) \
-    X(CONSTANT) X(INPUT) X(OUTPUT) X(AS_NUMBER) X(AS_TRUTH) X(BRANCH) X(CATCH) X(FIRST_ERROR) X(PROVIDED) \
-    X(TALLY) X(OUTCOME) X(NUMBER_OUTCOME) X(TABLE) X(RESULT) \
-    X(CHOOSE) X(ITEM) X(FIND_EQUAL) X(FIND_SORTED) X(ERRAND)
+    X(CONSTANT) X(INPUT) X(SEED) X(OUTPUT) X(AS_NUMBER) X(AS_TRUTH) X(BRANCH) X(CATCH) X(FIRST_ERROR) \
+    X(PROVIDED) X(TALLY) X(OUTCOME) X(NUMBER_OUTCOME) X(TABLE) X(TABLE_ITEM) X(LOOK_EQUAL) X(LOOK_SORTED) \
+    X(RESULT) X(EXIT_UNLESS) X(REPEAT) X(CHOOSE) X(ITEM) X(GATHER) X(FIND_EQUAL) X(FIND_SORTED) X(ERRAND)
 // The first are those of the interpreter, with the same numbers. From CHOOSE on, `b` is a list.
 enum class Flat : int32_t {
     FCL_PURE_OPERATIONS(FCL_PURE_CODE, FCL_PURE_CODE) FCL_OPERATORS(FCL_ENUMERATOR) FCL_FLAT_OPERATIONS(FCL_ENUMERATOR)
 };
+constexpr const char* FLAT_OPERATION_NAMES =
+    FCL_PURE_OPERATIONS(FCL_PURE_NAME, FCL_PURE_NAME) FCL_OPERATORS(FCL_SPELLING) FCL_FLAT_OPERATIONS(FCL_SPELLING);
 // clang-format on
 
 struct FlatStep {
@@ -31,108 +32,119 @@ inline int arity(Flat op) {
     switch (op) {
         case Flat::CONSTANT:
         case Flat::INPUT:
+        case Flat::SEED:
+        case Flat::REPEAT:
         case Flat::ERRAND:
             return 0;
         case Flat::OUTPUT:
         case Flat::AS_NUMBER:
         case Flat::AS_TRUTH:
-        case Flat::TABLE:
-        case Flat::RESULT:
             return 1;
         case Flat::BRANCH:
             return 3;
         default:
-            return op < Flat::ADD ? 3 : op >= Flat::CHOOSE ? 1 : 2;
+            return op < Flat::ADD ? 3 : op >= Flat::TABLE ? 1 : 2;
     }
 }
 
-// What the machine does for one scenario after another: a call, or else a whole formula.
-struct Errand {
-    struct Argument {
-        Box word;     // RANGE for a range, and UNKNOWN for the next of the listed values
-        Range range;  // an array takes its items from the listed values
-    };
-    int callee = -1;
-    Here here{};
-    Part part{};
-    std::vector<Place> cells;  // the first of the listed values go into these
-    std::vector<Argument> arguments;
-    Range form{};  // of the result: a reference that it must be, an array, or a value if it has no cells
-    int32_t first_result = 0;
+// One cell of an input or an output, scenario after scenario.
+struct Strand {
+    Box* first;
+    int64_t step;
+    bool is_raw;  // doubles as the caller gave them, where a NaN is a blank
+
+    Box& at(int64_t scenario) const { return first[scenario * step]; }
+};
+
+struct Ports {
+    std::vector<Strand> inputs, outputs;
+    Box seed;
+    const int64_t* numbers;  // of the scenarios, or null if they count from 0
+    uint8_t* left;           // set for each scenario that has no answer
+
+    Box seed_of(int64_t scenario) const {
+        return Box(uint64_t(seed) + (numbers ? numbers[scenario] : scenario));
+    }
 };
 
 class FlatProgram {
   public:
-    explicit FlatProgram(Machine& machine) : machine_(machine) {}
+    static constexpr int WIDTH = 32;
 
-    static constexpr int64_t LONGEST_ARRAY = 1 << 18;
+    FlatProgram(Machine& machine, const Guide& guide) : errands(machine, guide), machine_(machine) {}
 
     std::vector<FlatStep> steps;
+    std::vector<uint8_t> matters;  // of each step: whether a derivative can pass from it to an output
     std::vector<std::vector<int32_t>> lists;
     std::vector<std::vector<Box>> tables;
-    std::vector<Errand> errands;
+    Errands errands;
     int32_t registers = 0, results = 0, inputs = 0, outputs = 0;
 
-    // What a block of lanes works in. Inputs and outputs have a row for each scenario.
+    // Some scenarios at a time. After its registers, the file holds the results of errands.
     struct Block {
-        Box *file, *results;
-        const Box* inputs;
-        Box* outputs;
-        int lanes;
+        Box* file;
+        const Ports* ports = nullptr;
+        int64_t first = 0;
+        int lanes = 1;
+        int64_t work = 0, polled = 0;  // steps times lanes, beyond the first round of each loop
+        Memo answers{};                // of errands
     };
 
-    // Any number of threads may call it, without the GIL.
-    void run(const Box* given, Box* found, int64_t count) {
-        count < 4 ? run<1>(given, found, count) : run<WIDTH>(given, found, count);
+    // Visits the blocks of some scenarios, which are of one lane or else of WIDTH.
+    template <class Visit>
+    int64_t each_block(const Ports& ports, int64_t begin, int64_t end, int width, Visit visit) {
+        constexpr size_t LINE = 64;
+        std::unique_ptr<Box[]> room(new Box[size_t(registers + results) * width + LINE]);
+        Block block{room.get() + (LINE - uintptr_t(room.get()) % LINE) / sizeof(Box), &ports};
+        for (block.first = begin; block.first < end; block.first += width) {
+            block.lanes = int(std::min<int64_t>(width, end - block.first));
+            visit(block), spend(block, int64_t(steps.size()) * width);
+        }
+        return block.work;
     }
 
-    void run_one(const FlatStep& step, const Block& block) { execute<1>(&step, &step + 1, block); }
+    static int width_for(int64_t scenarios) { return scenarios < 4 ? 1 : WIDTH; }
 
-    // Gives the call's result, or STOP.
-    Box call(const Errand& errand, const Box* listed) {
-        Evaluator& evaluator = machine_.evaluator;
-        Box arguments[Calls::MOST_ARGUMENTS], *next = arguments;
-        for (auto [word, range] : errand.arguments) {
-            if (word == RANGE && !range.is_reference()) range.boxes = listed, listed += size(range.rect);
-            *next++ = word == RANGE ? evaluator.ranges.keep(range) : word == UNKNOWN ? *listed++ : word;
-        }
-        return evaluator.calls.call(errand.callee, arguments, errand.arguments.size());
+    // Any number of threads may call it, without the GIL. It gives the number of steps that it took.
+    int64_t run(const Ports& ports, int64_t begin, int64_t end) {
+        int width = width_for(end - begin);
+        return each_block(ports, begin, end, width, [&](Block& block) {
+            run_steps(steps.data(), steps.data() + steps.size(), block, width);
+        });
+    }
+
+    void run_steps(const FlatStep* next, const FlatStep* end, Block& block, int width) {
+        if (width == 1) return plainly<1>(next, end, block);
+        FCL_HAS_VECTORS ? with_vectors(next, end, block) : plainly<WIDTH>(next, end, block);
+    }
+
+    static void spend(Block& block, int64_t work) {
+        if (((block.work += work) - block.polled) >> 24) block.polled = block.work, poll_signals();
+    }
+
+    // Where in a list an index points, from 0, or else -1.
+    static FCL_INLINE int64_t place_of(Flat op, Box index, size_t count) {
+        double first = op != Flat::GATHER, place = box_number(index) + (op == Flat::ITEM ? 0x1p-22 : 0);
+        return place >= first && place < double(int64_t(count)) + first ? int64_t(place - first) : -1;
     }
 
   private:
-    static constexpr int WIDTH = 32;
     using Op = CellOperation;
 
-    // The machine serves one thread at a time, and may ask Python.
-    struct Turn {
-        std::lock_guard<std::mutex> lock;
-        PyGILState_STATE state;
-        explicit Turn(std::mutex& mutex) : lock(mutex), state(PyGILState_Ensure()) {}
-        ~Turn() { PyGILState_Release(state); }
-    };
-
-    template <int W>
-    void run(const Box* given, Box* found, int64_t count) {
-        constexpr size_t LINE = 64;
-        std::unique_ptr<Box[]> room(new Box[size_t(registers + results) * W + LINE]);
-        Box* file = room.get() + (LINE - uintptr_t(room.get()) % LINE) / sizeof(Box);
-        size_t work = 0;
-        for (int64_t first = 0; first < count; first += W) {
-            Block block{file, file + size_t(registers) * W, given + first * inputs, found + first * outputs,
-                        int(std::min<int64_t>(W, count - first))};
-            FCL_HAS_VECTORS ? with_vectors<W>(block) : without_vectors<W>(block);
-            if ((work += steps.size() * W) >> 24) work = 0, poll_signals();
-        }
+    FCL_WITH_VECTORS FCL_APART void with_vectors(const FlatStep* next, const FlatStep* end, Block& block) {
+        execute<WIDTH>(next, end, block);
     }
 
     template <int W>
-    FCL_WITH_VECTORS void with_vectors(const Block& block) {
-        execute<W>(steps.data(), steps.data() + steps.size(), block);
+    FCL_APART void plainly(const FlatStep* next, const FlatStep* end, Block& block) {
+        execute<W>(next, end, block);
     }
 
-    template <int W>
-    FCL_APART void without_vectors(const Block& block) {
-        execute<W>(steps.data(), steps.data() + steps.size(), block);
+    template <int W, class Test>
+    static FCL_INLINE bool are_all(const Box* boxes, Test test) {
+        Box all = -1;
+        for (int k = 0; k < W; ++k) all &= -Box(test(boxes[k]));
+        return all;
     }
 
     // False unless all the operands and results are ordinary.
@@ -166,9 +178,9 @@ class FlatProgram {
     // Only texts need the machine.
     template <class Each>
     FCL_APART void one_by_one(Box* out, const Box* as, const Box* bs, int lanes, Each each) {
-        std::optional<Turn> turn;
+        std::optional<Errands::Turn> turn;
         for (int k = 0; k < lanes; ++k) {
-            if (!turn && (is_text(as[k]) || is_text(bs[k]))) turn.emplace(mutex_);
+            if (!turn && (is_text(as[k]) || is_text(bs[k]))) turn.emplace(errands);
             out[k] = std::max(as[k], bs[k]) >= UNKNOWN ? UNKNOWN : each(as[k], bs[k]);
         }
     }
@@ -180,7 +192,7 @@ class FlatProgram {
     }
 
     template <int W>
-    FCL_INLINE void execute(const FlatStep* next, const FlatStep* end, const Block& block) {
+    FCL_INLINE void execute(const FlatStep* next, const FlatStep* end, Block& block) {
         Box* const file = block.file;
         Evaluator& evaluator = machine_.evaluator;
         for (; next < end; ++next) {
@@ -216,21 +228,31 @@ class FlatProgram {
                 FCL_OPERATORS(FCL_FLAT_OPERATOR)
                 case Flat::CONSTANT:
                     FCL_EACH(Box(uint64_t(uint32_t(now.b)) << 32 | uint32_t(now.c)))
-                case Flat::INPUT:  // `c` says that it is taken for a number. Spare lanes repeat the last.
-                    for (int k = 0; k < W; ++k) {
-                        Box box = block.inputs[int64_t(std::min(k, block.lanes - 1)) * inputs + now.b];
-                        out[k] = now.c && box >= BLANK ? UNKNOWN : box;
-                    }
+                case Flat::INPUT:
+                    read<W>(out, block.ports->inputs[now.b], block, now.c);
                     break;
-                case Flat::OUTPUT:
-                    for (int k = 0; k < block.lanes; ++k)
-                        block.outputs[int64_t(k) * outputs + now.b] = at(now.a)[k];
+                case Flat::SEED:
+                    FCL_EACH(block.ports->seed_of(block.first + std::min(k, block.lanes - 1)))
+                case Flat::OUTPUT: {
+                    const Strand& strand = block.ports->outputs[now.b];
+                    const Box* boxes = at(now.a);
+                    for (int k = 0; k < block.lanes; ++k) strand.at(block.first + k) = boxes[k];
+                    if (!are_all<W>(boxes, [](Box box) { return box < UNKNOWN; }))
+                        for (int k = 0; k < block.lanes; ++k)
+                            block.ports->left[block.first + k] |= boxes[k] >= UNKNOWN;
                     break;
+                }
                 case Flat::AS_NUMBER:
+                    if (are_all<W>(at(now.a), [](Box box) { return box <= BLANK; })) {
+                        FCL_EACH(pick(a() == BLANK, 0, a()))
+                    }
                     one_by_one(out, at(now.a), at(now.a), W,
                                [&](Box a, Box) { return evaluator.values.number(a); });
                     break;
                 case Flat::AS_TRUTH:
+                    if (are_all<W>(at(now.a), [](Box box) { return box < BLANK; })) {
+                        FCL_EACH(LOGICAL - -Box(box_number(a()) != 0))
+                    }
                     one_by_one(out, at(now.a), at(now.a), W,
                                [&](Box a, Box) { return evaluator.values.truth(a); });
                     break;
@@ -256,20 +278,34 @@ class FlatProgram {
                     Span table{tables[now.b].data(), int64_t(tables[now.b].size())};
                     FCL_EACH(table.at(box_number(a()), 0))
                 }
-                case Flat::RESULT:
-                    FCL_EACH(block.results[size_t(now.b) * W + k])
-                case Flat::CHOOSE:
-                case Flat::ITEM: {
-                    const auto& list = lists[now.b];
-                    bool is_item = now.op == Flat::ITEM;
+                case Flat::TABLE_ITEM: {
+                    const Box* table = tables[now.b].data();
+                    size_t count = tables[now.b].size();
                     for (int k = 0; k < W; ++k) {
-                        Box index = at(now.a)[k];
-                        double place = box_number(index) + (is_item ? 0x1p-22 : 0);
-                        out[k] = place >= 1 && place < double(list.size() + 1)
-                                     ? at(list[size_t(place) - 1])[k]
-                                 : index >= ERROR_BOX ? index
-                                 : is_item            ? UNKNOWN
-                                                      : VALUE_ERROR;
+                        int64_t place = place_of(Flat::ITEM, at(now.a)[k], count);
+                        out[k] = place >= 0 ? table[place] : outside(now, at(now.a)[k]);
+                    }
+                    break;
+                }
+                case Flat::LOOK_EQUAL:
+                case Flat::LOOK_SORTED:
+                    look<W>(out, at(now.a), tables[now.b], tables[now.b + 1], now.op == Flat::LOOK_SORTED);
+                    break;
+                case Flat::RESULT:
+                    FCL_EACH(at(registers + now.b)[k])
+                case Flat::EXIT_UNLESS:
+                    if (are_all<W>(at(now.a), [](Box mask) { return !mask; })) next = &steps[now.b] - 1;
+                    break;
+                case Flat::REPEAT:
+                    spend(block, (next - &steps[now.b]) * W), next = &steps[now.b] - 1;
+                    break;
+                case Flat::CHOOSE:
+                case Flat::ITEM:
+                case Flat::GATHER: {
+                    const auto& list = lists[now.b];
+                    for (int k = 0; k < W; ++k) {
+                        int64_t place = place_of(now.op, at(now.a)[k], list.size());
+                        out[k] = place >= 0 ? at(list[place])[k] : outside(now, at(now.a)[k]);
                     }
                     break;
                 }
@@ -278,7 +314,7 @@ class FlatProgram {
                     find<W>(out, at(now.a), file, lists[now.b], now.op == Flat::FIND_SORTED);
                     break;
                 case Flat::ERRAND:
-                    run_errand(errands[now.c], lists[now.b], block, W);
+                    run_errand(now, block, W);
                     break;
             }
         }
@@ -315,51 +351,54 @@ class FlatProgram {
         for (int k = 0; k < W; ++k) out[k] = pick(is_fit[k], out[k], UNKNOWN);
     }
 
-    FCL_APART void run_errand(const Errand& errand, const std::vector<int32_t>& list, const Block& block,
-                              int width) {
-        size_t count = errand.form.is_reference() ? 1 : std::max<int64_t>(size(errand.form.rect), 1);
-        std::vector<Box> listed(list.size()), before, found(count);
-        Turn turn(mutex_);
-        poll_signals();
-        for (int k = 0; k < width; ++k) {
-            for (size_t at = 0; at < list.size(); ++at) listed[at] = block.file[size_t(list[at]) * width + k];
-            if (!k || listed != before) {
-                bool is_known =
-                    std::all_of(listed.begin(), listed.end(), [](Box box) { return box < UNKNOWN; });
-                if (!is_known || !run_errand(errand, listed.data(), found.data()))
-                    std::fill(found.begin(), found.end(), UNKNOWN);
-                before = listed;
-            }
-            for (size_t at = 0; at < count; ++at)
-                block.results[(errand.first_result + at) * width + k] = found[at];
+    // Among constant keys that rise.
+    template <int W>
+    static FCL_INLINE void look(Box* __restrict out, const Box* sought, const std::vector<Box>& keys,
+                                const std::vector<Box>& results, bool is_sorted) {
+        constexpr size_t MOST_COMPARED = 24;
+        auto below = [](double key, Box item) { return key < box_number(item); };
+        for (int k = 0; k < W; ++k) out[k] = pick(sought[k] < BLANK, NA_ERROR, UNKNOWN);
+        for (size_t place = 0; keys.size() <= MOST_COMPARED && place < keys.size(); ++place) {
+            double item = box_number(keys[place]), beyond = is_sorted ? HUGE_VAL : item;
+            for (Box k = 0, result = results[place]; k < W; ++k)
+                out[k] =
+                    pick((item <= box_number(sought[k])) & (box_number(sought[k]) <= beyond), result, out[k]);
+        }
+        for (int k = 0; keys.size() > MOST_COMPARED && k < W; ++k) {
+            double key = box_number(sought[k]);
+            size_t count = std::upper_bound(keys.begin(), keys.end(), key, below) - keys.begin();
+            if (count && sought[k] < BLANK && (is_sorted || box_number(keys[count - 1]) == key))
+                out[k] = results[count - 1];
         }
     }
 
-    bool run_errand(const Errand& errand, const Box* listed, Box* found) {
-        Evaluator& evaluator = machine_.evaluator;
-        const Range& form = errand.form;
-        for (auto [sheet, rect] : errand.cells) machine_.sheets.put(sheet, rect.top, rect.left, *listed++);
-        evaluator.calls.has_rewritten |= !errand.cells.empty();
-        if (errand.callee < 0) {
-            machine_.scheduler.run(errand.part, false);
-            machine_.sheets.copy(machine_.formulas.groups[errand.part.group].sheet, errand.part.rect, found);
-            return std::all_of(found, found + size(form.rect),
-                               [](Box box) { return box < UNKNOWN && box != SPILL_ERROR; });
-        }
-        evaluator.ranges.begin_cell(), evaluator.ranges.longest = LONGEST_ARRAY;
-        evaluator.calls.here = errand.here;
-        Box result = call(errand, listed);
-        if (!is_range(result)) return *found = result, result < UNKNOWN && is_empty(form.rect);
-        Range range = evaluator.ranges[result];
-        if (range.sheet != form.sheet || !same(range.rect, form.rect)) return false;
-        for (int row = 0; !form.is_reference() && row < height(form.rect); ++row)
-            std::copy_n(range.boxes + row * range.stride, width(form.rect), found + row * width(form.rect));
-        if (form.is_reference()) *found = 0;
-        return true;
+    // What an index beyond a list gives. `c` says that an array's items are 0, or that a line is whole.
+    static Box outside(const FlatStep& step, Box index) {
+        if (step.op == Flat::GATHER) return step.c ? 0 : BLANK;
+        if (index >= ERROR_BOX || step.op == Flat::CHOOSE) return index >= ERROR_BOX ? index : VALUE_ERROR;
+        return step.c && box_number(index) >= 1 && box_number(index) < 1e9 ? ERROR_BOX + 4 : UNKNOWN;
+    }
+
+    // Spare lanes repeat the last.
+    template <int W>
+    static FCL_INLINE void read(Box* __restrict out, const Strand& strand, const Block& block,
+                                bool is_number) {
+        for (int k = 0; k < W; ++k) out[k] = strand.at(block.first + std::min(k, block.lanes - 1));
+        for (int k = 0; strand.is_raw && k < W; ++k)
+            out[k] = pick(box_number(out[k]) == box_number(out[k]), stored(box_number(out[k])), BLANK);
+        for (int k = 0; is_number && k < W; ++k) out[k] = pick(out[k] < BLANK, out[k], UNKNOWN);
+    }
+
+    FCL_APART void run_errand(const FlatStep& step, Block& block, int width) {
+        const auto& list = lists[step.b];
+        Box* results = block.file + size_t(registers + errands.all[step.c].first_result) * width;
+        errands.run(
+            step.c, list.size(), width, block.answers,
+            [&](size_t at, size_t lane) { return block.file[size_t(list[at]) * width + lane]; },
+            [&](size_t at, size_t lane) -> Box& { return results[at * width + lane]; });
     }
 
     Machine& machine_;
-    std::mutex mutex_;
 };
 
 }  // namespace engine

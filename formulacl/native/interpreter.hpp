@@ -138,7 +138,6 @@ class Program {
     void run_one(Box* file, Run& run) const { run_from(code_.data() + constants_, file, run); }
 
   private:
-    friend class Adjoints;
     friend class Inliner;
     friend class UsualPath;
     static constexpr size_t WORDS = 6;
@@ -215,26 +214,19 @@ class Program {
 
     template <class... Arguments>
     FCL_WITH_VECTORS int with_vectors(Arguments&... arguments) const {
-        return execute<false>(arguments...);
+        return execute(arguments...);
     }
 
     template <class... Arguments>
     FCL_APART int without_vectors(Arguments&... arguments) const {
-        return execute<false>(arguments...);
+        return execute(arguments...);
     }
 
-    struct Unwatched {
-        void operator()(const Instruction&) {}
-    };
-
-    // `watch` sees each instruction after it has run.
-    template <bool ONE, class Watch = Unwatched>
     FCL_INLINE int execute(Box* file, const Span* spans, const Box* scalars, int64_t first, int many,
-                           size_t width, Poll poll, uint32_t& work, Watch&& watch = {}) const {
+                           size_t width, Poll poll, uint32_t& work) const {
         Run run{spans, scalars, poll, work, 0, first, size_t(many), width};
-        for (const Instruction *now = code_.data() + constants_, *next;
-             (next = perform<ONE>(now->op, *now, file, run)); now = next)
-            watch(*now);
+        for (const Instruction* now = code_.data() + constants_; now;)
+            now = perform<false>(now->op, *now, file, run);
         return work = run.work, run.flags;
     }
 

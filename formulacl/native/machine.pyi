@@ -1,17 +1,12 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
 from formulacl.native.tape import Tape
-from formulacl.sheet.values import Boxes
 
 _Place: TypeAlias = tuple[int, tuple[int, int, int, int]]  # a sheet, and a rectangle's edges
 _Part: TypeAlias = tuple[int, int, int, int, int]  # a group, and the edges of some of its cells
 
 OPERATIONS: tuple[str, ...]  # of a cell's code, in the order of their numbers
-FLAT_OPERATIONS: tuple[str, ...]  # of a trace, likewise
 FACTS: tuple[str, ...]  # that the machine asks of texts
 MISSING: int  # the word for an argument that was left empty
 
@@ -29,6 +24,7 @@ class Round:
 class Machine:
     LATE: ClassVar[int]  # the number of the first stage that may hold a dynamic formula
     groups: Sequence[Any]  # by number; None for one that has gone
+    capsule: object  # of the native machine, for a trace
     cells: int
     tape_cells: int  # calculated so far
     is_ordered: bool
@@ -78,25 +74,3 @@ class Machine:
     def hold(self, places: Iterable[_Place], boxes: Sequence[int]) -> None: ...
     def save(self, round: Round) -> None: ...
     def restore(self, round: Round) -> None: ...
-
-class Trace:
-    """The cells between inputs and outputs as one flat program. Its machine then serves nothing else."""
-
-    cells: int
-    steps: int
-    refused: list[tuple[int, int, int]]  # a few of the cells that it cannot answer for
-    errands: list[int]  # the callee of each call that is made scenario by scenario, or -1 for a formula
-    used_inputs: list[int]  # counted in cells
-    def __init__(
-        self,
-        machine: Machine,
-        inputs: Iterable[_Place],
-        outputs: Iterable[_Place],
-        stretching: Sequence[int],
-    ) -> None: ...
-    def run(self, inputs: Boxes, outputs: Boxes) -> None:
-        """A row for each scenario, with a spare output. One that holds UNKNOWN has no answer."""
-    def exported(self) -> tuple[NDArray[np.int32], Boxes, Boxes, Boxes, int, int]:
-        """The fields of a `FlatCode`, for a device."""
-    def run_errand(self, step: int, given: Boxes, found: Boxes) -> None:
-        """For a device, with a row for each lane."""

@@ -1,6 +1,7 @@
 # cython: language_level=3, auto_pickle=False
 """Python's side of machine.hpp. It holds the GIL, since it often asks Python."""
 
+from cpython.pycapsule cimport PyCapsule_New
 from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
 from libc.stdint cimport int32_t, int64_t
 from libcpp cimport bool
@@ -131,41 +132,6 @@ cdef extern from "machine.hpp" namespace "engine":
         void restore(const NativeRound&, const vector[int64_t]&) except +
 
 
-cdef extern from "tracer.hpp" namespace "engine":
-    const int FLAT_INPUT "int(engine::Flat::INPUT)", FLAT_ERRAND "int(engine::Flat::ERRAND)"
-
-    cdef cppclass FlatStep:
-        int op, b, c
-
-    cdef cppclass Errand:
-        int callee
-
-    cdef cppclass FlatProgram:
-        FlatProgram(NativeMachine&)
-        vector[FlatStep] steps
-        vector[Errand] errands
-        int inputs, outputs, registers
-        void run(const int64_t*, int64_t*, int64_t) except + nogil
-
-    cdef cppclass Tracer:
-        Tracer(NativeMachine&, FlatProgram&, vector[int]) except +
-        int64_t cells
-        vector[Place] refused
-        void trace(const vector[Place]&, const vector[Place]&) except +
-
-
-cdef extern from "exported.hpp" namespace "engine":
-    const char* FLAT_OPERATION_NAMES
-
-    cdef cppclass Exported:
-        Exported()
-        Exported(const FlatProgram&) except +
-        vector[int64_t] lists, tables, errands
-
-    void run_errand(FlatProgram&, size_t, const int64_t*, size_t, int64_t*, size_t, size_t) except + nogil
-
-
-FLAT_OPERATIONS = tuple(FLAT_OPERATION_NAMES.decode().split())
 OPERATIONS = tuple(CELL_OPERATION_NAMES.decode().split())
 FACTS = tuple(FACT_NAMES.decode().split())
 MISSING = NATIVE_MISSING
@@ -368,6 +334,10 @@ cdef class Machine:
         self.native.formulas.groups.at(group).is_outgrown = True
 
     @property
+    def capsule(self):
+        return PyCapsule_New(self.native, "formulacl.Machine", NULL)
+
+    @property
     def cells(self):
         return self.native.formulas.cells
 
@@ -475,60 +445,3 @@ cdef class Machine:
     def restore(self, Round round not None):
         self.refresh()
         self.native.restore(round.native.get()[0], round.saved)
-
-
-cdef array_of(const vector[int64_t]& words):
-    return np.frombuffer((<const char*>words.data())[:8 * words.size()], np.int64)
-
-
-cdef class Trace:
-    cdef Machine machine
-    cdef FlatProgram* program
-    cdef readonly int64_t cells, steps
-    cdef readonly list refused, errands, used_inputs
-
-    def __cinit__(self, Machine machine not None, inputs, outputs, stretching):
-        self.machine, self.program = machine, new FlatProgram(machine.native[0])
-        cdef Tracer* tracer = new Tracer(machine.native[0], self.program[0], stretching)
-        cdef Place place
-        try:
-            tracer.trace(machine.places(inputs), machine.places(outputs))
-            self.cells, self.refused = tracer.cells, []
-            for place in tracer.refused:
-                self.refused.append((place.sheet, place.rect.top, place.rect.left))
-        finally:
-            del tracer
-        self.steps, self.errands, self.used_inputs = self.program.steps.size(), [], []
-        for index in range(self.steps):
-            if <int>self.program.steps[index].op == FLAT_INPUT:
-                self.used_inputs.append(self.program.steps[index].b)
-            elif <int>self.program.steps[index].op == FLAT_ERRAND:
-                self.errands.append(self.program.errands[self.program.steps[index].c].callee)
-
-    def __dealloc__(self):
-        del self.program
-
-    def run(self, const int64_t[:, ::1] inputs, int64_t[:, ::1] outputs):
-        cdef int64_t count = inputs.shape[0]
-        if (inputs.shape[1], outputs.shape[1], outputs.shape[0]) != (self.program.inputs, self.program.outputs, count):
-            raise ValueError("the arrays do not fit the trace")
-        cdef const int64_t* given = &inputs[0, 0]
-        cdef int64_t* found = &outputs[0, 0]
-        with nogil:
-            self.program.run(given, found, count)
-
-    def exported(self):
-        cdef Exported made = Exported(self.program[0])
-        steps = np.frombuffer((<const char*>self.program.steps.data())[:self.steps * sizeof(FlatStep)], np.int32)
-        return (
-            steps.reshape(self.steps, -1), array_of(made.lists), array_of(made.tables),
-            array_of(made.errands).reshape(-1, 4), self.program.registers, self.program.outputs,
-        )
-
-    def run_errand(self, size_t step, const int64_t[:, ::1] given, int64_t[:, ::1] found):
-        if given.shape[0] != found.shape[0]:
-            raise ValueError("the arrays do not fit the errand")
-        cdef const int64_t* listed = &given[0, 0] if given.size else NULL
-        cdef int64_t* results = &found[0, 0]
-        with nogil:
-            run_errand(self.program[0], step, listed, given.shape[1], results, found.shape[1], found.shape[0])

@@ -105,6 +105,8 @@ class StringPool:
     def adopted(self, boxes: Boxes, source: StringPool) -> Boxes:
         """Boxes of another pool as boxes of this one."""
         texts, own = is_text(boxes), boxes.copy()
+        if not texts.any():
+            return own
         distinct, places = np.unique(boxes[texts], return_inverse=True)
         own[texts] = self.box_all(source.unbox_all(distinct))[places]
         return own

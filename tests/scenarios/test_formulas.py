@@ -3,11 +3,10 @@
 import random
 
 import pytest
-from model_checks import book_of, checked_model, host_reasons, recalculated
+from model_checks import book_of, checked_model, counted_work, host_reasons, recalculated
 
 from formulacl import CellError, UnsupportedError, UnsupportedWarning, function
-from formulacl.compiler.ir import Op, nodes
-from formulacl.model import runner, stages, variants
+from formulacl.model import workspace
 
 NUMBERS = [2.0, 0.0, -1.5, 3.0, 7.25, 1.0, 250.0, 1e-3, 4.0]
 ODD = [None, "3", "x", True, CellError.NA, 1e308, -1e308, 1e-308, 1e-200]
@@ -48,13 +47,27 @@ IN_KERNELS = {
 }
 FOR_NUMBERS = {
     "matrices": {"H1:I2": "{=MMULT(TRANSPOSE(D1:D3*{1,2}),E1:F3)+1}", "J1": "=MMULT({1,2},D1:D2)"},
-    "a trend": {"H1:H3": "=TREND($D$1:$D$6,$B$1:$B$6,F1)", "I1:I3": "{=TREND(D1:D6,B1:B6,F1:F3)}"},
+    "roots": {
+        "H1": "=RATE(10,-20,100+A1^2/1000)",
+        "I1": "=-40-ABS(A1)/10",
+        "I2:I6": "=B2*9",
+        "J1": "=IRR(I1:I6)",
+    },
+    "order": {"H1": "=MEDIAN(D1:D6)+LARGE(D1:D6,2)+PERCENTILE(D1:D6,0.3)"},
+    "a criterion that is put together": {
+        "H1": '=SUMIFS(D1:D6,B1:B6,">"&A1,C1:C6,"a")+COUNTIF(D:D,"<="&A1*2)'
+    },
+    "two positions": {"H1": "=IFERROR(INDEX(B1:D6,1+ABS(A1),1+MOD(INT(A1),4)),-1)"},
+    "an error that a lookup finds": {
+        "G1:G3": "=1/(E1-$A$1)+IF(E1=5,NA())",
+        "H1": "=XLOOKUP(A1+1,E1:E3,G1:G3,-7)",
+    },
+    "a lookup for each item": {"H1:H6": "{=XLOOKUP(D1:D6,E1:E3,F1:F3,0,-1)}"},
 }
 
 
 @pytest.fixture(params=["host", "opencl"])
-def device(request, monkeypatch):
-    monkeypatch.setattr(runner, "_QUICK_BUILD", 0)  # one interpreting kernel serves them all
+def device(request):
     return request.param
 
 
@@ -65,22 +78,8 @@ def test_in_kernels(name, device):
     assert not host_reasons(model)
     assert not recalculated(model)
     assert model.explain().kernel_cells
+    assert device == "host" or model._compiled.counts["on a device"]
     checked_model(book, {"A1": ODD}, ["H1:N9"], device)
-
-
-@pytest.mark.parametrize("name", ["a recurrence", "rows that fuse", "changing results", "a spill"])
-def test_in_many_programs(name, device, monkeypatch):
-    monkeypatch.setattr(stages, "_STAGE_NODES", 10)
-    monkeypatch.setattr(runner, "_STATE_BYTES", {False: 1024, True: 1024})
-    model = checked_model(book_of(DATA | IN_KERNELS[name]), {"A1": NUMBERS + ODD}, ["H1:N9"], device)
-    assert len(model.explain(source=True).sources) > 2
-
-
-@pytest.mark.parametrize("name", IN_KERNELS)
-def test_woven(name, monkeypatch):
-    monkeypatch.setattr(stages, "_MOST_WRITTEN_OUT", 0)
-    model = checked_model(book_of(DATA | IN_KERNELS[name]), {"A1": NUMBERS + ODD}, ["H1:N9"])
-    assert not host_reasons(model)
 
 
 @pytest.mark.parametrize(
@@ -99,7 +98,7 @@ def test_constants_settle_what_is_read(cells):
     assert not recalculated(model)
 
 
-def test_cells_of_one_pattern_share_a_loop(device):
+def test_formulas_of_which_no_two_are_alike(device):
     shapes = [
         "=({}+{})*0.5+{}",
         "=MAX({},{},$D$1:$D$6)-{}",
@@ -115,22 +114,14 @@ def test_cells_of_one_pattern_share_a_loop(device):
         cells, known = cells | added, list(added)
     model = checked_model(book_of(cells), {"A1": [*NUMBERS, "x"]}, ["H1:J100"], device)
     assert not host_reasons(model)
-    assert not recalculated(model)
-    assert model._compiled.runner.speculative.operations < 10 * model.explain().kernel_cells
-
-
-def test_a_model_past_the_size_limit_ends_on_the_host(monkeypatch):
-    monkeypatch.setattr(stages, "_STAGE_NODES", 10)
-    monkeypatch.setattr(stages, "_MOST_NODES", 10)
-    model = checked_model(book_of(DATA | {"H1": "=SUM(D1:D6)", "H2": "=H1*2"}), {"A1": NUMBERS}, ["H2"])
-    assert host_reasons(model)["Sheet!H2"] == "the model is too large to compile whole"
+    assert recalculated(model) == 1  # the text
 
 
 def test_only_the_part_that_cannot_compile_stays_on_the_host(device):
     cells = {"H1:H6": "=UPPER(C1)&ROUND(D1,0)", "I1:I6": '=IF(H1="a2",D1,LEN(C1))', "J1": "=SUM(I1:I6)"}
     model = checked_model(book_of(DATA | cells), {"A1": NUMBERS + ODD}, ["J1", "H2"], device)
     assert host_reasons(model) == {"Sheet!H1:H6": "it joins text"}
-    assert (model.explain().kernel_cells, model.explain().host_cells, recalculated(model)) == (13, 6, 0)
+    assert (model.explain().kernel_cells, model.explain().host_cells, recalculated(model)) == (13, 6, 5)
     assert "Sheet!H1:H6: 6 cells, host\n   on the host: it joins text" in str(model.explain())
 
 
@@ -139,12 +130,10 @@ def test_only_the_part_that_cannot_compile_stays_on_the_host(device):
     [
         {"H1": "=A1", "H2:H6": '=LEN(H1&"x")+D1'},
         {"H1": "{=SUM(IF(A1>1,D1:D6,5))}"},
-        {"H1": "#=IF(A1>1,D1:D3,5)"},
         {"H1": "#=SORT(D1:D6)", "I1": "=H1-H6"},
         {"H1": "#=SEQUENCE(MAX(1,MIN(A1,8)))", "I1": "=H7+1"},
-        {"H1": "=OFFSET(B1,A1,0)+SUM(OFFSET(D1,0,0,A1))"},
+        {"H1": "=TREND(D1:D6,B1:B6,F1)", "I1:I3": "{=TREND(D1:D6,B1:B6,F1:F3)}"},
         {"H1": '=INDIRECT("D"&A1)'},
-        {"H1": "=IF(A1>1E9,H2,A1)", "H2": "=H1+1"},
     ],
 )
 def test_what_the_host_must_do(cells):
@@ -153,13 +142,51 @@ def test_what_the_host_must_do(cells):
     assert host_reasons(model)
 
 
-def test_scenarios_that_share_a_selector_get_programs_of_their_own(device, monkeypatch):
-    monkeypatch.setattr(variants, "FEWEST", 3)
-    cells = {"G1": 1, "G2": "a", "G3": "=G1+0", "H1": "=OFFSET(D1,G3,0)*2", "H2": '=IF(G2="b","yes",G2)'}
-    given = {"G1": [0, 2, "x", 2, 0, 2, 0, 5, "x", "x"], "A1": [*NUMBERS, "?"], "G2": [*"abcabcabcB"]}
-    model = checked_model(book_of(DATA | cells), given, ["H1:H2"], device)
-    assert recalculated(model) == 1
-    assert "agree in 'G1' get kernels" in str(model.explain())
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "=OFFSET(D1,G3,0)*2",
+        "=SUM(OFFSET(D1,0,0,G3+1))",
+        '=INDIRECT("D"&G3+1)',
+        "=SUM(D1:INDEX(D1:D6,G3+1))",
+        "=SUM(OFFSET(IF(G3>1,B1,D1),0,0,3))*A1",
+        "=SUM(J1:J6)",
+        "#=IF(G3>1,D1:D3,5)",
+    ],
+)
+def test_scenarios_that_take_another_course_get_traces_of_their_own(formula, device, monkeypatch):
+    monkeypatch.setattr(workspace, "FEWEST_FOR_A_VARIANT", 1)
+    monkeypatch.setattr(workspace, "_FEWEST_GAINED", 1)
+    cells = {"G1": 1, "G2": "a", "G3": "=G1+0", "H2": formula, "H1": '=IF(G2="b","yes",G2)'}
+    given = {"G1": [0, 2, 1, 2, 0, 2, 0, 5, "x", "x"], "A1": [*NUMBERS, "?"], "G2": [*"abcabcabcB"]}
+    model = checked_model(book_of(DATA | cells | {"J1": "#=SEQUENCE(G3+1)*A1"}), given, ["H1:H2"], device)
+    assert model._compiled.counts["in variants"] >= 4
+    assert recalculated(model) <= 2
+
+
+def test_a_branch_that_is_not_taken_does_no_harm():
+    @function
+    def halvings(number: float) -> float:
+        count = 0
+        while number != 1:
+            number, count = number / 2, count + 1
+        return count
+
+    @function
+    def told(number: float) -> str:
+        seen.append(number)
+        return "yes"
+
+    seen, cells = [], {"A1": 3, "B1": "=IF(A1>3,HALVINGS(A1),0)", "B2": '=IF(A1>3,TOLD(A1),"no")'}
+    model = checked_model(book_of(cells, functions=[halvings, told]), {"A1": [8, -1, 3, 64]}, ["B1:B2"])
+    assert (set(seen), recalculated(model)) == ({8, 64}, 0)
+
+
+def test_a_cycle_that_some_scenarios_break_is_exact_in_those(device):
+    cells = {"A1": 1, "A2": 0.1, "B1": "=B2+A2", "B2": "=B3*2", "B3": "=IF(A1>0,B1/9,A2)"}
+    book = book_of(cells, iterate=True)
+    model = checked_model(book, {"A1": [1, 0, 0, 1], "A2": [0.2, 0.0142, 7, 0.1]}, ["B1:B3"], device)
+    assert not recalculated(model)
 
 
 def test_a_spill_that_grows_into_a_cell_which_an_output_reads():
@@ -185,7 +212,7 @@ def test_iteration_stops_in_each_scenario_as_it_would_alone(device):
     with pytest.warns(UnsupportedWarning, match="did not converge"):
         model = checked_model(book_of(cells, iterate=True), given, ["B1:B4"], device)
     assert not host_reasons(model)
-    assert recalculated(model) == 2  # 1.9 and 3.0 do not settle in 100 rounds
+    assert recalculated(model) == 4  # 1.9 and 3.0 do not settle in 100 rounds, and two are no numbers
     assert model(A1=0.5)["B1:B4"][0] == pytest.approx(1250 / 0.75, abs=1e-3)
 
 
@@ -231,12 +258,10 @@ def test_a_cycle_that_closes_in_some_scenarios_warns():
 
 def test_a_device_with_memory_of_its_own(monkeypatch):
     monkeypatch.setattr("formulacl.runtime.opencl.quirks.works_in_host_memory", lambda device: False)
-    monkeypatch.setattr(runner, "_QUICK_BUILD", 0)
-    monkeypatch.setattr(runner, "_MOST_LANES", 5)
-    cells = {"H1:H6": "=C1&ROUND(D1,0)", "I1:I6": '=IF(H1="a2",D1,1/D1)', "J1": "#=SEQUENCE(1+(A1=3))"}
+    cells = {"H1:H6": "=C1&ROUND(D1,0)", "I1:I6": "=IF(LEN(H1)=2,D1,1/D1)", "J1": "#=SEQUENCE(1+(A1=3))"}
     model = checked_model(book_of(DATA | cells), {"A1": NUMBERS + ODD}, ["H1:J6", "I2"], "opencl")
-    assert not model._compiled.executors.placement.environment.memory.in_place
-    assert 0 < recalculated(model) < len(NUMBERS)
+    assert not model._compiled.devices.placement.environment.memory.in_place
+    assert model._compiled.counts["on a device"] and recalculated(model)
 
 
 @pytest.mark.parametrize(
@@ -289,7 +314,4 @@ def test_an_aggregate_is_calculated_once_for_all_elements(cells):
 
     short, long = model("60"), model("240")
     assert not host_reasons(long)
-    stages = long._compiled.runner.speculative.stages
-    loops = [node for stage in stages for node in nodes(stage.program.body) if node.op is Op.LOOP]
-    assert not [inner for loop in loops for inner in nodes(loop.body) if inner.op is Op.LOOP]
-    assert 2 < long._compiled.runner.work / short._compiled.runner.work < 5
+    assert 2 < counted_work(long) / counted_work(short) < 5

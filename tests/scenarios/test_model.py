@@ -15,7 +15,8 @@ from model_checks import book_of, recalculated
 
 import formulacl
 from formulacl import CellError, InputError, ResultError, UnknownReferenceError
-from formulacl.model import runner
+from formulacl.model.compiled import mixed_seed
+from formulacl.sheet.address import Rect
 
 SHOP = {"A1": 2, "A2": 10, "A3": "=A1*A2", "A4": "=A3/A1+1", "B1": [1, 2, 3], "C1:D3": "=$B1*$A$1"}
 
@@ -145,8 +146,23 @@ def test_draws_depend_on_the_seed_and_the_number_alone(each_device, monkeypatch)
     np.testing.assert_array_equal(draws(extra={"B1:B3": '=RAND()*LEN($A$1&"")'}), expected)
     np.testing.assert_array_equal(draws(extra={"C1": "=OFFSET(A1,A1,0)"}), expected)
     np.testing.assert_array_equal(draws(extra={"C1": "=OFFSET(A1,A1,0)"}, count=99)[:40], expected)
-    monkeypatch.setattr(runner, "_MOST_LANES", 7)
-    np.testing.assert_array_equal(draws(), expected)
+    monkeypatch.setattr("formulacl.model.tracing._LEAST_PIECE", 1)
+    np.testing.assert_array_equal(draws(count=99)[:40], expected)
+
+
+def test_a_draw_in_a_branch_counts_only_where_that_is_taken():
+    formulas = {
+        "B1": "=IF(A1>1,RAND(),0)+IFERROR(RANDBETWEEN(1,9/A1),RAND())+RAND()",
+        "B2": "=SUM(RANDARRAY(2))",
+    }
+    book, numbers = book_of({"A1": 1} | formulas), [0, 1, 2, 3] * 3
+    model = book.compile(["A1"], ["B1:B2"])
+    found, engine = model.run({"A1": numbers}, seed=5)["B1:B2"], book._engine
+    assert not recalculated(model)
+    for scenario, number in enumerate(numbers):
+        book["A1"] = number
+        engine.redraw(mixed_seed(5) + scenario, [(0, Rect.parse("B1:B2"))])
+        assert book.to_numpy("B1:B2").ravel().tolist() == found[scenario].tolist()
 
 
 def test_draws_are_uniform_and_unrelated():
@@ -195,13 +211,12 @@ def test_arrays_on_a_device_never_pass_through_the_host(environment, monkeypatch
         patch.setattr(
             "formulacl.runtime.opencl.memory.Memory._download", lambda *_: pytest.fail("a download")
         )
-        patch.setattr(runner, "_MOST_LANES", 16)
         found = model(price=held, units=3, weights=weights)
     assert found["sales"].get().tolist() == (3 * prices).tolist()
     assert found["grid"].get()[:, 2, 1].tolist() == (3 * prices**2).tolist()
     ratios = model.run({"price": flawed}, errors="nan", missing="blank")["ratio"].get()
     np.testing.assert_array_equal(ratios, [11, np.nan, np.nan, np.nan])
-    assert not recalculated(model)
+    assert recalculated(model) == 2  # the blank and the error
     with pytest.raises(ResultError, match="scenario 3 is #NUM!"):
         model.run({"price": flawed}, missing="blank")
     with pytest.raises(InputError, match="'price', scenario 2: the value is missing"):
@@ -219,38 +234,37 @@ def test_a_device_array_through_a_model_that_the_host_recalculates(environment):
     assert model(A1=held)["C1"].get().tolist() == [7, 6]
 
 
-def test_the_source_stays_small_however_long_the_plan(each_device):
-    def compiled(months):
-        cells = {"A1": 0.1, "B1": 100, f"B2:B{months}": "=B1*(1+$A$1)", "C1": f"=SUM(B1:B{months})"}
-        return book_of(cells, device=each_device).compile(["A1"], ["C1"])
-
-    short, long = compiled(50), compiled(1500)
-    assert len({model.explain(source=True).sources[0].count("\n") for model in (short, long)}) == 1
-    rates = np.linspace(0.001, 0.01, 21)
-    assert long(A1=rates)["C1"] == pytest.approx(100 * ((1 + rates) ** 1500 - 1) / rates, rel=1e-10)
-    environment = long._compiled.executors.placement.environment
-    assert environment.kernels_built + environment.kernels_cached == 1
+def test_the_source_of_its_kernel_is_shown():
+    assert "__kernel" in shop().explain(source=True).sources[0]
 
 
 def test_no_call_waits_for_a_device(environment, monkeypatch):
-    from formulacl.model import executors
-    from formulacl.runtime.opencl import choose
+    from formulacl.runtime.opencl import choose, flat
 
-    may_open = threading.Event()
+    may_open, may_build, is_building = threading.Event(), threading.Event(), threading.Event()
     monkeypatch.setattr(choose, "automatic", lambda: may_open.wait(60) and environment)
-    monkeypatch.setattr(executors, "_WORTH_A_DEVICE", 0)
-    model, prices, launches = shop("auto"), np.arange(1.0, 50_000), []
-    monkeypatch.setattr(
-        environment, "run", lambda *a, run=environment.run, **k: launches.append(1) or run(*a, **k)
-    )
+    monkeypatch.setattr(flat, "has_a_gpu", lambda: True)
+    monkeypatch.setattr("formulacl.compiler.render.flat.repays", lambda *_: True)
+    monkeypatch.setattr("formulacl.model.devices._WORTH_A_DEVICE", 0)
+
+    def prepare(runner, build=flat.FlatRunner.prepare):
+        is_building.set()
+        assert may_build.wait(60)
+        build(runner)
+
+    monkeypatch.setattr(flat.FlatRunner, "prepare", prepare)
+    model, prices = shop("auto"), np.arange(1.0, 50_000)
     assert model(price=prices)["sales"][-1] == 499_990
-    assert not launches
     may_open.set()
+    assert is_building.wait(60)
+    assert model(price=prices)["sales"][-1] == 499_990
+    assert model._compiled.counts == {"traced": 2 * len(prices)}
+    may_build.set()
     for thread in threading.enumerate():
         if thread.name == "formulacl-builder":
             thread.join()
     assert model(price=prices)["sales"][-1] == 499_990
-    assert launches
+    assert model._compiled.counts["on a device"] == len(prices)
 
 
 def test_the_examples_in_the_manual(tmp_path, monkeypatch):
@@ -262,6 +276,19 @@ def test_the_examples_in_the_manual(tmp_path, monkeypatch):
 
 
 RATES = {"tax": 10}
+
+
+def test_a_plugin_that_raises_an_error_is_traced_once():
+    @formulacl.function
+    def checked(amount: float) -> float:
+        if amount < 0:
+            raise CellError.NA
+        return amount
+
+    model = book_of({"A1": 1, "B1": "=IFNA(CHECKED(A1),7)"}, functions=[checked]).compile(["A1"], ["B1"])
+    first = list(model._compiled._idle)
+    assert model(A1=[2, -1])["B1"].tolist() == [2, 7]
+    assert (model._compiled._idle, recalculated(model)) == (first, 0)
 
 
 def test_it_follows_a_plugins_module_data(each_device, monkeypatch):

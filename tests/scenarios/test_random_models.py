@@ -6,7 +6,7 @@ import pytest
 from model_checks import book_of, checked_model
 from random_books import constant, random_cell_of, random_cells
 
-from formulacl.model import runner, stages
+from formulacl.model import workspace
 from formulacl.sheet.address import Rect
 
 SCENARIOS = 9
@@ -31,13 +31,12 @@ def check(seed, device):
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_over_numpy(seed, monkeypatch):
-    if seed % 3 == 0:  # so that values cross from program to program
-        monkeypatch.setattr(stages, "_STAGE_NODES", 100)
+def test_on_the_host(seed, monkeypatch):
+    if seed % 3 == 0:
+        monkeypatch.setattr(workspace, "FEWEST_FOR_A_VARIANT", 1)
     assert check(seed, "host")
 
 
-def test_on_a_device(each_device, monkeypatch):
-    monkeypatch.setattr(runner, "_QUICK_BUILD", 0)
+def test_on_a_device(each_device):
     models = [check(seed, each_device) for seed in range(100, 112)]
-    assert sum(model.explain().kernel_cells > 0 for model in models if model) > 6
+    assert sum(model._compiled.counts["on a device"] > 0 for model in models if model) > 6

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from model_checks import counted_work
 
 import formulacl
 from formulacl.formula.reads import covered
@@ -100,6 +101,8 @@ def check(path, device="host", scenarios=3):
         given = {name: book[name] * row for name, row in zip(inputs, factors, strict=True)}
         found = model.run(given, errors="keep", dates=False)
         check_derivatives(model, {name: values[-1] for name, values in given.items() if values[-1]})
+        if device == "host":
+            counted_work(model)
         for scenario in range(scenarios):
             for name, values in given.items():
                 book[name] = values[scenario]

@@ -1,4 +1,4 @@
-"""Models of many formulas are traced, and give what setting the cells and reading them gives."""
+"""Irregular models give what setting the cells and reading them gives."""
 
 import pickle
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import formulacl
-from formulacl.model import compiled, traced
+from formulacl.model import workspace
 
 _TEXT = """
 {x}+{y}*{z}  {x}-{y}  {x}/{y}  {x}^2-{y}  ABS({x})^0.5  -{x}%  {x}*1E+200*{y}  {x}*1E-200*1E-109  {x}
@@ -26,11 +26,6 @@ SUBTOTAL(9,{r})  SUBTOTAL(4,{r})
 FORMULAS = _TEXT.split()
 COLUMNS, ROWS = "ABCDEF", 14
 INPUTS = [f"{letter}1" for letter in COLUMNS]
-
-
-@pytest.fixture(autouse=True)
-def always_traced(monkeypatch):
-    monkeypatch.setattr(traced, "FEWEST_GROUPS", 0)
 
 
 def workbook(cells):
@@ -73,26 +68,29 @@ def test_an_irregular_workbook_gives_what_set_and_read_gives(seed):
     rng = np.random.default_rng(seed)
     given = {name: rng.choice([0, 1, 2, 3, -1, 0.1, 1.5, 2.75, 12.0], 12) for name in INPUTS}
     model = check(irregular(rng), given, f"A4:F{ROWS}")
-    assert model._compiled.traced.cells > 20
+    assert model.explain().kernel_cells + model.explain().host_cells > 20
 
 
-def test_arithmetic_branches_and_lookups_need_no_plan_and_no_recalculation():
+def test_arithmetic_branches_and_lookups_need_no_recalculation():
     cells = {"A1": 1.5, "H1": 0, "H2": 2, "I1": 10, "I2": "=A1*3", "B1": "=IFERROR(1/A1,-1)"}
     cells |= {"B2": "=ROUND(VLOOKUP(A1,H1:I2,2)/7,1)", "B3": '=IF(A1>1,SUM(B1:B2),"low")'}
-    model = check(workbook(cells), {"A1": np.arange(-2, 40) / 4}, "B1:B3")._compiled
-    assert (model.traced.left, dict(model.traced.errands), model._runner) == (0, {}, None)
+    model = check(workbook(cells), {"A1": np.arange(-2, 40) / 4}, "B1:B3")
+    assert (dict(+model._compiled.counts), model.explain().host_cells) == ({"traced": 42}, 0)
 
 
-@pytest.mark.parametrize("most", [0, 500])
+@pytest.mark.parametrize(("fewest", "way"), [(1, "in variants"), (500, "recalculated")])
 @pytest.mark.parametrize(
     "formula",
-    ['=INDIRECT("H"&A1)*2', "=OFFSET(H1,A1-1,0)", "=SUM(C1:C3)", '=IF(A1>1,"n"&INDIRECT("H"&A1),0)'],
+    ['=INDIRECT("H"&A1)*2', "=OFFSET(H1,A1-1,0)", "=SUM(C1:C3)", '=IF(A1>0,"n"&INDIRECT("H"&A1),0)'],
 )
-def test_scenarios_that_move_a_reference_or_resize_a_spill_are_calculated_apart(formula, most, monkeypatch):
-    monkeypatch.setattr(compiled, "_RECALCULATIONS_PER_PLAN", most)
+def test_scenarios_that_move_a_reference_or_resize_a_spill_are_calculated_apart(
+    formula, fewest, way, monkeypatch
+):
+    monkeypatch.setattr(workspace, "FEWEST_FOR_A_VARIANT", fewest)
+    monkeypatch.setattr(workspace, "_FEWEST_GAINED", 1)
     cells = {"A1": 2, "H1": 5, "H2": "=A1*7", "H3": 9, "B1": formula, "B2": 1}
     cells |= {"C1": "=SEQUENCE(A1)"} if "C1" in formula else {}
-    assert check(workbook(cells), {"A1": np.array([2.0, 1, 3, 2])}, "B1:B2")._compiled.traced.left == 2
+    assert check(workbook(cells), {"A1": np.array([2.0, 1, 3, 2])}, "B1:B2")._compiled.counts[way] == 2
 
 
 def test_text_for_a_number_and_for_a_text():
@@ -106,10 +104,6 @@ def test_it_is_explained_pickled_and_differentiated():
     with pytest.warns(formulacl.InputWarning, match="A2"):
         model = book.compile(["A1", "A2"], ["B2"])
         twin = pickle.loads(pickle.dumps(model))
-    assert "one program" in str(model.explain())
+    assert [stage.range for stage in model.explain().steps] == ["Sheet1!B1:B2"]
     assert twin(A1=3)["B2"] == 30
     assert model.gradient("B2", {"A1": 3})["A1"] == pytest.approx(28)
-
-
-def test_a_workbook_that_draws_is_planned():
-    assert workbook({"A1": 2, "B1": "=A1*RAND()"}).compile(["A1"], ["B1"])._compiled.traced is None

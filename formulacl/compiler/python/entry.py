@@ -37,7 +37,7 @@ def inline(builder: Builder, function: Function, arguments: Sequence[Any], nativ
         builder.note(function.name)
         lanes.readings = Readings()
     context, given = arguments[: function.takes_context], arguments[function.takes_context :]
-    if function.opencl is not None and native and not builder.differentiating:
+    if function.opencl is not None and native:
         from formulacl.compiler.python.native import call_native
 
         return call_native(builder, function, [*given, *[None] * (len(function.parameters) - len(given))])

@@ -15,7 +15,7 @@ from formulacl.frames.extras import require
 
 if TYPE_CHECKING:
     from formulacl.frames.sweep.sampling import Draws
-    from formulacl.model.layout import Numbers
+    from formulacl.model.chunks import Numbers
 
 _MOST_SCENARIOS = _LARGEST_EXACT = 2**53
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from formulacl.sheet.values import CellError
+
 _SCALARS = frozenset({bool, int, float, str, bytes, range, type(None)})
 _DEEPEST = 16  # a list may hold itself
 
@@ -28,6 +30,8 @@ def _snapshot(value: Any, depth: int = 0) -> object:
         return kind, value if value == value else "nan"
     if isinstance(value, np.ndarray) and value.dtype != object:
         return value.dtype, value.shape, value.tobytes()
+    if isinstance(value, CellError):  # each access makes a new one
+        return kind, value.code
     if isinstance(value, FunctionType):
         return _Identity(value), _Identity(value.__code__)
     if isinstance(value, MethodType) or (hasattr(value, "__self__") and callable(value)):

@@ -35,3 +35,23 @@ def rank_avg(number: float, ref: Range, order: bool = False) -> float:
     """A number's rank from the largest, or with an order from the smallest. Ties share their mean rank."""
     ahead, tied = _ahead_and_tied(number, ref, order)
     return ahead + (tied + 1) / 2
+
+
+def _counted(number: float, cells: Range, ascending: bool) -> tuple[int, int]:
+    """As `_ahead_and_tied`, for a model's trace, in which each scenario has numbers of its own."""
+    ahead = tied = 0
+    for other in cells.numbers():
+        ahead += other < number if ascending else other > number
+        tied += other == number
+    if tied == 0:
+        raise CellError.NA
+    return ahead, tied
+
+
+def rank_by_counting(number: float, ref: Range, order: bool = False) -> float:
+    return _counted(number, ref, order)[0] + 1
+
+
+def mean_rank_by_counting(number: float, ref: Range, order: bool = False) -> float:
+    ahead, tied = _counted(number, ref, order)
+    return ahead + (tied + 1) / 2

@@ -102,9 +102,9 @@ class Callees:
         )
         self._callees.append(callee)
 
-    def known(self) -> list[Function | None]:
-        """By their numbers. None is the operator `&`."""
-        return [callee.function for callee in self._callees]
+    def known(self) -> list[tuple[Function | None, tuple[bool, ...]]]:
+        """By their numbers, with the arguments that are left out. None is the operator `&`."""
+        return [(callee.function, callee.omitted) for callee in self._callees]
 
     def take_counts(self) -> Counter[str]:
         """How often each function has run in Python since this was last asked."""

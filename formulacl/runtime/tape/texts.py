@@ -15,7 +15,7 @@ from formulacl.sheet.book import Book
 from formulacl.sheet.values import BLANK, TEXT, CellError, error_box, number_box
 
 # As `Searches::Test` in native/searches.hpp. The first is `=` with a value, and the second with nothing.
-_TESTS = ("=", "", "<>", "<", "<=", ">", ">=", "other")
+TESTS = ("=", "", "<>", "<", "<=", ">", ">=", "other")
 
 
 class TextFacts:
@@ -64,8 +64,8 @@ class TextFacts:
         criterion = read_criterion(text, self._settings)
         operator, operand = criterion
         if criterion.is_pattern or (operator not in ("=", "<>") and type(operand) is not float):
-            return _TESTS.index("other")
-        return _TESTS.index("" if operator == "=" and operand is None else operator)
+            return TESTS.index("other")
+        return TESTS.index("" if operator == "=" and operand is None else operator)
 
     def _operand(self, text: str) -> int:
         operand = read_criterion(text, self._settings).operand
