@@ -19,7 +19,6 @@ from formulacl.formula.nodes import (
     Ref,
 )
 from formulacl.formula.structured import read_table_ref
-from formulacl.formula.templates import Templates
 from formulacl.formula.tokens import END, read_area, read_sheets, read_string, tokenize
 from formulacl.formula.vocabulary import (
     FUNCTION_PREFIXES,
@@ -42,10 +41,6 @@ _SUFFIXES = frozenset(("", ":", "(", "#"))
 
 def parse(formula: Formula) -> Node:
     """Raises FormulaSyntaxError, with the place of the fault."""
-    return _PATTERNS.tree(formula)
-
-
-def _parse_in_full(formula: Formula) -> Node:
     if len(formula.text) > limits.FORMULA_LENGTH:
         raise FormulaSyntaxError(f"the formula is longer than {limits.FORMULA_LENGTH:,} characters")
     parser = _Parser(formula)
@@ -53,9 +48,6 @@ def _parse_in_full(formula: Formula) -> Node:
     if len(parser.tokens) > 2 * SHALLOW:
         make_room(tree)
     return tree
-
-
-_PATTERNS = Templates(_parse_in_full)
 
 
 def _may_be_reference(node: Node) -> bool:

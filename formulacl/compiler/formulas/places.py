@@ -6,6 +6,10 @@ import functools
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
+from formulacl.compiler.costs import (
+    LOOP_BUDGET,
+    LOOPED_CELLS,
+)
 from formulacl.compiler.formulas import recipes
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.frame import Frame
@@ -17,9 +21,6 @@ from formulacl.formula.nodes import Area, Call
 from formulacl.formula.reads import covered
 from formulacl.functions.core.declaration import Function
 from formulacl.sheet.address import Rect
-
-LOOPED_CELLS = 64  # a range up to this size is read in a loop; a longer one is reduced or scanned
-LOOP_BUDGET = 200_000_000  # cells that the loops over one range may visit, over all lanes
 
 
 class Member(NamedTuple):

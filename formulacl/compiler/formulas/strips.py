@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 
+from formulacl.compiler.costs import (
+    LISTED_CELLS,
+    LOOPED_CELLS,
+)
 from formulacl.compiler.formulas import recipes, scans, windows
 from formulacl.compiler.formulas.expressions import Lowering, listed
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.formulas.places import LOOPED_CELLS, Member, PlacedFrame
+from formulacl.compiler.formulas.places import Member, PlacedFrame
 from formulacl.compiler.formulas.pools import Fed, Looped, Run
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_volatile, with_areas
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program
@@ -22,8 +26,6 @@ from formulacl.functions.core.traits import Form
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import PENDING
-
-_LISTED_CELLS = 12  # a range up to this size is read cell by cell
 
 
 class StripFrame(PlacedFrame):
@@ -123,7 +125,7 @@ class StripFrame(PlacedFrame):
         size = shape[0] * shape[1] if shape else None
         if size == 1 and area.corners.is_cell:
             return listed(self, [area], pool)
-        if shape and size and size <= _LISTED_CELLS and self._may_list(area):
+        if shape and size and size <= LISTED_CELLS and self._may_list(area):
             return listed(self, cells_of(area, shape), pool)
 
         def looped() -> Run:

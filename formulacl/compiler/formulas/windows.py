@@ -6,10 +6,14 @@ import functools
 from collections.abc import Callable
 
 from formulacl import limits
+from formulacl.compiler.costs import (
+    LOOP_BUDGET,
+    LOOPED_CELLS,
+)
 from formulacl.compiler.formulas import recipes
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.formulas.places import LOOP_BUDGET, LOOPED_CELLS, PlacedFrame
+from formulacl.compiler.formulas.places import PlacedFrame
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula.nodes import Area

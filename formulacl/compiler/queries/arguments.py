@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from formulacl.compiler.costs import (
+    LOOPED_CELLS,
+)
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
-from formulacl.compiler.formulas.places import LOOPED_CELLS
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_branching
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.queries.probes import FedTable
@@ -22,7 +24,6 @@ if TYPE_CHECKING:
     from formulacl.compiler.formulas.expressions import Lowering
 
 # A fixed range is gone through up to this size, where a table would not add in the order of its rows.
-SCANNED_CELLS = 256
 
 
 def bare(node: syntax.Node) -> syntax.Node:

@@ -10,12 +10,15 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
+from formulacl.compiler.costs import (
+    LOOPED_RECORDS,
+)
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.arguments import KnownRange, stretch
 from formulacl.compiler.queries.conditions import Condition, condition, varies
-from formulacl.compiler.queries.nests import LOOPED_RECORDS, Nest, from_nest
+from formulacl.compiler.queries.nests import Nest, from_nest
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.records import CANCELLED
 from formulacl.compiler.queries.tallies import Tally, from_tree, joined, result

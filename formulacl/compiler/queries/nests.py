@@ -6,6 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from formulacl.compiler.costs import (
+    LOOPED_RECORDS,
+)
 from formulacl.compiler.ir import Node
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.probes import FedTable
@@ -14,8 +17,6 @@ from formulacl.compiler.queries.tallies import climb
 from formulacl.functions.core.indexes import Mask
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import Boxes
-
-LOOPED_RECORDS = 256  # a run up to this length is gone through, and so added in the order of its rows
 
 
 class Nest:

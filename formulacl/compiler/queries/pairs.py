@@ -11,6 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from formulacl.compiler.costs import (
+    ELEMENTS_PER_PAIR,
+    PAIRS_PER_LANE,
+)
 from formulacl.compiler.formulas.feeds import Unsuitable
 from formulacl.compiler.queries.covers import MODERATE
 from formulacl.compiler.queries.elements import Elements, unselected
@@ -24,8 +28,6 @@ from formulacl.functions.core.ranges import BoxArray, Range
 from formulacl.sheet.values import BLANK, ERROR, PENDING, TEXT, Boxes
 
 _AT_ONCE = 1 << 18  # pairs
-# A pair costs as much as 8 elements of a whole array, and calculating one lane in full as 2,000 pairs more.
-_ELEMENTS_PER_PAIR, _PAIRS_PER_LANE = 8, 2_000
 
 
 def elements_of(site: Strip, reducer: Reducer, keyed: Keyed) -> Elements:
@@ -47,7 +49,7 @@ class Pairs(Elements):
         each = np.arange(len(lanes))
         alternatives.append(Candidates(np.where(firsts < stops, firsts, starts), each, each + 1))
         ends = np.sum([runs.high - runs.low for runs in alternatives], 0).cumsum()
-        if ends[-1] > len(lanes) * (len(always) // _ELEMENTS_PER_PAIR + _PAIRS_PER_LANE):
+        if ends[-1] > len(lanes) * (len(always) // ELEMENTS_PER_PAIR + PAIRS_PER_LANE):
             raise Unsuitable
         found = []
         for some in np.split(each, np.flatnonzero(np.diff(ends // _AT_ONCE)) + 1):
@@ -128,7 +130,7 @@ class Pairs(Elements):
         index = Index(np.broadcast_to(cells, (self._tested_rows, self._shape[1])), self._site.book)
         keys, numbers = distinct(self._keys[place][lanes])
         found = [index.texts.containing(self._strings.texts[key - TEXT]) for key in keys.tolist()]
-        if sum(map(len, found)) > len(keys) * (index.size // _ELEMENTS_PER_PAIR + _PAIRS_PER_LANE):
+        if sum(map(len, found)) > len(keys) * (index.size // ELEMENTS_PER_PAIR + PAIRS_PER_LANE):
             raise Unsuitable
         words = np.fromiter(itertools.chain.from_iterable(found), np.int64)
         texts = Candidates(index.keys.order, *index.keys.ascending.searchsorted([words, words + 1]))

@@ -12,11 +12,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from formulacl.compiler.costs import (
+    SCANNED_CELLS,
+)
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.ir.builder import Builder
-from formulacl.compiler.queries.arguments import SCANNED_CELLS, KnownRange, slides, stretch
+from formulacl.compiler.queries.arguments import KnownRange, slides, stretch
 from formulacl.compiler.queries.probes import FedTable, reals
 from formulacl.compiler.queries.selected import selected_sample
 from formulacl.compiler.queries.words import ordered

@@ -7,6 +7,10 @@ from typing import cast
 
 import numpy as np
 
+from formulacl.compiler.costs import (
+    FEW_LANES,
+    SCANNED_CELLS,
+)
 from formulacl.compiler.formulas.expressions import Lowering
 from formulacl.compiler.formulas.feeds import Site, Unsuitable, one_value
 from formulacl.compiler.formulas.movement import moves
@@ -14,7 +18,7 @@ from formulacl.compiler.formulas.places import NotReady
 from formulacl.compiler.formulas.recurrences import RecurrenceFrame
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.ir import Node, Op
-from formulacl.compiler.queries.arguments import SCANNED_CELLS, slides
+from formulacl.compiler.queries.arguments import slides
 from formulacl.compiler.queries.covers import NotKeyed
 from formulacl.compiler.queries.elements import Elements
 from formulacl.compiler.queries.keyed import Keyed, compares_a_range
@@ -27,8 +31,6 @@ from formulacl.formula.nodes import Call, Operation
 from formulacl.functions.core.traits import Form
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import PENDING, Boxes
-
-_FEW_LANES = 8  # the host is done with these before it has sorted anything
 
 
 def _serves(lowering: Lowering, frame: StripFrame, asked: Question) -> bool:
@@ -55,7 +57,7 @@ def selected_sample(
 ) -> Callable[[], tuple[FedTable, Node, Node]] | None:
     """If equalities pick each lane's numbers from an array: a table, where they begin in it, and how many."""
     b, frame = lowering.b, lowering.frame
-    if lowering.element or not isinstance(frame, StripFrame) or frame.member.rect.size <= _FEW_LANES:
+    if lowering.element or not isinstance(frame, StripFrame) or frame.member.rect.size <= FEW_LANES:
         return None
     functions, down, arrays = frame.functions, frame.down, frame.arrays
     key = Ascending, array, forced, skips_errors
@@ -112,7 +114,7 @@ def selected(lowering: Lowering, call: Call) -> Node | None:
         if own is None:
             raise Unsuitable
         try:
-            if site.rect.size > _FEW_LANES:
+            if site.rect.size > FEW_LANES:
                 elements = elements_of(site, own.reducer, own.keyed)
                 results = elements.answers()
                 if len(left := np.flatnonzero(results == PENDING)):

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from formulacl.compiler.costs import (
+    MOST_IN_ORDER,
+)
 from formulacl.compiler.queries.probes import distinct
 from formulacl.compiler.queries.records import CANCELLED, is_exact_in_any_order, running_sums
 from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.pooled import BLOCK
 from formulacl.sheet.values import Boxes, Floats
 
-_MOST_IN_ORDER = 4_000_000  # records, over all lanes
 _SIDES = {"=": ("left", "right"), "<>": ("left", "right"), ">": ("right", ""), ">=": ("left", "")}
 _SIDES |= {"<": ("", "left"), "<=": ("", "right")}
 
@@ -154,7 +156,7 @@ class Selections:
 
     @property
     def _is_vast(self) -> bool:
-        return bool(self._bounds and (self._high - self._low).sum() > _MOST_IN_ORDER)
+        return bool(self._bounds and (self._high - self._low).sum() > MOST_IN_ORDER)
 
     @functools.cached_property
     def _halves(self) -> list[Selections]:

@@ -27,7 +27,7 @@ from formulacl.functions.criteria.conditional import countif
 from formulacl.runtime.reference.ahead import Ahead
 from formulacl.runtime.reference.operands import Closure
 from formulacl.sheet.sheet import NoValue
-from formulacl.sheet.values import BLANK, TEXT, UNKNOWN, number_box
+from formulacl.sheet.values import BLANK, TEXT, UNKNOWN, distinct, number_box
 
 _COUNTS = BoundName("counts")
 _KEPT_COUNTS = 8
@@ -90,7 +90,7 @@ class _Unseen:
         order = keys.argsort(kind="stable")
         edges = np.flatnonzero(np.diff(keys[order], prepend=words.UNKNOWN, append=words.UNKNOWN))
         self._items = {int(keys[order[a]]): order[a:b] for a, b in itertools.pairwise(edges.tolist())}
-        likely = np.unique(boxes)
+        likely = distinct(boxes)
         self._words = dict(zip(likely.tolist(), cell_words(site.book, likely).tolist(), strict=True))
         self._by_count: dict[int, Mask] = {}
         self._start_over()
