@@ -23,6 +23,8 @@ from formulacl.sheet.values import (
     number_box,
 )
 
+_NOT_DERIVED = 2**63 - 1
+
 
 class StringPool:
     """Each distinct text of a workbook, once. Equal boxes therefore mean identical text."""
@@ -79,6 +81,17 @@ class StringPool:
             fresh = np.fromiter(map(derive, self.texts[len(known) :]), np.int64)
             known = self._tables[key] = np.concatenate([known, fresh])
         return known
+
+    def entries(self, key: Hashable, derive: Callable[[str], int], indexes: Boxes) -> Boxes:
+        """As `table(key, derive)[indexes]`, without deriving those of other texts."""
+        if key in self._tables:
+            return self.table(key, derive)[indexes]
+        known = self.table((key, _NOT_DERIVED), lambda _: _NOT_DERIVED)
+        if missing := list(set(indexes[known[indexes] == _NOT_DERIVED].tolist())):
+            known = known.copy()  # a copy of the pool may share it
+            known[missing] = [derive(self.texts[index]) for index in missing]
+            self._tables[key, _NOT_DERIVED] = known
+        return known[indexes]
 
     def box(self, value: Value) -> int:
         if value is None:

@@ -77,7 +77,9 @@ class Reading(NamedTuple):
     def words(self, book: Book, boxes: Boxes) -> Boxes:
         words, texts = boxes.copy(), is_text(boxes).nonzero()[0]
         if len(texts) > 16:
-            words[texts] = self.span(book).current()[boxes[texts] - TEXT]
+            words[texts] = book.strings.entries(
+                self, functools.partial(self.derive, book), boxes[texts] - TEXT
+            )
         else:
             words[texts] = [
                 self.derive(book, book.strings.texts[box - TEXT]) for box in boxes[texts].tolist()
