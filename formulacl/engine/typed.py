@@ -12,7 +12,7 @@ from formulacl.formula.parser import parse
 from formulacl.formula.resolve import resolve
 from formulacl.functions.core.declaration import Function
 from formulacl.plan.properties import placing_properties
-from formulacl.plan.spilling import Typed, as_typed
+from formulacl.plan.spilling import Inferred, as_typed
 from formulacl.plan.staleness import Place
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
@@ -21,7 +21,7 @@ from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import CellError, error_box
 
 
-def survey(group: Group, sheet: int, book: Book, functions: Mapping[str, Function]) -> Typed | None:
+def survey(group: Group, sheet: int, book: Book, functions: Mapping[str, Function]) -> Inferred | None:
     """None if the formula cannot be read."""
     try:
         return as_typed(

@@ -69,7 +69,7 @@ class Evaluator : public Elementwise {
             if (result != STOP || shape.has(Shape::READS_TOO_MUCH)) ranges.decline();
             return false;
         }
-        if (calls.here.has_overread) group.is_restless |= shape.has(Shape::RESTLESS);
+        if (calls.here.has_overread) group.is_always_stale |= shape.has(Shape::ALWAYS_STALE);
         if (result >= RANGE || (!group.is_filled() && size(group.rect) > 1))
             return place(group, row, column, result);
         sheets_.put(group.sheet, row, column, result == BLANK ? 0 : result);

@@ -12,18 +12,19 @@ namespace engine {
     X(MULTIPLY)          \
     X(DIVIDE)            \
     X(POWER) X(LAST_ADD) X(LAST_SUBTRACT) X(EQUAL) X(UNEQUAL) X(LESS) X(AT_MOST) X(GREATER) X(AT_LEAST)
-#define FCL_CELL_OPERATIONS(X)                                                                               \
-    FCL_OPERATORS(X)                                                                                         \
-    X(CELL)                                                                                                  \
-    X(POOLED_CELL)                                                                                           \
-    X(AREA)                                                                                                  \
-    X(CONSTANT)                                                                                              \
-    X(ARRAY)                                                                                                 \
-    X(MOVE)                                                                                                  \
-    X(INTERSECT)                                                                                             \
-    X(DEREFERENCE) X(ONLY) X(FIRST) X(COPY) X(SPAN) X(DECIDE_BY_TRUTH) X(DECIDE_BY_NUMBER)                   \
-        X(DECIDE_BY_ERROR) X(SKIP) X(PICK) X(CALL) X(CALL_IF_UNSURE) X(HERE) X(EDGE) X(PART) X(ITEM) X(FIND) \
-            X(SHIFT) X(RESIZE) X(ALIGNED) X(SELECT) X(SELECTED) X(PRODUCTS) X(UNSKIPPED) X(WATCH) X(END)
+#define FCL_CELL_OPERATIONS(X)                                                                         \
+    FCL_OPERATORS(X)                                                                                   \
+    X(CELL)                                                                                            \
+    X(POOLED_CELL)                                                                                     \
+    X(AREA)                                                                                            \
+    X(CONSTANT)                                                                                        \
+    X(ARRAY)                                                                                           \
+    X(MOVE)                                                                                            \
+    X(INTERSECT)                                                                                       \
+    X(DEREFERENCE)                                                                                     \
+    X(ONLY) X(FIRST) X(COPY) X(SPAN) X(DECIDE_BY_TRUTH) X(DECIDE_BY_NUMBER) X(DECIDE_BY_ERROR) X(SKIP) \
+        X(PICK) X(CALL) X(CALL_IF_UNSURE) X(HERE) X(EDGE) X(PART) X(ITEM) X(FIND) X(SHIFT) X(RESIZE)   \
+            X(ALIGNED) X(SELECT) X(SELECTED) X(PRODUCTS) X(UNSKIPPED) X(WATCH) X(END)
 enum class CellOperation : uint8_t { FCL_CELL_OPERATIONS(FCL_ENUMERATOR) };
 constexpr const char* CELL_OPERATION_NAMES = FCL_CELL_OPERATIONS(FCL_SPELLING);
 
@@ -36,7 +37,7 @@ struct CellInstruction {
 };
 
 struct Shape {
-    enum Flag { DYNAMIC = 1, RESTLESS = 2, READS_ALL = 4, READS_TOO_MUCH = 8, IS_SUBTOTAL = 16 };
+    enum Flag { DYNAMIC = 1, ALWAYS_STALE = 2, READS_ALL = 4, READS_TOO_MUCH = 8, IS_SUBTOTAL = 16 };
     int flags = 0, registers = 0, operands = 0;
     int64_t cells = 0, longest_array = 0;
     std::vector<CellInstruction> code;  // none if only Python can calculate it
@@ -52,8 +53,8 @@ struct Group {
     uint32_t operands;
     Kind kind;
     bool is_alive = true, is_wide = false;
-    bool is_outgrown = false;  // a spill whose rectangle has changed, and only Python knows it
-    bool is_restless = false;  // what it last read is not known, so any edit makes it stale
+    bool is_outgrown = false;      // a spill whose rectangle has changed, and only Python knows it
+    bool is_always_stale = false;  // what it last read is not known, so any edit makes it stale
 
     bool is_filled() const { return kind == Kind::FILLED || kind >= Kind::EACH_ARRAY; }
 };
@@ -201,7 +202,7 @@ class Formulas {
             if (!holes[first].is_shaped_like(holes[second])) return false;
         require(operands_.size() + made.sources.size() < 1u << 31, "the formulas have too many operands");
         group.shape = made.shape, group.operands = uint32_t(operands_.size());
-        group.is_restless = shapes[made.shape].has(Shape::RESTLESS);
+        group.is_always_stale = shapes[made.shape].has(Shape::ALWAYS_STALE);
         for (auto& [hole, given] : made.sources) {
             Operand operand = hole < 0 ? given : holes[hole];
             operand.flags |= given.flags;

@@ -30,7 +30,7 @@ class Machine {
         int id = formulas.add(sheet, rect, Kind(kind), text, row, column);
         staleness.note_group(id);
         has_had_spills_ |= Kind(kind) == Kind::SPILL || Kind(kind) == Kind::EACH_SPILL;
-        if (formulas.groups[id].is_restless) wayward_.push_back(id);
+        if (formulas.groups[id].is_always_stale) wayward_.push_back(id);
         return order_.reset(), whole_.reset(), id;
     }
 
@@ -67,7 +67,7 @@ class Machine {
     std::shared_ptr<Round> stale(const std::vector<Place>& changed, const std::vector<Place>& redone) {
         std::vector<Part> sources = parts_in(redone), parts;
         for (int id : wayward_)
-            if (const Group& group = formulas.groups[id]; group.is_alive && group.is_restless)
+            if (const Group& group = formulas.groups[id]; group.is_alive && group.is_always_stale)
                 sources.push_back({id, group.rect});
         int64_t budget = 100'000 + 32 * formulas.alive;
         if (!staleness.reach(changed, sources, ranks_, budget, parts)) return everything();
@@ -96,7 +96,7 @@ class Machine {
         const Group& asked = formulas.groups.at(id);
         const Shape& shape = formulas.shape(asked);
         if (has_had_spills_ || formulas.groups.size() > ranks_.size() + MOST_NEW_GROUPS) return false;
-        if (shape.code.empty() || shape.has(Shape::RESTLESS) || shape.has(Shape::DYNAMIC)) return false;
+        if (shape.code.empty() || shape.has(Shape::ALWAYS_STALE) || shape.has(Shape::DYNAMIC)) return false;
         for (size_t other = ranks_.size(); other < formulas.groups.size(); ++other)
             if (const Group& group = formulas.groups[other]; group.is_alive)
                 changed.push_back({group.sheet, group.rect});
@@ -151,7 +151,7 @@ class Machine {
         for (const Part& each : round.parts) {
             Group& group = formulas.groups[each.group];
             if (same(each.rect, group.rect) && !group.is_wide && !formulas.shape(group).code.empty())
-                group.is_restless = false;
+                group.is_always_stale = false;
         }
     }
 
@@ -196,7 +196,8 @@ class Machine {
         std::vector<Part> found;
         for (size_t id = 0; id < formulas.groups.size(); ++id)
             if (const Group& group = formulas.groups[id];
-                group.is_alive && (group.kind == Kind::SPILL || formulas.shape(group).has(Shape::RESTLESS)))
+                group.is_alive &&
+                (group.kind == Kind::SPILL || formulas.shape(group).has(Shape::ALWAYS_STALE)))
                 found.push_back({int32_t(id), group.rect});
         return found;
     }
@@ -209,7 +210,7 @@ class Machine {
         };
         staleness.each_reader(place, note);
         for (int id : wayward_)
-            if (formulas.groups[id].is_alive && formulas.groups[id].is_restless) found.push_back(id);
+            if (formulas.groups[id].is_alive && formulas.groups[id].is_always_stale) found.push_back(id);
         return found;
     }
 

@@ -91,7 +91,7 @@ struct Operand {
     bool is_shaped_like(const Operand& other) const {
         auto alike = [&](Flag first, Flag last, int length, int others) {
             bool steady = has(first) == has(last) && other.has(first) == other.has(last);
-            return length == others && length >= 0 && (steady || !((flags ^ other.flags) & (first | last)));
+            return length == others && (steady ? length >= 0 : !((flags ^ other.flags) & (first | last)));
         };
         return alike(TOP_FIXED, BOTTOM_FIXED, bottom - top, other.bottom - other.top) &&
                alike(LEFT_FIXED, RIGHT_FIXED, right - left, other.right - other.left);

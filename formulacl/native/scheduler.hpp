@@ -217,7 +217,7 @@ class Scheduler {
         const Rect& rect = part.rect;
         Box answer = host_.ask(Question::FILL, {part.group, rect.top, rect.left, rect.bottom, rect.right});
         Group& group = formulas_.groups[part.group];
-        group.is_restless |= formulas_.shape(group).has(Shape::RESTLESS);
+        group.is_always_stale |= formulas_.shape(group).has(Shape::ALWAYS_STALE);
         if (answer != Host::LISTED) return true;
         Reply reply(host_);
         int sheet = reply.number(0, sheets_.count() - 1);

@@ -4,11 +4,11 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "coverage.hpp"
 #include "digits.hpp"
 #include "lines.hpp"
 #include "output.hpp"
 #include "relative.hpp"
-#include "sweep.hpp"
 #include "walker.hpp"
 
 namespace xlsx {
@@ -32,12 +32,12 @@ struct GroupFormula {
 
 // What all the sheets of a workbook have in common.
 struct Vocabulary {
-    TextList texts;                          // the string pool
-    std::vector<Box> shared;                 // the box of each shared string of the source
-    std::unordered_map<Box, string> errors;  // those that <v> can name
-    std::unordered_map<int64_t, Box> rich;   // the error that each `vm` stands for
+    TextList texts;                            // the string pool
+    std::vector<Box> shared;                   // the box of each shared string of the source
+    std::unordered_map<Box, string> errors;    // those that <v> can name
+    std::unordered_map<int64_t, Box> rich;     // the error that each `vm` stands for
     std::unordered_map<Box, int64_t> records;  // a `vm` for each error that <v> cannot name
-    int64_t spill_metadata = 0;              // the `cm` of a dynamic array
+    int64_t spill_metadata = 0;                // the `cm` of a dynamic array
     Box value_error = 0;
 };
 
@@ -74,7 +74,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
 
   private:
     friend SheetWalker;
-    using Group = Sweep::Item;
+    using Group = Coverage::Item;
 
     // Source bytes are copied in long runs: up to a place only when something is to be put there.
     FCL_INLINE void copy_to(const char* end) {
@@ -317,7 +317,8 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
         const GroupFormula& formula = formulas[group.number];
         string_view text = formula_texts.at(group.number);
         if (formula.kind == DATA_TABLE)  // its text is its attributes
-            return out_.add("<", prefix_, "f t=\"dataTable\" ref=\"", rect_name(group.rect), "\"", text, "/>");
+            return out_.add("<", prefix_, "f t=\"dataTable\" ref=\"", rect_name(group.rect), "\"", text,
+                            "/>");
         if (formula.row != row_ || formula.column != column) {
             string& form = forms_[group.number];
             if (form.empty()) form = reducer_.reduce(text, formula.row, formula.column);
@@ -392,7 +393,7 @@ class SheetSplicer : public SheetWalker<SheetSplicer> {
     static constexpr Box NUM_ERROR = ERROR_BOX + 6;
 
     const Vocabulary& vocabulary_;
-    Sweep groups_, edits_;
+    Coverage groups_, edits_;
     bool has_edits_ = false, shifted_ = false, in_deleted_row_ = false;
     struct {
         int top = 0, bottom = 0, style = -1;

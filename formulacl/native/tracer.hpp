@@ -26,7 +26,7 @@ class Tracer : public Following {
 
     // Cells count in row order. One more output is UNKNOWN wherever a spill may have changed size.
     void trace(const std::vector<Place>& inputs, const std::vector<Place>& outputs) {
-        std::vector<Part> parts = machine_.reached(inputs, restless());
+        std::vector<Part> parts = machine_.reached(inputs, always_stale());
         std::vector<Place> spills = doubtful;
         for (const Part& part : parts) {
             each_cell(place_of(part), [&](Cell cell) { shadow(cell) = STALE; });
@@ -95,7 +95,7 @@ class Tracer : public Following {
     static std::tuple<int, int, int> key(Cell cell) { return {cell.sheet, cell.row, cell.column}; }
 
     // The formulas that may change whatever the inputs, or whose text does not show what they read.
-    std::vector<Place> restless() {
+    std::vector<Place> always_stale() {
         std::vector<Place> found = doubtful;
         std::vector<int8_t> shape_draws(formulas_.shapes.size(), -1);
         for (const Part& part : machine_.parts_in(drawing)) drawing_groups_.insert(part.group);

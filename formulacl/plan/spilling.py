@@ -35,7 +35,7 @@ class Size(enum.IntEnum):
 _SIZES = {"never": Size.ONE, "sometimes": Size.UNSURE, "usually": Size.MANY}
 
 
-class Typed(NamedTuple):
+class Inferred(NamedTuple):
     """What array calculation makes of an expression."""
 
     size: Size
@@ -63,7 +63,7 @@ def _as_array(call: Node) -> Node:
 
 def as_typed(
     tree: Node, functions: Mapping[str, Function], as_array: Callable[[Node], Node] = _as_array
-) -> Typed:
+) -> Inferred:
     """Of a resolved tree. `as_array` gives the node that calculates a call as an array formula does."""
     return _Survey(functions, as_array).visit(tree, Size.MANY, {})
 
@@ -79,7 +79,7 @@ def in_each_cell(tree: Node, functions: Mapping[str, Function], dynamic: bool) -
     return Operation("{#}" if dynamic else "{1}", (tree,)) if typed.size else typed.tree
 
 
-_Scope = Mapping[str, Typed]
+_Scope = Mapping[str, Inferred]
 
 
 class _Survey(NamedTuple):
@@ -89,27 +89,27 @@ class _Survey(NamedTuple):
     as_array: Callable[[Node], Node]
     in_array: bool = False  # within a defined name
 
-    def visit(self, node: Node, stake: Size, scope: _Scope) -> Typed:
+    def visit(self, node: Node, stake: Size, scope: _Scope) -> Inferred:
         if type(node) is Area:
-            return Typed(Size.ONE if node.corners.is_cell else Size.MANY, Size.ONE, node, True)
+            return Inferred(Size.ONE if node.corners.is_cell else Size.MANY, Size.ONE, node, True)
         if type(node) is Operation:
             return self.operation(node, stake, scope)
         if type(node) is Call:
             return self.call(node, stake, scope)
         if type(node) is TableRef:
             is_cell = node.items == THIS_ROW and node.first_column == node.last_column
-            return Typed(Size.ONE if is_cell else Size.MANY, Size.ONE, node, True)
+            return Inferred(Size.ONE if is_cell else Size.MANY, Size.ONE, node, True)
         if type(node) is ArrayLiteral:
             size = Size.ONE if len(node.rows) == len(node.rows[0]) == 1 else Size.MANY
-            return Typed(size, Size.ONE, node, is_constant=True)
+            return Inferred(size, Size.ONE, node, is_constant=True)
         if type(node) is BoundName:
             bound = scope.get(node.name)
-            return Typed(bound.size if bound else Size.UNSURE, Size.ONE, node)
+            return Inferred(bound.size if bound else Size.UNSURE, Size.ONE, node)
         if type(node) is Invoke:
-            return Typed(Size.UNSURE, Size.UNSURE, self.as_array(node))
-        return Typed(Size.ONE, Size.ONE, node)
+            return Inferred(Size.UNSURE, Size.UNSURE, self.as_array(node))
+        return Inferred(Size.ONE, Size.ONE, node)
 
-    def value(self, node: Node, stake: Size, scope: _Scope) -> Typed:
+    def value(self, node: Node, stake: Size, scope: _Scope) -> Inferred:
         """An expression that stands where one value is expected."""
         found = self.visit(node, stake, scope)
         if found.size and stake and not found.is_constant:
@@ -118,7 +118,7 @@ class _Survey(NamedTuple):
             return found._replace(lost=max(found.lost, lost), is_reference=False, unmended=unmended)
         return found._replace(is_reference=False) if found.is_reference else found
 
-    def operation(self, node: Operation, stake: Size, scope: _Scope) -> Typed:
+    def operation(self, node: Operation, stake: Size, scope: _Scope) -> Inferred:
         if node.operator in ("{}", "{#}", "{1}"):
             found = self._replace(in_array=True).visit(node.operands[0], Size.ONE, scope)
             return found._replace(tree=node, size=found.size if node.operator == "{}" else Size.ONE)
@@ -137,11 +137,11 @@ class _Survey(NamedTuple):
             found = _joined(link, [found, *[self.value(each, stake, scope) for each in link.operands[1:]]])
         return found
 
-    def call(self, node: Call, stake: Size, scope: _Scope) -> Typed:
+    def call(self, node: Call, stake: Size, scope: _Scope) -> Inferred:
         name, count = node.name, len(node.arguments)
         function = self.functions.get(name)
         if function is None or not function.accepts(count):
-            return Typed(Size.ONE, Size.ONE, node)
+            return Inferred(Size.ONE, Size.ONE, node)
         if function.form in (Form.LET, Form.LAMBDA):
             return self.binding(node, min(stake, Size.UNSURE), scope)
         branching = bool(function.branches)
@@ -156,7 +156,7 @@ class _Survey(NamedTuple):
                 part = self.visit(argument, in_matrix if takes is Takes.MATRIX else stake, scope)
                 needs_arrays |= part.unmended
             elif function.first_cell and type(argument) is Area:
-                part = Typed(Size.ONE, Size.ONE, argument)
+                part = Inferred(Size.ONE, Size.ONE, argument)
             else:
                 passed_on = function.is_branch(place, count)
                 lifted.append(part := (self.visit if passed_on else self.value)(argument, stake, scope))
@@ -171,7 +171,7 @@ class _Survey(NamedTuple):
             found = found._replace(lost=max(found.lost, min(own, stake)), unmended=True)
         return found._replace(tree=self.as_array(node), unmended=False) if needs_arrays else found
 
-    def binding(self, node: Call, stake: Size, scope: _Scope) -> Typed:
+    def binding(self, node: Call, stake: Size, scope: _Scope) -> Inferred:
         """These calculate with whole arrays wherever they stand, but Excel saves them as array formulas."""
         *declared, body = node.arguments
         scope, parts = dict(scope), []
@@ -183,10 +183,12 @@ class _Survey(NamedTuple):
                 scope[name.name] = parts[-1]
         parts.append(self.visit(body, stake, scope))
         lost = min(max(part.lost for part in parts), Size.UNSURE)
-        return Typed(parts[-1].size if node.name == "LET" else Size.ONE, lost, node, parts[-1].is_reference)
+        return Inferred(
+            parts[-1].size if node.name == "LET" else Size.ONE, lost, node, parts[-1].is_reference
+        )
 
 
-def _joined(node: Node, parts: Sequence[Typed]) -> Typed:
+def _joined(node: Node, parts: Sequence[Inferred]) -> Inferred:
     """An operation on these, element by element."""
     size = lost = Size.ONE
     is_constant, unmended = True, False
@@ -194,10 +196,10 @@ def _joined(node: Node, parts: Sequence[Typed]) -> Typed:
         size, lost, unmended = max(size, part.size), max(lost, part.lost), unmended or part.unmended
         is_constant &= part.is_constant or not part.size
     tree = node.with_children(tuple([part.tree for part in parts])) if lost else node
-    return Typed(size, lost, tree, False, is_constant, unmended)
+    return Inferred(size, lost, tree, False, is_constant, unmended)
 
 
-def _own_size(functions: Mapping[str, Function], call: Call, parts: Sequence[Typed]) -> Size:
+def _own_size(functions: Mapping[str, Function], call: Call, parts: Sequence[Inferred]) -> Size:
     """Of the result, where no array stands in place of one value."""
     function = functions[call.name]
     match function.form, call.arguments:

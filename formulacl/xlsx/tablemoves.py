@@ -12,7 +12,7 @@ from formulacl.xlsx.pivotmoves import has_slicers
 from formulacl.xlsx.relationships import read_relationships
 from formulacl.xlsx.revision import Revision
 from formulacl.xlsx.rules import follow_element, prune
-from formulacl.xlsx.tables import set_range
+from formulacl.xlsx.tableparts import set_range
 
 _CALCULATED, _TOTAL = "calculatedColumnFormula", "totalsRowFormula"
 

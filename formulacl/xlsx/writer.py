@@ -79,7 +79,7 @@ def _update_copies(
     """The parts that repeat what cells hold. A workbook without them does not import their code."""
     package = revision.package
     if tables := [table for source in package.sheets.values() for table in source.tables.items()]:
-        from formulacl.xlsx.tables import update_table
+        from formulacl.xlsx.tableparts import update_table
 
         for part, table in tables:
             update_table(revision, book, part, table)

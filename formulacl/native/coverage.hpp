@@ -7,7 +7,7 @@
 
 namespace xlsx {
 
-class Sweep {
+class Coverage {
   public:
     struct Item {
         Rect rect;
