@@ -18,7 +18,7 @@ from formulacl.errors import InputError, UnsupportedError
 from formulacl.functions.core.context import mix
 from formulacl.model.chunks import Chunk, Column, Numbers
 from formulacl.model.devices import Devices
-from formulacl.model.extract import Extract, draws, extract
+from formulacl.model.extract import Extract, extract
 from formulacl.model.ports import Port, References, common_count, named_cells, read_inputs
 from formulacl.model.tracing import Tracing, places_in
 from formulacl.model.workspace import Workspace
@@ -167,12 +167,12 @@ def _pruned(whole: Extract) -> Extract:
 
 
 def _check_computable(usual: Tracing) -> None:
-    book, functions = usual.engine.book, usual.engine.registry.functions
+    book = usual.engine.book
     for _, group, sheet, edges in usual.trace.errands:
         if unit := usual.schedule.problems.get(group):
             label = book.sheets[sheet].label(Rect._make(edges))
-            is_drawn = draws(unit.analysis.tree, sheet, book, functions)
-            cause = "cannot simulate" if is_drawn else "an input reaches an output through"
+            is_twin = (sheet, unit.rect) in usual.extract.unsimulated
+            cause = "cannot simulate" if is_twin else "an input reaches an output through"
             raise UnsupportedError(f"{cause} {label}: {unit.analysis.problem}")
     circular = set(usual.extract.circular)
     if circular and circular.intersection(places_in(usual.trace.refused)):

@@ -36,6 +36,8 @@ class Extract(NamedTuple):
     blocked: Mapping[Place, Rect]  # the room that each #SPILL! lacks, by its anchor
     strict: bool = False  # a scenario that cannot be computed raises, where it would warn
     timeout: float | None = None
+    # Formulas that only a function's twin cannot compute. A stored value would stand in for every draw.
+    unsimulated: Sequence[Place] = ()
 
     def engine(self) -> Engine:
         """On the host, over a copy of the book."""
@@ -56,8 +58,14 @@ class Extract(NamedTuple):
 
 def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -> Extract:
     """Nothing that feeds the outputs may be stale."""
-    engine = _simulating(engine, inputs)
-    book = engine.book.copy()
+    plain, engine = engine, _simulating(engine, inputs)
+    book, problems = (
+        engine.book.copy(),
+        engine.scheduled()[0].problems.values() if engine is not plain else (),
+    )
+    unsimulated = [
+        (unit.sheet, unit.rect) for unit in problems if not plain.analysis(unit.sheet, unit.group).problem
+    ]
     book.package = None
     for index, rect in inputs:
         source, sheet = engine.book.sheets[index], book.sheets[index]
@@ -69,9 +77,8 @@ def extract(engine: Engine, inputs: Sequence[Place], outputs: Sequence[Place]) -
         clear_formulas(sheet, rect)
         sheet.write(rect, source.read(rect))
     now, blocked = engine.cells.evaluator.context.now, dict(engine.cells.arrays.blocked)
-    return Extract(
-        book, engine.registry, now, inputs, outputs, engine.circular, blocked, timeout=engine.timeout
-    )
+    whole = Extract(book, engine.registry, now, inputs, outputs, engine.circular, blocked)
+    return whole._replace(timeout=engine.timeout, unsimulated=unsimulated)
 
 
 def _simulating(engine: Engine, inputs: Sequence[Place]) -> Engine:

@@ -76,6 +76,7 @@ class _Guide:
             for unit in schedule.in_python()
             if draws(unit.analysis.tree, unit.sheet, book, engine.registry.functions)
         ]
+        self.drawing += extract.unsimulated
         self.doubtful = may_be_freed(extract, engine)
 
     def body(self, callee: int) -> Subroutine | None:
