@@ -93,7 +93,7 @@ class Engine:
         self.placement.close()
         self.placement = Placement(device)
         if self._schedule and self._wide:
-            self._schedule.machine.set_costs(*self.placement.prices)
+            self._schedule.machine.set_costs(self.placement.prices)
             self._wide.forget()
 
     @property

@@ -81,7 +81,7 @@ class Schedule:
             setattr(answers, answer.__name__, answer)
         for name in ("define_pattern", "define_group", "fetch", "fill", "close_cycle", "unsettled", "poll"):
             setattr(answers, name, _weakly(getattr(self, "_" + name)))
-        self.machine.set_costs(*costs)
+        self.machine.set_costs(costs)
         with collector_paused():
             for sheet in book.sheets:
                 sheet.journal = self._journal

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from formulacl.engine.schedule import Schedule
-from formulacl.native.machine import Round
+from formulacl.native.machine import Round, is_wide
 from formulacl.plan.staleness import cut_down
 from formulacl.plan.steps import Order, Step
 from formulacl.plan.units import Part, Unit, with_holes
@@ -15,10 +15,6 @@ from formulacl.sheet.address import Rect
 
 if TYPE_CHECKING:
     from formulacl.engine.kernels import Kernels
-
-
-def is_wide(stage: int) -> bool:
-    return stage % 2 == 1
 
 
 class _Stage:

@@ -10,6 +10,9 @@ OPERATIONS: tuple[str, ...]  # of a cell's code, in the order of their numbers
 FACTS: tuple[str, ...]  # that the machine asks of texts
 MISSING: int  # the word for an argument that was left empty
 
+def is_wide(stage: int) -> bool:
+    """Whether the stage of this number holds long groups."""
+
 class Round:
     """The stale parts of one pass, in stages. A stage is named by its place among them."""
 
@@ -45,9 +48,8 @@ class Machine:
     def sheet_of(self, group: int) -> int: ...
     def outgrow(self, group: int) -> None:
         """Leave a spill to the host from now on, since it has changed size."""
-    def set_costs(
-        self, cell: float, python_cell: float, set_up: float, long_read: float, most: int, /
-    ) -> None: ...
+    def set_costs(self, costs: tuple[float, ...]) -> None:
+        """A named tuple with the fields of costs.hpp."""
     def callee(self, takes: Sequence[int], flags: int) -> int: ...
     def set_program(self, callee: int, tape: Tape, flags: int) -> None: ...
     def everything(self) -> Round: ...

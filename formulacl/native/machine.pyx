@@ -39,9 +39,12 @@ cdef extern from "machine.hpp" namespace "engine":
         int32_t sheet
         bint is_outgrown
 
-    cdef cppclass Costs:
+    cdef struct Costs:
         double cell, python_cell, set_up, long_read
-        int64_t most_lesser
+        int64_t most_lesser, small_cells, most_lesser_if_small, sampled_groups, sampled_strips
+        int fewest_lines, longest_hole, rows_per_hole
+
+    bint is_wide_stage "engine::Order::is_wide"(int32_t)
 
     cdef struct Range:
         int32_t sheet
@@ -137,6 +140,10 @@ FACTS = tuple(FACT_NAMES.decode().split())
 MISSING = NATIVE_MISSING
 cdef tuple QUESTIONS = tuple(QUESTION_NAMES.decode().lower().split())
 cdef size_t CALL_HEAD = 7  # the words before a call's arguments
+
+
+def is_wide(int32_t stage):
+    return is_wide_stage(stage)
 
 
 cdef Rect as_rect(edges) except *:
@@ -370,11 +377,8 @@ cdef class Machine:
     def is_ordered(self):
         return self.native.is_ordered()
 
-    def set_costs(self, cell, python_cell, set_up, long_read, most_lesser):
-        cdef Costs costs
-        costs.cell, costs.python_cell, costs.set_up = cell, python_cell, set_up
-        costs.long_read, costs.most_lesser = long_read, most_lesser
-        self.native.set_costs(costs)
+    def set_costs(self, costs):
+        self.native.set_costs(costs._asdict())
 
     def callee(self, takes, int flags):
         return self.native.callee(takes, flags)

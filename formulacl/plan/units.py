@@ -12,8 +12,8 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.groups import Group, Kind
 from formulacl.sheet.sheet import Sheet
 
-_LONGEST_HOLE = 8
-_WORTH_JOINING = 32  # rows for each hole
+LONGEST_HOLE = 8
+ROWS_PER_HOLE = 32  # with fewer, the pieces are not worth joining
 _NO_HOLES: frozenset[int] = frozenset()
 
 
@@ -95,7 +95,7 @@ def with_holes(sheet: Sheet, units: list[Unit]) -> list[Unit]:
 def _joined(pieces: list[Unit]) -> list[Unit]:
     """The pieces of one column as a unit with holes, if they are long enough."""
     first, rect = pieces[0], pieces[0].rect.hull(pieces[-1].rect)
-    if len(pieces) > rect.height // _WORTH_JOINING + 1:
+    if len(pieces) > rect.height // ROWS_PER_HOLE + 1:
         return pieces
     gaps = itertools.pairwise(pieces)
     first.holes = frozenset(row for up, low in gaps for row in range(up.rect.bottom, low.rect.top))
@@ -107,7 +107,7 @@ def _continues(sheet: Sheet, upper: Unit, lower: Unit) -> bool:
     above, below = upper.rect, lower.rect
     return (
         below.bottom - above.top > 2
-        and below.top - above.bottom <= _LONGEST_HOLE
+        and below.top - above.bottom <= LONGEST_HOLE
         and above.left == below.left
         and above.right == below.right
         and upper.filled

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from formulacl.plan.steps import Order, Step, extent
-from formulacl.plan.units import Part
+from formulacl.plan.units import LONGEST_HOLE, ROWS_PER_HOLE, Part
 from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book
 
@@ -47,11 +47,27 @@ class Costs(NamedTuple):
     set_up: float  # of a strip: lowering it, and its first launch
     long_read: float  # a cell that reads this much is planned too, so that an edit can pass it by
     most_lesser: int  # of those
+    small_cells: int = 0  # a workbook with no more formulas
+    most_lesser_if_small: int = 0
+    sampled_groups: int = 0  # where there are too many, the longest few
+    sampled_strips: int = 0  # in all of them
+    fewest_lines: int = FEWEST_LINES
+    longest_hole: int = LONGEST_HOLE
+    rows_per_hole: int = ROWS_PER_HOLE
 
 
 USUAL = Costs(cell=400, python_cell=2_000, set_up=4_000_000, long_read=KERNEL_CELLS, most_lesser=256)
-# Each launch costs as much as thousands of cells on the tape, so a forced device gets only so many groups.
-FORCED = USUAL._replace(long_read=0, most_lesser=500)
+# Lowering a short group takes as long as the tape needs for a whole model, so a forced device gets all of
+# them only if they are few, or if the workbook is small.
+FORCED = USUAL._replace(
+    cell=2_000,  # so that 2,000 lines make any group long
+    long_read=0,
+    most_lesser=64,
+    small_cells=10_000,
+    most_lesser_if_small=500,
+    sampled_groups=4,
+    sampled_strips=32,
+)
 
 
 def least_gain(step: Step) -> int:

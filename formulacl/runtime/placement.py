@@ -133,7 +133,7 @@ class Placement:
         if self.device == "host":
             return "the host was asked for"
         if self.forced:
-            return "a device gets only the largest of so many short groups"
+            return "a device gets only the longest of so many short groups"
         return (
             self.note
             or self._delay

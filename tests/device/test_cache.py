@@ -52,9 +52,6 @@ def test_kernels_built_together_are_found_alone(restart):
     first.prepare([scaling(3), scaling(4)])
     assert [(timing.kind, timing.runs) for timing in first.profile.timings()] == [("build", 1)]
     assert counts(restart(), 4) == (0, 1)
-    small = restart()
-    assert scaled(small, 3, once=True) == TRIPLED
-    assert (small.kernels_built, small.kernels_cached) == (0, 1)
 
 
 def test_a_cut_or_foreign_entry_is_rebuilt(restart, folder):

@@ -6,6 +6,7 @@ import numpy as np
 import openpyxl
 import pyopencl as cl
 import pytest
+import tiers
 from column_shapes import assert_as_on_host, shapes
 from support import engine_of, values
 
@@ -40,6 +41,18 @@ def test_another_row_count_builds_nothing(each_device):
     engine_of(shapes(50), device=each_device).calculate()
     report = engine_of(shapes(77), device=each_device).calculate()
     assert report.kernels_built == 0 < report.kernels_cached
+
+
+@pytest.mark.parametrize(
+    ("columns", "rows", "on_device"), [(70, 3, 70), (64, 160, 64), (70, 160, 4), (70, 2_000, 70)]
+)
+def test_a_named_device_gets_all_but_the_many_short_groups_of_a_large_workbook(columns, rows, on_device):
+    cells = {f"A1:A{rows}": 2}
+    cells |= {str(Rect(0, column, rows, column + 1)): f"=$A1*{column}" for column in range(1, columns + 1)}
+    with tiers.using(tiers.interpreted):
+        engine = engine_of(cells, device="opencl")
+        assert engine.calculate().device_cells == on_device * rows
+    assert values(engine, str(Rect(rows - 1, 1, rows, columns + 1))) == list(range(2, 2 * columns + 1, 2))
 
 
 def test_switching_devices_releases_the_old_one(resident, each_device):

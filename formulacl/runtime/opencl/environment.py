@@ -79,13 +79,14 @@ class Environment:
         if lanes <= 0:
             return Flag(0)
         with reporting(self.name), self._queue() as queue:
-            kernel = prepared(program).kernel(1 if lanes == 1 or prepared(program).is_narrow else self.width)
-            own = self._find(kernel)
-            if own is None and once and Op.NATIVE not in prepared(program).operations:
+            known = prepared(program)
+            if once and Op.NATIVE not in known.operations:
                 kernel = interpreter_kernel(self.width)
-            launcher, flags = self._launcher(queue, kernel, own), Flag(0)
+            else:
+                kernel = known.kernel(1 if lanes == 1 or known.is_narrow else self.width)
+            launcher, flags = self._launcher(queue, kernel), Flag(0)
             for first, stop, part in self._chunks(program, spans, lanes):
-                flags |= launcher.run(prepared(program), part, scalars, range(first, stop))
+                flags |= launcher.run(known, part, scalars, range(first, stop))
             return flags
 
     def summarise(self, span: Span) -> Summary:
@@ -234,6 +235,6 @@ class Environment:
             raise DeviceError(f"{self.name} ran out of memory: the ranges that one cell reads do not fit")
         return chunks(spans, whole, {spans[slot].buffer for slot in program.written}, lanes, size)
 
-    def _launcher(self, queue: Queue, kernel: Kernel, loaded: Loaded | None = None) -> Launcher:
-        loaded = loaded or self._obtain([kernel])[0]
+    def _launcher(self, queue: Queue, kernel: Kernel) -> Launcher:
+        (loaded,) = self._obtain([kernel])
         return Launcher(self.device, self.memory, self.profile, queue, kernel, loaded)
