@@ -81,3 +81,17 @@ assert engine.calculate().device_cells >= 6 * 13
 assert_as_on_host(engine, shapes(13), 13)
 """
     assert complaints(script) == ""
+
+
+def test_a_models_kernels_run_clean(complaints):
+    script = """
+from flat_models import *
+
+models = compiled_twice(random_book(1, rows=13), ["A3:C13"], "oclgrind")
+assert answered_alike(*models, scenarios(1, 7))
+models = compiled_twice(random_book(1, 4, ["CHOOSE({x},{y},2)", "MATCH({x},K1:K3)"]), ["A3:C4"], "oclgrind")
+answered = answered_alike(*models, scenarios(1, 7))
+runner_of(models[1]).prepare(own=True)
+assert answered_alike(*models, scenarios(1, 7)) == answered > 0
+"""
+    assert complaints(script) == ""

@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 
 from formulacl import deadlines
 from formulacl.compiler.render.flat import FlatCode, can_be_written_out, interpreting_kernel, written_kernel
-from formulacl.compiler.render.source import Kernel, assemble
+from formulacl.compiler.render.source import Kernel
 from formulacl.errors import DeviceError
+from formulacl.runtime import costs
 from formulacl.runtime.opencl import quirks
 from formulacl.runtime.opencl.discovery import devices
 from formulacl.runtime.opencl.driver import cl
@@ -57,6 +58,7 @@ class FlatRunner:
         self.may_stop = np.ones(len(code.steps) + 1, bool)
         for place, target in code.jumps():
             self.may_stop[min(place, target) + 1 : max(place + 1, target)] = False
+        self.longest_loop = int(np.diff(np.flatnonzero(self.may_stop)).max())
         self._interpreter = interpreting_kernel(code, environment.width)
         self._own: Kernel | None = None
         self._seconds, self._may_earn_a_kernel = 0.0, environment.is_gpu and can_be_written_out(code)
@@ -64,9 +66,6 @@ class FlatRunner:
     @functools.cached_property
     def _written(self) -> Kernel:
         return written_kernel(self.code)
-
-    def source(self) -> str:
-        return assemble([self._written if can_be_written_out(self.code) else self._interpreter])
 
     def prepare(self, own: bool = False) -> None:
         """Builds the interpreter, or the program's `own` kernel. One that is in the cache is always used."""
@@ -134,9 +133,9 @@ class _Call:
         words = 1 + sum(step for _, step, _ in (*self._inputs, *self._outputs))
         words += code.registers * self._is_interpreted + int(code.errands[:, 1::2].sum(axis=1).max(initial=0))
         most = min(_CPU_BYTES if device.type == "cpu" else device.memory // 16, memory.largest) // (8 * words)
-        if not self._is_interpreted or not self._runner.may_stop.all():
-            most = min(most, _LAUNCH_WORK * device.compute_units // len(code.steps))
-        waves = -(-count // max(most, self._group * device.compute_units))
+        unbroken = costs.LOOP_TURNS * self._runner.longest_loop + len(code.steps) * (not self._is_interpreted)
+        most = min(most, _LAUNCH_WORK * device.compute_units // unbroken)
+        waves = -(-count // max(most, self._group * (device.compute_units if device.type == "cpu" else 1)))
         size = -(-count // max(waves * self._group, 1)) * self._group
         left = [first + self._wave(first, min(size, count - first)) for first in range(0, count, size or 1)]
         return np.concatenate([np.empty(0, np.int64), *left])
@@ -155,31 +154,24 @@ class _Call:
         ]
         return Staging(self._launcher, spans, functools.partial(self._room, purpose))
 
+    def _layout(self, given: Staging, found: Staging, first: int, lanes: int) -> Boxes:
+        """A `flat_launch` from `lanes` on, and the columns that follow it."""
+        if isinstance(self._seeds, np.ndarray):
+            seeds = [0, given.starts[-1], 1, 0]
+        else:
+            seeds = [(self._seeds + first + 2**63) % 2**64 - 2**63, 0, 0, 0]
+        sizes = [step for _, step, _ in self._outputs]
+        spare = np.zeros(3 * (self._runner.output_cells - sum(sizes)), np.int64)
+        columns = _cells(self._inputs, self._sizes, given), _cells(self._outputs, sizes, found), spare
+        return np.concatenate([[lanes, self._code.registers, sum(self._sizes)], seeds, *columns])
+
     def _wave(self, first: int, lanes: int) -> Boxes:
-        runner, launcher, seeds = self._runner, self._launcher, self._seeds
-        is_listed = isinstance(seeds, np.ndarray)
-        inputs = (
-            [*self._inputs, (Span.of(seeds), 1, False)] if isinstance(seeds, np.ndarray) else self._inputs
-        )
-        given, found = (
-            self._staged("given", inputs, first, lanes),
-            self._staged("found", self._outputs, first, lanes),
-        )
+        runner, launcher = self._runner, self._launcher
+        seeds = [(Span.of(self._seeds), 1, False)] if isinstance(self._seeds, np.ndarray) else []
+        given = self._staged("given", [*self._inputs, *seeds], first, lanes)
+        found = self._staged("found", self._outputs, first, lanes)
         given.fill()
-        seed = 0 if is_listed else (int(seeds) + first + 2**63) % 2**64 - 2**63
-        head = [
-            lanes,
-            self._code.registers,
-            sum(self._sizes),
-            seed,
-            given.starts[-1] if is_listed else 0,
-            is_listed,
-            0,
-        ]
-        output_sizes = [step for _, step, _ in self._outputs]
-        spare = np.zeros(3 * max(runner.output_cells - sum(output_sizes), 0), np.int64)
-        columns = _cells(self._inputs, self._sizes, given), _cells(self._outputs, output_sizes, found), spare
-        fixed = np.concatenate([head, *columns], dtype=np.int64)
+        fixed = self._layout(given, found, first, lanes)
         marks = np.zeros(1, np.uint8)
         unanswered = self._room("unanswered", 1 + lanes)
         cl.enqueue_fill_buffer(launcher.queue.handle, unanswered, marks, 0, 1 + lanes)
