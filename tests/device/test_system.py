@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+import tempfile
 import time
 from unittest.mock import Mock
 
@@ -130,6 +131,6 @@ def test_with_no_home_the_cache_is_a_private_temporary_folder(tmp_path, monkeypa
     (tmp_path / "home").write_text("not a folder")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))
     monkeypatch.delenv("FORMULACL_CACHE_DIR")
-    monkeypatch.setattr(cache.tempfile, "tempdir", str(tmp_path))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     assert cache.write(path := cache.folder_of("device") / "entry", b"kept") and cache.read(path) == b"kept"
     assert cache.root().parent == tmp_path and cache.root().stat().st_mode & 0o077 == 0
