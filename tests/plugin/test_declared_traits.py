@@ -146,7 +146,8 @@ def listed_names(node):
 
 def test_no_code_lists_functions_by_name():
     """formula/ lies below the functions, and knows how a file spells their names."""
-    names = set(Registry(disabled=["*"]).functions) - {"TRUE", "FALSE", "VALUE", "NA", "TEXT"}  # also values
+    values_and_operators = {"TRUE", "FALSE", "VALUE", "NA", "TEXT", "POWER"}
+    names = set(Registry(disabled=["*"]).functions) - values_and_operators
     found = []
     for path in PACKAGE.rglob("*.py"):
         if path.relative_to(PACKAGE).parts[0] not in ("functions", "formula"):
