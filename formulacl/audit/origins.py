@@ -15,7 +15,8 @@ from formulacl.engine.engine import Engine
 from formulacl.engine.report import ErrorOrigin
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
-from formulacl.sheet.values import ERROR, CellError, distinct
+from formulacl.sheet.distinct import distinct
+from formulacl.sheet.values import ERROR, CellError
 
 Cell = tuple[int, int, int]  # a sheet, a row and a column
 

@@ -12,7 +12,7 @@ from formulacl.compiler.formulas.feeds import Unsuitable, one_value
 from formulacl.formula.nodes import Area, Call, Literal, Named, Node, Operation, walk
 from formulacl.formula.reads import covered
 from formulacl.functions.core.coercion import to_text
-from formulacl.runtime.reference.distinct import distinct
+from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.values import ERROR, TEXT, Boxes
 
 if TYPE_CHECKING:
@@ -45,7 +45,7 @@ def _per_distinct(site: StripSite, node: Node, closure: Callable[[], Any]) -> Bo
 
     if inputs is None:
         return boxes(range(lanes))
-    chosen, numbers = distinct([part_boxes(site, area) for area in inputs], lanes)
+    chosen, numbers = distinct_rows([part_boxes(site, area) for area in inputs], lanes)
     return boxes(chosen.tolist())[numbers]
 
 
@@ -79,7 +79,7 @@ def _joined(site: StripSite, node: Node) -> Boxes:
     operands = [node, *reversed(operands)]
     strings, settings = site.book.strings, site.book.settings
     columns = [None if type(each) is Literal else part_boxes(site, each) for each in operands]
-    chosen, numbers = distinct([column for column in columns if column is not None], site.rect.size)
+    chosen, numbers = distinct_rows([column for column in columns if column is not None], site.rect.size)
     errors, pieces = np.zeros(len(chosen), np.int64), []
     for operand, column in zip(operands, columns, strict=True):
         if column is None:
@@ -87,7 +87,7 @@ def _joined(site: StripSite, node: Node) -> Boxes:
         else:
             boxes = column[chosen]
         errors = np.where((errors == 0) & (boxes >= ERROR), boxes, errors)
-        firsts, places = distinct([boxes], len(boxes))
+        firsts, places = distinct_rows([boxes], len(boxes))
         texts = [
             "" if box >= ERROR else to_text(strings.unbox(box), settings) for box in boxes[firsts].tolist()
         ]

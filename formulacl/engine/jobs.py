@@ -8,8 +8,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from formulacl.compiler.executor import MAX_BUFFERS
+from formulacl.compiler.formulas.frame import Member, NotReady
 from formulacl.compiler.formulas.idioms import respelled
-from formulacl.compiler.formulas.places import Member, NotReady
 from formulacl.compiler.formulas.recurrences import RecurrenceFrame
 from formulacl.compiler.formulas.rewriting import (
     as_filled,

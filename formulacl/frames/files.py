@@ -16,9 +16,9 @@ from formulacl.frames.export import Block, filled_part, unique
 from formulacl.frames.extras import require
 from formulacl.frames.outgoing import new_frame
 from formulacl.functions.core import serials
-from formulacl.runtime.reference.distinct import distinct
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
+from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import BLANK, ERROR, TEXT, Boxes, Value
@@ -46,7 +46,7 @@ def write_sheet(book: Book, sheet: Sheet, path: str) -> None:
 def error_column(faults: Mapping[str, Boxes], strings: StringPool) -> Any:
     """Arrow text for each row, such as `npv: #DIV/0!; irr: #NUM!`. A fault is BLANK where there is none."""
     pa, columns = require("pyarrow"), list(faults.values())
-    rows, numbers = distinct(columns, len(columns[0]))
+    rows, numbers = distinct_rows(columns, len(columns[0]))
     notes = [
         "; ".join(
             f"{name}: {strings.unbox(box) if box != TEXT else 'empty text'}"

@@ -15,7 +15,7 @@ from formulacl.model.chunks import Chunk
 from formulacl.model.extract import Extract
 from formulacl.model.tracing import Tracing, places_in
 from formulacl.native.trace import Trace
-from formulacl.runtime.reference.distinct import distinct
+from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import UNKNOWN, Boxes
 
@@ -58,7 +58,7 @@ class Recalculation:
         if self._drawing:
             chosen = numbers = np.arange(len(seeds))
         else:
-            chosen, numbers = distinct([column for boxes in inputs for column in boxes.T], len(seeds))
+            chosen, numbers = distinct_rows([column for boxes in inputs for column in boxes.T], len(seeds))
         outputs = [np.empty((len(chosen), rect.size), np.int64) for _, rect in places]
         for row, lane in enumerate(chosen.tolist()):
             # A calculation may renumber the texts of its pool.

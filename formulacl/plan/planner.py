@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from formulacl.plan.analysis import Analysis
 from formulacl.plan.cycles import untangle
 from formulacl.plan.graph import Graph, components
 from formulacl.plan.steps import Order, Step, extent, runs_down
-from formulacl.plan.units import Part, Unit, find_units
+from formulacl.plan.units import Part, find_units
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Group
 
@@ -37,17 +37,6 @@ class Plan:
     def components(self) -> list[list[int]]:
         """Found again on demand, since most plans are run once and never need them."""
         return components(self.graph.precedents)
-
-    def feeding(self, units: Iterable[Unit]) -> set[Unit]:
-        """These units, and all that their text makes them depend on."""
-        wanted = set(units)
-        work = [vertex for vertex, unit in enumerate(self.units) if unit in wanted]
-        seen = set(work)
-        for vertex in work:
-            fresh = set(self.graph.precedents[vertex]) - seen
-            seen |= fresh
-            work += fresh
-        return {self.units[vertex] for vertex in seen if vertex < len(self.units)}
 
 
 def _split_circular_arrays(steps: list[Step]) -> bool:

@@ -110,11 +110,6 @@ def error_box(error: CellError) -> int:
     return ERROR + error.code
 
 
-def distinct(boxes: Boxes) -> Boxes:
-    """In order. Without the counts, NumPy would first import its masked arrays, which takes 15 ms."""
-    return np.unique(boxes, return_counts=True)[0]
-
-
 def is_text(boxes: Boxes) -> NDArray[np.bool_]:
     return (boxes >= TEXT) & (boxes < LOGICAL)
 

@@ -1,14 +1,15 @@
 import numpy as np
 import pytest
 
-from formulacl.compiler.queries.probes import distinct, reals
+from formulacl.compiler.queries.probes import reals
 from formulacl.compiler.queries.records import Codes, Runs
+from formulacl.sheet.distinct import coded
 
 
 @pytest.mark.parametrize("kinds", [1, 12, 256, 3000])
 def test_distinct_agrees_with_numpy(kinds):
     words = reals(np.random.default_rng(kinds).integers(-kinds, 0, 5000))
-    for ours, theirs in zip(distinct(words), np.unique(words, return_inverse=True), strict=True):
+    for ours, theirs in zip(coded(words), np.unique(words, return_inverse=True), strict=True):
         assert ours.tolist() == theirs.tolist()
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.formulas.places import Member, NotReady
+from formulacl.compiler.formulas.frame import Member, NotReady
 from formulacl.compiler.formulas.pools import Resumed, Run
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.formulas.windows import within_lines

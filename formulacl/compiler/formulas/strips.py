@@ -4,16 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
 
-from formulacl.compiler.costs import (
-    LISTED_CELLS,
-    LOOPED_CELLS,
-)
+from formulacl.compiler.costs import LISTED_CELLS, LOOPED_CELLS
 from formulacl.compiler.formulas import recipes, scans, windows
 from formulacl.compiler.formulas.expressions import Lowering, listed
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.formulas.forms import Lowerer
+from formulacl.compiler.formulas.frame import Frame, Member
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.formulas.places import Member, PlacedFrame
 from formulacl.compiler.formulas.pools import Fed, Looped, Run
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_volatile, with_areas
 from formulacl.compiler.ir import Flag, Node, NotCompilable, Program
@@ -28,7 +25,7 @@ from formulacl.sheet.column import Span
 from formulacl.sheet.values import PENDING
 
 
-class StripFrame(PlacedFrame):
+class StripFrame(Frame):
     """A program of one member can serve other strips. One of several needs their trees `pinned`."""
 
     def __init__(

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from formulacl.compiler.formulas.expressions import Lowering
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.formulas.places import Member
+from formulacl.compiler.formulas.frame import Member
 from formulacl.compiler.formulas.rewriting import as_filled
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.ir import Node, NotCompilable, Op

@@ -6,14 +6,11 @@ import functools
 from collections.abc import Callable
 
 from formulacl import limits
-from formulacl.compiler.costs import (
-    LOOP_BUDGET,
-    LOOPED_CELLS,
-)
+from formulacl.compiler.costs import LOOP_BUDGET, LOOPED_CELLS
 from formulacl.compiler.formulas import recipes
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.formulas.places import PlacedFrame
 from formulacl.compiler.ir import Node, NotCompilable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula.nodes import Area
@@ -23,7 +20,7 @@ from formulacl.sheet.address import ROWS
 from formulacl.sheet.column import Span
 
 
-def sliding(frame: PlacedFrame, area: Area) -> SymbolicRange:
+def sliding(frame: Frame, area: Area) -> SymbolicRange:
     b, shape, down = frame.b, frame.shape(area), frame.down
     slot = frame.feeds.buffer(area, lambda site: recipes.lines(site, area))
     start = frame.feeds.real((area, "start"), lambda site: extent(site.covered(area)[1], down)[0])
@@ -42,7 +39,7 @@ def sliding(frame: PlacedFrame, area: Area) -> SymbolicRange:
 
 
 def within_lines(
-    frame: PlacedFrame,
+    frame: Frame,
     area: Area,
     slot: int,
     start: Node,
@@ -72,7 +69,7 @@ def within_lines(
     return Grid(b, height, width, read, flat, read_inside=inside)
 
 
-def _crosswise(frame: PlacedFrame, area: Area, breadth: int) -> tuple[int, Node, Node]:
+def _crosswise(frame: Frame, area: Area, breadth: int) -> tuple[int, Node, Node]:
     """A short range at right angles to the strip, with each lane's cells side by side."""
 
     def supply(site: Site) -> Span:
@@ -86,7 +83,7 @@ def _crosswise(frame: PlacedFrame, area: Area, breadth: int) -> tuple[int, Node,
     )
 
 
-def fixed(frame: PlacedFrame, area: Area) -> SymbolicRange:
+def fixed(frame: Frame, area: Area) -> SymbolicRange:
     b, first = frame.b, frame.first(area)
     if first.width > 256 and first.size > LOOP_BUDGET // 16:
         raise NotCompilable("its range is too large")

@@ -15,7 +15,8 @@ from formulacl.functions.core.indexes import ABSENT, BLANK_RANK, Positions, Wind
 from formulacl.functions.lookup import searching
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes, distinct
+from formulacl.sheet.distinct import distinct
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes
 
 
 class Strategy(enum.Enum):

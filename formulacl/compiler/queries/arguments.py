@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from formulacl.compiler.costs import (
-    LOOPED_CELLS,
-)
+from formulacl.compiler.costs import LOOPED_CELLS
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_branching
 from formulacl.compiler.ir import Node, NotCompilable

@@ -6,9 +6,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from formulacl.compiler.costs import (
-    SCANNED_CELLS,
-)
+from formulacl.compiler.costs import SCANNED_CELLS
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.ir import Node, NotCompilable, Op
 from formulacl.compiler.queries.arguments import (

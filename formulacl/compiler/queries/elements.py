@@ -20,10 +20,11 @@ from formulacl.compiler.queries import words
 from formulacl.compiler.queries.keyed import CONTAINS, IDENTICAL, KEY, Keyed
 from formulacl.compiler.queries.records import is_exact_in_any_order
 from formulacl.compiler.queries.reducers import Reducer, Strip, Total
-from formulacl.compiler.queries.selections import RankBound, Selections, combinations
+from formulacl.compiler.queries.selections import RankBound, Selections
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, walk
 from formulacl.functions.core.indexes import Index, Mask, Positions
 from formulacl.functions.core.ranges import BoxArray, Range
+from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes, Floats, Value
 
 
@@ -61,9 +62,9 @@ class Elements:
         """PENDING for the lanes that the host must calculate in full."""
         site = self._site
         odd = [self._odd_keys(cells, keys) for cells, keys in zip(self._cells, self._keys, strict=True)]
-        kinds, results = combinations(odd, site.rect.size), np.empty(site.rect.size, np.int64)
+        (examples, kinds), results = distinct_rows(odd, site.rect.size), np.empty(site.rect.size, np.int64)
         with np.errstate(all="ignore"):
-            for kind in range(kinds.max() + 1):
+            for kind in range(len(examples)):
                 lanes = np.flatnonzero(kinds == kind)
                 results[lanes] = self._answer(lanes, [int(keys[lanes[0]]) for keys in odd])
         if self._stretch:  # a range of one cell is no array, and follows other rules
@@ -78,7 +79,7 @@ class Elements:
             *map(self._site.boxes, self._reducer.keys),
             *(self._stretch or ()),
         ]
-        _, firsts, same = np.unique(combinations([column[lanes] for column in keys], len(lanes)), True, True)
+        firsts, same = distinct_rows([column[lanes] for column in keys], len(lanes))
         return lanes[firsts], same
 
     def _leaf(self, node: Node) -> Any:

@@ -10,9 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
-from formulacl.compiler.costs import (
-    LOOPED_RECORDS,
-)
+from formulacl.compiler.costs import LOOPED_RECORDS
 from formulacl.compiler.formulas.feeds import Site
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries import words

@@ -6,9 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from formulacl.compiler.costs import (
-    LOOPED_RECORDS,
-)
+from formulacl.compiler.costs import LOOPED_RECORDS
 from formulacl.compiler.ir import Node
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.probes import FedTable

@@ -11,20 +11,17 @@ from typing import Any
 
 import numpy as np
 
-from formulacl.compiler.costs import (
-    ELEMENTS_PER_PAIR,
-    PAIRS_PER_LANE,
-)
+from formulacl.compiler.costs import ELEMENTS_PER_PAIR, PAIRS_PER_LANE
 from formulacl.compiler.formulas.feeds import Unsuitable
 from formulacl.compiler.queries.covers import MODERATE
 from formulacl.compiler.queries.elements import Elements, unselected
 from formulacl.compiler.queries.keyed import CONTAINS, IDENTICAL, KEY, Keyed
-from formulacl.compiler.queries.probes import distinct
 from formulacl.compiler.queries.reducers import Reducer, Strip
 from formulacl.compiler.queries.selections import Candidates, RankBound, Selections
 from formulacl.formula.nodes import Literal, Node, Operation
 from formulacl.functions.core.indexes import Index, Mask, Positions
 from formulacl.functions.core.ranges import BoxArray, Range
+from formulacl.sheet.distinct import coded
 from formulacl.sheet.values import BLANK, ERROR, PENDING, TEXT, Boxes
 
 _AT_ONCE = 1 << 18  # pairs
@@ -128,7 +125,7 @@ class Pairs(Elements):
     def _containing(self, place: int, lanes: Positions) -> Candidates:
         cells = self._boxes(self._cells[place], self._tested_rows)
         index = Index(np.broadcast_to(cells, (self._tested_rows, self._shape[1])), self._site.book)
-        keys, numbers = distinct(self._keys[place][lanes])
+        keys, numbers = coded(self._keys[place][lanes])
         found = [index.texts.containing(self._strings.texts[key - TEXT]) for key in keys.tolist()]
         if sum(map(len, found)) > len(keys) * (index.size // ELEMENTS_PER_PAIR + PAIRS_PER_LANE):
             raise Unsuitable

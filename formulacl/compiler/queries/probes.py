@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from formulacl.compiler.formulas.feeds import OverPool, Site
 from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.ir import Node, Op
-from formulacl.functions.core.context import draw, mix
+from formulacl.functions.core.context import draw
 from formulacl.functions.core.indexes import Positions
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, Boxes, number_box
@@ -94,19 +94,3 @@ def hash_table(keys: Boxes, values: Boxes) -> Span:
     table[_HEADER::2] = np.append(keys, _FREE)[owners]
     table[_HEADER + 1 :: 2] = np.append(values, BLANK)[owners]
     return Span.of(table)
-
-
-def distinct(words: Boxes) -> tuple[Boxes, Positions]:
-    """The distinct words in order, and which of them each word is."""
-    ascending = np.sort(words)
-    found = ascending[np.append(True, ascending[1:] != ascending[:-1])] if len(words) else ascending
-    if len(found) > 256 or len(words) < 4096:
-        return found, np.unique(words, return_inverse=True)[1]
-    # So few that some multiplier gives each its own slot, which is far quicker than sorting positions.
-    for multiplier in (np.uint64(mix(seed) | 1) for seed in range(1, 64)):
-        slots = found.view(np.uint64) * multiplier >> np.uint64(48)
-        if len(set(slots.tolist())) == len(found):
-            codes = np.empty(1 << 16, np.intp)
-            codes[slots] = np.arange(len(found))
-            return found, codes[(words.view(np.uint64) * multiplier >> np.uint64(48)).view(np.intp)]
-    return found, found.searchsorted(words)

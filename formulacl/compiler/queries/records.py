@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formulacl.compiler.queries.probes import distinct, hash_table, reals
+from formulacl.compiler.queries.probes import hash_table, reals
 from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.ranges import number_boxes
 from formulacl.functions.core.traits import Fold
 from formulacl.sheet.column import Span
+from formulacl.sheet.distinct import coded
 from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Floats, error_box
 
 _SHORT_RUN = 64
@@ -32,7 +33,7 @@ class Codes:
 
     @staticmethod
     def of(words: Boxes) -> Codes:
-        return Codes(*distinct(words))
+        return Codes(*coded(words))
 
     @cached_property
     def table(self) -> Span:

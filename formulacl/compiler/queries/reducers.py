@@ -14,7 +14,7 @@ from formulacl.compiler.formulas.feeds import Unsuitable, one_value
 from formulacl.compiler.formulas.rewriting import replaced
 from formulacl.compiler.queries.arguments import padded
 from formulacl.compiler.queries.covers import NotKeyed
-from formulacl.compiler.queries.probes import distinct, reals
+from formulacl.compiler.queries.probes import reals
 from formulacl.compiler.queries.selections import Selections
 from formulacl.formula.nodes import Area, BoundName, Call, Node, Operation, walk
 from formulacl.functions.core.coercion import to_text
@@ -25,6 +25,7 @@ from formulacl.functions.core.ranges import SHORT, Array, BoxArray, Range, Union
 from formulacl.functions.text.units import from_units
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
+from formulacl.sheet.distinct import coded
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.values import (
     BLANK,
@@ -232,7 +233,7 @@ class Gathered(Reducer):
         return self._called(site, operands)[questions]
 
     def failed(self, site: Strip, errors: Boxes) -> Boxes:
-        errors, places = distinct(errors)
+        errors, places = coded(errors)
         return self._called(site, (self._failure(site, error) for error in errors))[places]
 
     def _called(self, site: Strip, operands: Iterable[Any]) -> Boxes:
@@ -278,7 +279,7 @@ class Joined(Reducer):
         strings, delimiter = site.book.strings, one_value(site.operand(self.rest[0]))
         if isinstance(delimiter, CellError):
             raise Unsuitable
-        (boxes, places), (each, questions) = distinct(terms), selections.each()
+        (boxes, places), (each, questions) = coded(terms), selections.each()
         gap, *texts = (to_text(value, site.book.settings) for value in (delimiter, *strings.unbox_all(boxes)))
         pieces = np.array(texts, object)[places]
         joined = (gap.join(filter(None, pieces[found].tolist())) for _, found in each)

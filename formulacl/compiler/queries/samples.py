@@ -12,9 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from formulacl.compiler.costs import (
-    SCANNED_CELLS,
-)
+from formulacl.compiler.costs import SCANNED_CELLS
 from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.ir import Node, Op

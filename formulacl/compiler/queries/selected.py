@@ -7,16 +7,12 @@ from typing import cast
 
 import numpy as np
 
-from formulacl.compiler.costs import (
-    FEW_LANES,
-    SCANNED_CELLS,
-)
+from formulacl.compiler.costs import FEW_LANES, SCANNED_CELLS
 from formulacl.compiler.formulas.expressions import Lowering
 from formulacl.compiler.formulas.feeds import Site, Unsuitable, one_value
+from formulacl.compiler.formulas.frame import Frame, NotReady
 from formulacl.compiler.formulas.movement import moves
-from formulacl.compiler.formulas.places import NotReady
 from formulacl.compiler.formulas.recurrences import RecurrenceFrame
-from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.ir import Node, Op
 from formulacl.compiler.queries.arguments import slides
 from formulacl.compiler.queries.covers import NotKeyed
@@ -33,7 +29,7 @@ from formulacl.sheet.column import Span
 from formulacl.sheet.values import PENDING, Boxes
 
 
-def _serves(lowering: Lowering, frame: StripFrame, asked: Question) -> bool:
+def _serves(lowering: Lowering, frame: Frame, asked: Question) -> bool:
     """If so, what it reads is claimed."""
     shapes = [frame.shape(area) for area in asked.ranges]
     if not (asked.keyed.tests or any(slides(lowering, area) for area in asked.ranges)):
@@ -57,7 +53,7 @@ def selected_sample(
 ) -> Callable[[], tuple[FedTable, Node, Node]] | None:
     """If equalities pick each lane's numbers from an array: a table, where they begin in it, and how many."""
     b, frame = lowering.b, lowering.frame
-    if lowering.element or not isinstance(frame, StripFrame) or frame.member.rect.size <= FEW_LANES:
+    if lowering.element or frame.member.rect.size <= FEW_LANES:
         return None
     functions, down, arrays = frame.functions, frame.down, frame.arrays
     key = Ascending, array, forced, skips_errors
@@ -97,7 +93,7 @@ def selected(lowering: Lowering, call: Call) -> Node | None:
     Of XLOOKUP and LOOKUP it is the position from 1, or else FALSE and #N/A respectively.
     """
     frame = lowering.frame
-    if lowering.element or not isinstance(frame, StripFrame) or frame.member.rect.size == 1:
+    if lowering.element or frame.member.rect.size == 1:
         return None
     functions, down, arrays = frame.functions, frame.down, frame.arrays
     multiplies = functions[call.name].form is Form.SUMPRODUCT

@@ -9,13 +9,11 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from formulacl.compiler.costs import (
-    MOST_IN_ORDER,
-)
-from formulacl.compiler.queries.probes import distinct
+from formulacl.compiler.costs import MOST_IN_ORDER
 from formulacl.compiler.queries.records import CANCELLED, is_exact_in_any_order, running_sums
 from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.pooled import BLOCK
+from formulacl.sheet.distinct import coded, distinct_rows
 from formulacl.sheet.values import Boxes, Floats
 
 _SIDES = {"=": ("left", "right"), "<>": ("left", "right"), ">": ("right", ""), ">=": ("left", "")}
@@ -32,7 +30,7 @@ class RankBound(NamedTuple):
 
     @staticmethod
     def of(operator: str, words: Boxes, keys: Boxes) -> RankBound:
-        steps, ranks = distinct(words)
+        steps, ranks = coded(words)
         low, high = (
             steps.searchsorted(keys, side) if side else np.full(len(keys), end)  # type: ignore[call-overload]
             for side, end in zip(_SIDES[operator], (0, len(steps)), strict=True)
@@ -63,15 +61,6 @@ class Candidates(NamedTuple):
         places = np.arange(len(owners)) + (self.high[lanes] - lengths.cumsum())[owners]
         words: Positions = owners << 32 | self.order[places]
         return words
-
-
-def combinations(columns: Sequence[Positions], length: int) -> Positions:
-    """A number from 0 for each distinct row of these columns."""
-    codes = np.zeros(length, np.intp)
-    for column in columns:
-        found, own = distinct(column)
-        codes = distinct(codes * len(found) + own)[1] if codes.any() else own
-    return codes
 
 
 def _merged(bounds: Sequence[RankBound]) -> list[RankBound]:
@@ -106,7 +95,7 @@ class Selections:
         self._given, self.places = bounds, np.arange(size) if places is None else places
         self.lanes, self.starts, self.askers = len(starts), starts, askers
         keys = [bound for bound in bounds if bound.operator == "="]
-        groups = combinations(
+        _, groups = distinct_rows(
             [np.append(key.ranks, np.where(key.low < key.high, key.low, -1)) for key in keys],
             size + self.lanes,
         )
@@ -129,9 +118,7 @@ class Selections:
     def each(self) -> tuple[Iterator[tuple[int, Positions]], Positions]:
         """A lane and its records in order, for each distinct question; and each lane's question."""
         ends = [end for bound in self._others for end in (bound.low, bound.high)]
-        questions = combinations([self._low, self._high, self.starts, *ends], self.lanes)
-        examples = np.empty(questions.max() + 1, np.intp)
-        examples[questions] = np.arange(self.lanes)
+        examples, questions = distinct_rows([self._low, self._high, self.starts, *ends], self.lanes)
         return ((lane, self._records(lane)) for lane in examples.tolist()), questions
 
     @functools.cached_property

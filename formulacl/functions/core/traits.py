@@ -73,7 +73,6 @@ class Form(enum.StrEnum):
     VALUE = enum.auto()
     MMULT = enum.auto()
     TRANSPOSE = enum.auto()
-    TREND = enum.auto()
 
 
 # They give the line of their reference: in a plain formula one number, and elsewhere an array.

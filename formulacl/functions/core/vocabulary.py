@@ -11,8 +11,9 @@ import numpy as np
 
 from formulacl.functions.core.collation import sort_key
 from formulacl.functions.core.wildcards import fold_in_place, matches
+from formulacl.sheet.distinct import distinct
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import TEXT, Boxes, distinct, is_text
+from formulacl.sheet.values import TEXT, Boxes, is_text
 
 _EDGE = "E"  # no folded text holds a capital
 _SPECIAL = re.compile("[*?~\ud800-\udfff]")  # SEARCH finds half of a surrogate pair too

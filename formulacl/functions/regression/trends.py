@@ -12,7 +12,7 @@ from formulacl.functions.core.cells import raise_lone_error
 from formulacl.functions.core.declaration import Matrix, function
 from formulacl.functions.core.keeping import kept
 from formulacl.functions.core.ranges import Range, check_size
-from formulacl.functions.core.traits import Form, Spills, Written
+from formulacl.functions.core.traits import Spills, Written
 from formulacl.functions.regression.fitting import Fit, least_squares
 from formulacl.functions.regression.matrices import numeric_matrix
 from formulacl.sheet.values import CellError, Floats, Value
@@ -127,7 +127,7 @@ def _spills_new_values(arguments: Written) -> Spills:
     return "sometimes" if len(arguments) > 2 and arguments[2] is not None else "usually"
 
 
-@function(form=Form.TREND, keeps_references=True, shaped_like="new_xs", spills=_spills_new_values)
+@function(keeps_references=True, shaped_like="new_xs", spills=_spills_new_values)
 def trend(
     known_ys: Matrix, known_xs: Matrix | None = None, new_xs: Matrix | None = None, const: bool = True
 ) -> Floats | float:

@@ -10,7 +10,7 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.functions.core.ranges import SHORT, Array, BoxArray, Range, lengthened
-from formulacl.runtime.reference.distinct import distinct
+from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import Boxes, CellError, error_box
 
@@ -115,6 +115,6 @@ def once_per_distinct(scalar: Callable[..., Any], strings: StringPool, operands:
     shape = np.broadcast_shapes(*(boxes.shape for boxes in operands))
     flat = [np.broadcast_to(boxes, shape).ravel() for boxes in operands]
     varying = [cells for cells, boxes in zip(flat, operands, strict=True) if boxes.size > 1] or flat[:1]
-    examples, codes = distinct(varying, len(flat[0]))
+    examples, codes = distinct_rows(varying, len(flat[0]))
     results = strings.box_all(map(scalar, *(strings.unbox_all(cells[examples]) for cells in flat)))
     return results[codes].reshape(shape)

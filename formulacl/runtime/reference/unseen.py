@@ -26,8 +26,9 @@ from formulacl.functions.core.traits import Form
 from formulacl.functions.criteria.conditional import countif
 from formulacl.runtime.reference.ahead import Ahead
 from formulacl.runtime.reference.operands import Closure
+from formulacl.sheet.distinct import distinct
 from formulacl.sheet.sheet import NoValue
-from formulacl.sheet.values import BLANK, TEXT, UNKNOWN, distinct, number_box
+from formulacl.sheet.values import BLANK, TEXT, UNKNOWN, number_box
 
 _COUNTS = BoundName("counts")
 _KEPT_COUNTS = 8
