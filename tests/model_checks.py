@@ -4,9 +4,12 @@ import math
 
 import numpy as np
 import pytest
+from random_books import constant, random_cell_of, random_cells
+from random_models import COLUMNS, SPILLS, Model
+from random_sheets import DATA, ROWS, Script, any_value
 from support import engine_of
 
-from formulacl import Workbook
+from formulacl import Workbook, load
 from formulacl.formula.text import to_stored
 from formulacl.sheet.address import Rect
 from formulacl.sheet.groups import Formula, Group, Kind
@@ -58,8 +61,72 @@ def checked_model(book, given, outputs, device="host"):
             expected = [value for row in edited[name] for value in row] if shape else [edited[name]]
             actual = found[name][scenario : scenario + 1].ravel().tolist()
             pairs = zip(expected, actual, strict=True)
-            assert not [pair for pair in pairs if not same(*pair)], (name, values)
+            wrong = [(at, *pair) for at, pair in enumerate(pairs) if not same(*pair)]
+            assert not wrong, (wrong, name, values)
     return model
+
+
+def filled_model(rng, device):
+    """Checked on a few scenarios. None if the workbook cannot be computed."""
+    cells = random_cells(rng)
+    book = book_of(cells)
+    if book.calculate().unsupported:
+        return None
+    inputs = sorted({str(random_cell_of(rng, cells)) for _ in range(4)})
+    inputs = rng.choice([inputs, [rng.choice(list(cells)[:3])]])
+    oddness = rng.choice([0, 0, 0.2])
+
+    def value(size):
+        return [constant(rng, oddness) for _ in range(size)] if size > 1 else constant(rng, oddness)
+
+    given = {name: [value(Rect.parse(name).size) for _ in range(9)] for name in inputs}
+    return checked_model(book, given, [*list(cells)[-2:], str(random_cell_of(rng, cells))], device)
+
+
+def irregular_model(rng, device):
+    """As `filled_model`, of lookups, criteria, arrays and references that are worked out."""
+    script = Script(rng)
+    book = Workbook(script.engine())
+    report = book.calculate()
+    if report.unsupported or report.unconverged:
+        return None
+    oddness = rng.choice([0, 0, 1])
+
+    def value(usual):
+        if oddness or type(usual) is not float:
+            return any_value(rng) if rng.random() < 0.3 * oddness else usual
+        return rng.choice([usual, usual + 0.25, float(rng.randrange(6))])
+
+    cells = [Rect.cell(rng.randrange(ROWS), rng.randrange(DATA)) for _ in range(rng.choice([2, 8, 40]))]
+    given = {f"Sheet!{cell}": [value(book[f"Sheet!{cell}"]) for _ in range(6)] for cell in cells}
+    column = rng.choice(script.groups).rect._replace(top=0, bottom=ROWS)
+    output = rng.choice([column, column, Rect.cell(rng.randrange(ROWS), column.left)])
+    return checked_model(book, given, [f"Sheet!{output}"], device)
+
+
+def everyday_model(rng, device):
+    """As `filled_model`, with several sheets, names, a table and spills."""
+    writer = Model(rng)
+    book = load(writer.file(), device="host")
+    for reference, formula in writer.spills():
+        book[reference] = formula
+    if book.calculate().unsupported:
+        return None
+    cells = [f"Data!{rng.choice('ABCC')}{rng.randint(2, writer.last)}" for _ in range(rng.choice([1, 6]))]
+    cells += rng.sample(["rate", "size", "'My rates'!C2"], rng.randrange(3))
+    given = {
+        cell: [
+            rng.randint(1, 4) if cell == "size" else writer.constant(text=cell.startswith("Data!A"))
+            for _ in range(5)
+        ]
+        for cell in cells
+    }
+    sheet = rng.choice(["Calc", "Arrays"])
+    letter = rng.choice(COLUMNS if sheet == "Calc" else SPILLS + "N")
+    return checked_model(book, given, [f"{sheet}!{letter}2:{letter}{writer.last}"], device)
+
+
+RANDOM_MODELS = [filled_model, irregular_model, everyday_model]
 
 
 def host_reasons(model):

@@ -99,7 +99,7 @@ class _Writer:
         return self.cell() if rng.random() < 0.6 else rng.choice(SPELLINGS)
 
 
-def _value(rng):
+def any_value(rng):
     return rng.choice(ODD) if rng.random() < 0.25 else float(rng.randrange(6))
 
 
@@ -120,7 +120,7 @@ class Script:
     def __init__(self, rng):
         self.iterate = rng.random() < 0.25
         is_circular = self.iterate or rng.random() < 0.1
-        self.data = [[_value(rng) for _ in range(DATA)] for _ in range(ROWS)]
+        self.data = [[any_value(rng) for _ in range(DATA)] for _ in range(ROWS)]
         if rng.random() < 0.5:
             for number, row in enumerate(self.data):
                 row[0] = float(number // 2)
@@ -130,22 +130,26 @@ class Script:
     def _edit(self, rng, is_circular):
         filled = [group.rect.left for group in self.groups if group.kind.is_filled]
         if not filled or rng.random() < 0.75:
-            return Rect.cell(rng.randrange(ROWS + 1), rng.randrange(DATA)), _value(rng)
+            return Rect.cell(rng.randrange(ROWS + 1), rng.randrange(DATA)), any_value(rng)
         group = _group(rng, column := rng.choice(filled), is_circular)
-        return Rect.cell(rng.randrange(ROWS), column), rng.choice([group.formula, _value(rng)])
+        return Rect.cell(rng.randrange(ROWS), column), rng.choice([group.formula, any_value(rng)])
 
     def __repr__(self):
         return "\n".join(map(str, [self.iterate, *self.data, *self.groups, *self.rounds]))
 
-    def results(self, tier):
-        """Every cell after each calculation, and how many of them the tape calculated."""
+    def engine(self):
         engine = engine_of({"A1": self.data}, iterate=self.iterate, iterate_count=20)
         book, sheet = engine.book, engine.book.sheets[0]
         book.add_sheet("O'k 1").write(Rect(0, 0, 3, 1), book.strings.box(4.0))
         for name, text in (("rate", "Sheet!$B$1"), ("above", "Sheet!$A1"), ("block", "Sheet!$C$1:$C$9")):
             book.define(DefinedName(name, None, text))
         sheet.add_groups(self.groups)
-        found, on_tape = [], 0
+        return engine
+
+    def results(self, tier):
+        """Every cell after each calculation, and how many of them the tape calculated."""
+        engine, found, on_tape = self.engine(), [], 0
+        book, sheet = engine.book, engine.book.sheets[0]
         with tiers.using(tier):
             for edits in [[], *self.rounds]:
                 for cell, content in edits:
