@@ -60,10 +60,10 @@ class Standing(dict):
 
     @property
     def rival(self):
-        """The faster peer. One whose answers differ stands in only if there is no other."""
+        """The faster peer. One whose answers differ, or are unknown, stands in only if none agrees."""
         peers = [self[peer] for peer in PEERS]
-        counted = [each for each in peers if each.counts] or [
-            each for each in peers if each.note == "differs"
+        counted = [each for each in peers if not each.note] or [
+            each for each in peers if each.note in ("stopped", "differs")
         ]
         return min(counted, key=lambda each: each.seconds, default=None)
 

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <functional>
 #include <unordered_set>
+#include <utility>
 
 #include "evaluator.hpp"
 #include "order.hpp"
@@ -79,8 +80,16 @@ class Scheduler {
     FCL_APART void run(const Part& part, bool is_dynamic) {
         const Group& group = formulas_.groups[part.group];
         if (is_dynamic) return settle(part);
-        if (group.is_filled() && formulas_.shape(group).code.empty() && held.empty() && fill(part)) return;
-        each_cell(part, [&](const Cell& cell) { run(cell); });
+        // Asking Python costs more than a few cells do, so it gets them all if the tape declines the first.
+        constexpr int FEW_CELLS = 16;
+        bool is_begun = false;
+        if (group.is_filled() && held.empty() &&
+            (size(part.rect) <= FEW_CELLS || formulas_.shape(group).code.empty())) {
+            count_work();
+            is_begun = run_on_tape({part.group, part.rect.top, part.rect.left});
+            if (!is_begun && fill(part)) return;
+        }
+        each_cell(part, [&](const Cell& cell) { std::exchange(is_begun, false) ? void() : run(cell); });
     }
 
     void suspend_from(Round& round, size_t first) {
@@ -184,21 +193,26 @@ class Scheduler {
         host_.ask(Question::POLL, {});
     }
 
+    FCL_INLINE void count_work() {
+        if (FCL_RARELY(++work_ % 128 == 0)) poll_if_due();
+    }
+
     // False if it awaits other cells.
     FCL_INLINE bool attempt(const Cell& cell) {
-        if (FCL_RARELY(++work_ % 128 == 0)) poll_if_due();
+        count_work();
         return held.empty() ? attempt_anyway(cell) : attempt_around_held(cell);
     }
 
-    FCL_APART bool attempt_anyway(const Cell& cell) {
+    FCL_INLINE bool attempt_anyway(const Cell& cell) {
+        return run_on_tape(cell) || (evaluator_.ranges.awaited.empty() && fill(part_of(cell)));
+    }
+
+    FCL_APART bool run_on_tape(const Cell& cell) {
         Group& group = formulas_.groups[cell.group];
         const Shape& shape = formulas_.shape(group);
-        if (!shape.code.empty() && !group.is_outgrown) {
-            if (evaluator_.calculate(cell.group, group, shape, cell.row, cell.column))
-                return tape_cells += group.is_filled() ? 1 : size(group.rect), true;
-            if (!evaluator_.ranges.awaited.empty()) return false;
-        }
-        return fill(part_of(cell));
+        if (shape.code.empty() || group.is_outgrown) return evaluator_.ranges.awaited.clear(), false;
+        if (!evaluator_.calculate(cell.group, group, shape, cell.row, cell.column)) return false;
+        return tape_cells += group.is_filled() ? 1 : size(group.rect), true;
     }
 
     FCL_APART bool attempt_around_held(const Cell& cell) {

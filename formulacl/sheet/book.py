@@ -90,7 +90,7 @@ class Book:
         self.annex = Annex()
         self.package: object = None  # what the writer needs of the source file; replaced, never changed
         self._by_name: dict[str, int] = {}
-        self._epoch = 0
+        self.epoch = 0
         self.forget_derived()
 
     def copy(self) -> Book:
@@ -144,9 +144,10 @@ class Book:
 
     def next_epoch(self) -> None:
         """Say that cells which were already read may change. Within an epoch, they do not."""
-        self._epoch += 1
+        self.epoch += 1
 
     def forget_derived(self) -> None:
+        self.next_epoch()
         self._derived: dict[Hashable, tuple[int, int, Any]] = {}
         self._derived_cells = 0
         self.column_indexes: dict[Column, Any] = {}  # each notes the version of its column
@@ -156,7 +157,7 @@ class Book:
         key = (sheet.index, rect, key)
         result: T
         epoch, version, result = self._derived.get(key, (-1, -1, None))
-        if epoch == self._epoch:
+        if epoch == self.epoch:
             return result
         current = sum(column.version + 1 for _, column in sheet.columns_in(rect))
         if version != current:
@@ -165,5 +166,5 @@ class Book:
                 self._derived_cells += sheet.used_part(rect).size + 64
             if self._derived_cells > _CACHED_CELLS:
                 self._derived, self._derived_cells = {}, 0
-        self._derived[key] = (self._epoch, current, result)
+        self._derived[key] = (self.epoch, current, result)
         return result

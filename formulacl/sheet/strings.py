@@ -34,6 +34,7 @@ class StringPool:
         self.characters = 0
         self._indexes: dict[str, int] = {"": 0}
         self._tables: dict[Hashable, Boxes] = {}
+        self._entries: dict[Hashable, Boxes] = {}  # tables with gaps, which are filled in place
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -45,7 +46,7 @@ class StringPool:
         return twin
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_tables": {}}  # their keys mean nothing to another process
+        return {**vars(self), "_tables": {}, "_entries": {}}  # their keys mean nothing to another process
 
     def intern(self, text: str) -> int:
         index = self._indexes.setdefault(text, len(self.texts))
@@ -72,7 +73,8 @@ class StringPool:
         """Drop the other texts. Those that are kept close up."""
         self.texts[:] = itertools.compress(self.texts, wanted)
         self.characters = sum(map(len, self.texts))
-        self._indexes, self._tables = {text: index for index, text in enumerate(self.texts)}, {}
+        self._indexes = {text: index for index, text in enumerate(self.texts)}
+        self._tables, self._entries = {}, {}
 
     def table(self, key: Hashable, derive: Callable[[str], int]) -> Boxes:
         """One word for each text so far. It is kept under `key`, and extended as the pool grows."""
@@ -86,12 +88,14 @@ class StringPool:
         """As `table(key, derive)[indexes]`, without deriving those of other texts."""
         if key in self._tables:
             return self.table(key, derive)[indexes]
-        known = self.table((key, _NOT_DERIVED), lambda _: _NOT_DERIVED)
-        if missing := list(set(indexes[known[indexes] == _NOT_DERIVED].tolist())):
-            known = known.copy()  # a copy of the pool may share it
+        known = self._entries.get(key, np.empty(0, np.int64))
+        if len(known) < len(self.texts):
+            known = self._entries[key] = np.append(known, np.full(len(self.texts), _NOT_DERIVED))
+        found = known[indexes]
+        if missing := list(set(indexes[found == _NOT_DERIVED].tolist())):
             known[missing] = [derive(self.texts[index]) for index in missing]
-            self._tables[key, _NOT_DERIVED] = known
-        return known[indexes]
+            return known[indexes]
+        return found
 
     def box(self, value: Value) -> int:
         if value is None:

@@ -22,8 +22,7 @@ from formulacl.records import slotted
 from formulacl.runtime.reference.operands import VALUE_TYPES, Closure, Mode, dereferenced
 from formulacl.runtime.reference.references import cell_reader
 from formulacl.runtime.reference.scopes import Scopes
-from formulacl.sheet.address import Rect
-from formulacl.sheet.sheet import NoValue, Sheet
+from formulacl.sheet.sheet import NoValue
 
 _LONG = 256  # cells
 _LARGEST_TREE = 200
@@ -172,20 +171,20 @@ class _Remembered:
         self._readers += [owner._scopes.reader(name) for name in names]
         self._positional = any(function.positional for function, _ in calls)
         self._may_select = type(tree) is Call and not names and mode is not Mode.FORCED
-        self._unplaced = _Memory()
-        self._line, self._places = -1, list[tuple[Sheet, Rect]]()  # where the standing ranges lay last
+        # As of a line and an epoch.
+        self._when, self._last, self._markers = (-1, -1), _Memory(), list[object]()
 
     def _memory(self) -> _Memory:
         context, book = self._context, self._context.book
         row, column, sheets = context.row, context.column, book.sheets
-        if (line := column if self._down else row) != self._line:
-            self._places = [(sheets[area.sheet], area.corners.at(row, column)) for area in self._standing]
-        self._line, places = line, self._places
-        memory = book.derived(*places[0], (self, *places[1:]), _Memory) if places else self._unplaced
-        # A marker is replaced when its range changes.
-        state = [book.derived(*place, "marker", object) for place in places[1:]]
-        if state != memory.state[: len(state)]:
-            memory.follow = None
+        if (when := (column if self._down else row, book.epoch)) != self._when:
+            places = [(sheets[area.sheet], area.corners.at(row, column)) for area in self._standing]
+            self._last = book.derived(*places[0], (self, *places[1:]), _Memory) if places else self._last
+            # A marker is replaced when its range changes.
+            self._when, self._markers = when, [book.derived(*place, "marker", object) for place in places[1:]]
+            if self._markers != self._last.state[: len(self._markers)]:
+                self._last.follow = None
+        memory, state = self._last, self._markers.copy()
         for area in self._sliding:  # answers ahead rest on cells that may not be calculated yet
             columns = (
                 sheets[area.sheet].columns_in(area.corners.at(row, column))

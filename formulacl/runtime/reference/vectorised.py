@@ -26,7 +26,6 @@ from formulacl.sheet.values import (
     ERROR,
     LARGEST,
     LOGICAL,
-    PAYLOAD,
     PENDING,
     SMALLEST_NORMAL,
     TAG_SHIFT,
@@ -168,8 +167,9 @@ def square(base: Floats, exponent: Floats) -> Floats:
 
 def _folded(strings: StringPool, boxes: Boxes) -> Boxes:
     """Boxes that are equal when their texts are equal to Excel."""
-    table = strings.table("folded box", lambda text: TEXT + strings.intern(fold(text)))
-    folded, texts = table.take(boxes & PAYLOAD, mode="clip"), is_text(boxes)
+    texts = is_text(boxes)
+    indexes = boxes - TEXT if texts.all() else np.where(texts, boxes - TEXT, 0)
+    folded = strings.entries("folded box", lambda text: TEXT + strings.intern(fold(text)), indexes)
     return folded if texts.all() else np.where(texts, folded, boxes)
 
 
