@@ -90,9 +90,8 @@ def ironcalc_figures(path, cells, values):
             model.evaluate()
 
     kept = os.dup(1)
-    with open(
-        os.devnull, "w", encoding="utf-8"
-    ) as silence:  # it prints a line for each cell without a result
+    # It prints a line for each cell without a result.
+    with open(os.devnull, "w", encoding="utf-8") as silence:
         os.dup2(silence.fileno(), 1)
         try:
             model, seconds = timed(load)

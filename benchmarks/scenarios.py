@@ -1,6 +1,6 @@
 """Scenarios a second on the `model` workbook: compiled, by hand in NumPy, and in the peers' loops.
 
-python benchmarks/scenarios.py [--device opencl] [--scenarios 200000]
+python benchmarks/scenarios.py [--device gpu] [--scenarios 200000]
 """
 
 import argparse
@@ -14,7 +14,7 @@ import workbooks
 
 import formulacl
 
-PEER_SECONDS = 2.0
+PEER_SECONDS, GPU_SECONDS = 2.0, 8.0
 BLOCK = 8192  # scenarios at a time, which keeps NumPy's columns in cache
 
 
@@ -70,14 +70,14 @@ def check(name, found, expected):
         raise SystemExit(f"{name} disagrees, by up to {np.abs(found - expected).max():g}")
 
 
-def best_rate(run, count, repeats):
-    """The first run is not timed: it builds or loads the kernel."""
-    result, seconds = run(), []
-    for _ in range(repeats):
+def best_rate(run, count, seconds):
+    """Of the runs in so many seconds. On a GPU the first are interpreted, while a kernel is built."""
+    result, taken = run(), []
+    while sum(taken) < seconds:
         started = time.perf_counter()
         run()
-        seconds.append(time.perf_counter() - started)
-    return count / min(seconds), result
+        taken.append(time.perf_counter() - started)
+    return count / min(taken), result
 
 
 def looped_rate(one, growth):
@@ -102,22 +102,21 @@ def resident_rate(model, device, growth, expected):
         return None
     queue, copies = pyopencl.CommandQueue(environment.context), -(-20_000_000 // len(growth))
     held = pyopencl.array.to_device(queue, np.tile(growth, copies))
-    rate, result = best_rate(lambda: model(growth=held)["npv"], held.size, 5)
+    rate, result = best_rate(lambda: model(growth=held)["npv"], held.size, GPU_SECONDS)
     check("the resident run", result.get(), np.tile(expected, copies))
     return rate
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="opencl")
+    parser.add_argument("--device", default="host")
     parser.add_argument("--scenarios", type=int, default=200_000)
     arguments = parser.parse_args()
     growth = np.linspace(0.0, 0.1, arguments.scenarios)
     with tempfile.TemporaryDirectory() as folder:
         path = workbooks.build("model", folder)
-        formulacl.load(path, device="host").save(
-            path
-        )  # IronCalc prints a line for each cell without a result
+        # IronCalc prints a line for each cell without a result.
+        formulacl.load(path, device="host").save(path)
         book = formulacl.load(path, device=arguments.device)
         peers = {
             peer.__name__: peer(path)
@@ -127,18 +126,17 @@ def main():
     ports = {"growth": "Inputs!B2"}, {"npv": "Inputs!B8"}
     model = book.compile(*ports)
     book.device = "host"
-    over_numpy = book.compile(*ports)
-    ours, expected = best_rate(lambda: model(growth=growth)["npv"], len(growth), 7)
+    on_host = book.compile(*ports)
+    seconds = PEER_SECONDS if arguments.device == "host" else GPU_SECONDS
+    ours, expected = best_rate(lambda: model(growth=growth)["npv"], len(growth), seconds)
     rates = {f"formulacl on {model.explain().device or 'the host'}": ours}
     if arguments.device != "host" and (rate := resident_rate(model, arguments.device, growth, expected)):
         rates["formulacl, arrays on the device"] = rate
-    whole_arrays = {
-        "formulacl without OpenCL": lambda growth: over_numpy(growth=growth)["npv"],
-        "NumPy by hand": by_hand,
-        "NumPy by hand, in blocks": by_hand_in_blocks,
-    }
+    whole_arrays = {"NumPy by hand": by_hand, "NumPy by hand, in blocks": by_hand_in_blocks}
+    if arguments.device != "host":
+        whole_arrays["formulacl on the host"] = lambda growth: on_host(growth=growth)["npv"]
     for name, run in whole_arrays.items():
-        rates[name], found = best_rate(functools.partial(run, growth), len(growth), 2)
+        rates[name], found = best_rate(functools.partial(run, growth), len(growth), PEER_SECONDS)
         check(name, found, expected)
     for name, one in peers.items():
         rates[name], chosen, found = looped_rate(one, growth)

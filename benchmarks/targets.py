@@ -201,14 +201,13 @@ class Table:
         for name, book in (
             {name: self._built(name) for name in ("tangle", "oneoff")} | self._models()
         ).items():
+            output = self._output.with_suffix(book.suffix)
             contenders = {
-                device: partial(evaluated, book, self._output, "--device", device)
-                for device in ("opencl", "auto")
+                device: partial(evaluated, book, output, "--device", device) for device in ("opencl", "auto")
             }
             command = [sys.executable, "-m", "formulacl", "eval", book, "--device", "opencl", "--json"]
-            report = json.loads(
-                subprocess.check_output(command, stderr=subprocess.DEVNULL)
-            )  # it fills the cache
+            # This also fills the cache.
+            report = json.loads(subprocess.check_output(command, stderr=subprocess.DEVNULL))
             ours, auto = (run.seconds for run in in_turns(contenders, 2 * self._arguments.rounds).values())
             result = f"{ours / auto:.3g} times `auto`; {report['device_cells']:,} cells on it"
             _line(
