@@ -225,6 +225,14 @@ def test_a_failed_build_names_the_function_and_the_authors_line():
         book_with("=MY.BROKEN(A#)", broken, device="opencl").calculate()
 
 
+def test_the_authors_line_is_found_where_a_compiler_ignores_its_mark():
+    from formulacl.runtime.opencl.builds import with_authors_lines
+
+    source = 'int a;\n#line 40 "F in mine.py"\nint b;\nint c;\n'
+    log = "<kernel>:1:5: note: a\n<kernel>:4:5: error: c"
+    assert with_authors_lines(log, source) == "<kernel>:1:5: note: a\nF in mine.py:41:5: error: c"
+
+
 def test_a_kernel_check_is_skipped_where_there_is_no_device(monkeypatch):
     import unittest
 

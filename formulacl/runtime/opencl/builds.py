@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
@@ -107,8 +108,22 @@ class Builds:
 
     def _failure(self, kernel: Kernel, source: str, program: _Program) -> str:
         log = str(program.get_build_info(self.device.handle, cl.program_build_info.LOG)).strip()
+        log = with_authors_lines(log, source)
         path = self._path(kernel, cache.FAILED_SOURCE)
         saved = (
             f"its source is in {path}" if cache.write_plain(path, source.encode()) else "no folder to save it"
         )
         return f"{self.device.name} could not build a kernel (options: {self._options}; {saved})\n{log}"
+
+
+def with_authors_lines(log: str, source: str) -> str:
+    """NVIDIA's compiler counts the lines of the whole source, whatever `#line` says."""
+
+    def place(found: re.Match[str]) -> str:
+        lines = source.split("\n")[: int(found[1]) - 1]
+        for passed, line in enumerate(reversed(lines)):
+            if marked := re.fullmatch(r'\s*#line (\d+) "(.*)"', line):
+                return f"{marked[2]}:{int(marked[1]) + passed}:"
+        return found[0]
+
+    return re.sub(r"(?m)^<kernel>:(\d+):", place, log)
