@@ -13,14 +13,14 @@ import numpy as np
 
 from formulacl.access.formulas import typed_formula
 from formulacl.audit.captions import Shown, label, shown_value
-from formulacl.audit.regions import Mask, Region, formula_mask, slices, union
+from formulacl.audit.regions import Region, formula_mask, slices, union
 from formulacl.audit.versions import Pair, Versions
 from formulacl.formula.text import to_typed
 from formulacl.sheet.address import Rect, column_name, quote_sheet
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Formula, Group, Kind
 from formulacl.sheet.sheet import Sheet
-from formulacl.sheet.values import BLANK, Boxes, Floats
+from formulacl.sheet.values import BLANK, Boxes, Floats, Mask
 
 _RELATIVE, _ABSOLUTE = 1e-9, 1e-10  # a result that moved less has only been rounded differently
 _LISTED_CELLS = 8  # a larger block of changed inputs is one change

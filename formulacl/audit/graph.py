@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl.audit.formulas import Formulas, Knowledge
-from formulacl.audit.regions import Mask, Region, slices
+from formulacl.audit.regions import Region, slices
 from formulacl.formula.nodes import Corners
 from formulacl.formula.reads import covered, readers
 from formulacl.plan.staleness import Place
 from formulacl.sheet.address import Rect
+from formulacl.sheet.values import Mask
 
 # A group that is entered this often in a row, each time further on, is a recurrence: it is taken to its end.
 _STEPS_OF_A_RECURRENCE = 64

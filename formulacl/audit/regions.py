@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.formula.nodes import Corners
 from formulacl.plan.staleness import Place
 from formulacl.sheet.address import COLUMNS, ROWS, Rect
 from formulacl.sheet.sheet import Sheet
-
-Mask: TypeAlias = NDArray[np.bool_]
+from formulacl.sheet.values import Boxes, Mask
 
 _MOST_PIECES = 8
 
@@ -72,8 +70,8 @@ class Region(NamedTuple):
 
 
 def _window(
-    lines: NDArray[np.int64], one: tuple[int, bool], other: tuple[int, bool], size: int, start: int, stop: int
-) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    lines: Boxes, one: tuple[int, bool], other: tuple[int, bool], size: int, start: int, stop: int
+) -> tuple[Boxes, Boxes]:
     """For each line, where a reference between these ends begins and ends within `start` to `stop`."""
     first, last = (np.full_like(lines, end) if fixed else (lines + end) % size for end, fixed in (one, other))
     return np.minimum(first, last).clip(start, stop) - start, (np.maximum(first, last) + 1).clip(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -56,11 +57,21 @@ def main() -> int:
     shorten_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = run_command(sys.argv[1:])
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # before any other handler, so that it runs after them
+    statuses.append(status := run_command(sys.argv[1:]))
     if status == PIPE_CLOSED:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit fails too
     gc.freeze()
     return status
+
+
+def _leave(statuses: list[int]) -> None:
+    """Taking the modules apart is a twentieth of a small run. Only a plugin's files could still be open."""
+    if statuses and "pluggy" not in sys.modules:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(statuses[0])
 
 
 def run_command(words: Sequence[str]) -> int:

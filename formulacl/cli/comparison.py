@@ -13,7 +13,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.engine.engine import Engine
 from formulacl.engine.report import Report
@@ -28,9 +27,7 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.groups import Kind
 from formulacl.sheet.sheet import NoValue
-from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Value, error_box
-
-Mask = NDArray[np.bool_]
+from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Mask, Value, error_box
 
 _FIRST_RICH_ERROR = ERROR + CellError.SPILL.code  # a file stores these as #VALUE!
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.formula.reads import covered, readers
 from formulacl.plan.staleness import Place
@@ -11,7 +10,7 @@ from formulacl.plan.units import Part
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Pending, Sheet
-from formulacl.sheet.values import BLANK, PENDING, Boxes
+from formulacl.sheet.values import BLANK, PENDING, Boxes, Mask
 
 # Recalculating a precedent may move its last digits, which is no change of input.
 _TOLERANCE = 1e-9
@@ -85,9 +84,9 @@ class Stored:
         return runs
 
 
-def _differ(now: Boxes, then: Boxes) -> NDArray[np.bool_]:
+def _differ(now: Boxes, then: Boxes) -> Mask:
     with np.errstate(all="ignore"):
         numbers = now.view(np.float64)
         close = np.abs(numbers - then.view(np.float64)) <= _TOLERANCE * np.abs(numbers)
-    differ: NDArray[np.bool_] = (now != then) & ~close
+    differ: Mask = (now != then) & ~close
     return differ

@@ -27,9 +27,9 @@ from formulacl.sheet.values import BLANK
 
 if TYPE_CHECKING:
     from formulacl.access.view import View
-    from formulacl.model.rules import Mask, Missing
+    from formulacl.model.rules import Missing
     from formulacl.sheet.strings import StringPool
-    from formulacl.sheet.values import Boxes, Floats
+    from formulacl.sheet.values import Boxes, Floats, Mask
 
 _SPARE_TEXTS = 100_000  # a workspace whose pool has gained more is dropped
 

@@ -18,11 +18,11 @@ from formulacl.access.view import View
 from formulacl.access.writing import Convertible, to_boxes
 from formulacl.errors import InputError
 from formulacl.model.chunks import Column
-from formulacl.model.rules import Mask, Missing, NameAt, absent_rows, check_indexes, index_of, with_text_read
+from formulacl.model.rules import Missing, NameAt, absent_rows, check_indexes, index_of, with_text_read
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK
+from formulacl.sheet.values import BLANK, Mask
 
 if TYPE_CHECKING:
     from formulacl.runtime.opencl.environment import Environment

@@ -7,7 +7,6 @@ from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.access.notation import AmbiguousError, Notation, logical
 from formulacl.access.sources import whole_number
@@ -16,10 +15,9 @@ from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, TEXT, Boxes, Value, is_text
+from formulacl.sheet.values import BLANK, TEXT, Boxes, Mask, Value, is_text
 
 Missing: TypeAlias = Literal["raise", "blank", "skip"]
-Mask: TypeAlias = NDArray[np.bool_]
 NameAt: TypeAlias = Callable[[int, int], str]  # of a scenario, and an offset in the input's cells
 
 MISSING = ("raise", "blank", "skip")

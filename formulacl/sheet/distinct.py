@@ -5,11 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from formulacl.sheet.values import Boxes
-
-Places = NDArray[np.intp]
+from formulacl.sheet.values import Boxes, Positions
 
 
 def distinct(words: Boxes) -> Boxes:
@@ -18,7 +15,7 @@ def distinct(words: Boxes) -> Boxes:
     return ascending[np.append(True, ascending[1:] != ascending[:-1])] if words.size else ascending
 
 
-def coded(words: Boxes) -> tuple[Boxes, Places]:
+def coded(words: Boxes) -> tuple[Boxes, Positions]:
     """The distinct words in order, and which of them each word is."""
     if not len(words):
         return words, np.empty(0, np.intp)
@@ -39,13 +36,13 @@ def coded(words: Boxes) -> tuple[Boxes, Places]:
     return np.unique(words, return_inverse=True)
 
 
-def _codes(used: Places, size: int) -> Places:
+def _codes(used: Positions, size: int) -> Positions:
     codes = np.empty(size, np.intp)
     codes[used] = np.arange(len(used))
     return codes
 
 
-def distinct_rows(columns: Sequence[Boxes], length: int) -> tuple[Places, Places]:
+def distinct_rows(columns: Sequence[Boxes], length: int) -> tuple[Positions, Positions]:
     """One row for each distinct combination, and for every row the number of its combination."""
     count, numbers = 1, np.zeros(length, np.intp)
     for column in columns:

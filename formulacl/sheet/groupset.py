@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice, pairwise, starmap
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.sheet.address import Rect
 from formulacl.sheet.groups import Group, RectIndex
 from formulacl.sheet.packed import PackedGroups
+from formulacl.sheet.values import Positions
 
 _NONE_PACKED = PackedGroups(np.empty((0, 5), np.int32), np.empty((0, 4), np.int64), b"")
 
@@ -74,7 +74,7 @@ class GroupSet:
             return found or loose
         return sorted(found + loose, key=lambda group: (max(group.rect.left, rect.left), group.rect.top))
 
-    def count_covered(self, rows: NDArray[np.intp], column: int) -> int:
+    def count_covered(self, rows: Positions, column: int) -> int:
         """How many of these cells lie in a group. The rows ascend."""
         groups = self.overlapping(Rect(int(rows[0]), column, int(rows[-1]) + 1, column + 1))
         tops, bottoms = ([group.rect[edge] for group in groups] for edge in (0, 2))

@@ -6,11 +6,11 @@ from bisect import bisect_left, bisect_right
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.collector import collector_paused
 from formulacl.sheet.address import Rect
 from formulacl.sheet.groups import Formula, Group, Kind
+from formulacl.sheet.values import Boxes, Integers
 
 _ROW_BITS = 32
 _new = tuple.__new__  # it skips the constructors, which are written in Python
@@ -19,7 +19,7 @@ _new = tuple.__new__  # it skips the constructors, which are written in Python
 class PackedGroups:
     """It never changes, so copies of a sheet share it. A group becomes a tuple when it is asked for."""
 
-    def __init__(self, table: NDArray[np.int32], formulas: NDArray[np.int64], text: bytes) -> None:
+    def __init__(self, table: Integers, formulas: Boxes, text: bytes) -> None:
         self.table = table  # for each group from the top: its four edges, and the number of its formula
         self.formulas = formulas  # for each: its row and column, and where it begins and ends in `text`
         self.text = text  # UTF-8, with a NUL after each formula
@@ -56,7 +56,7 @@ class PackedGroups:
             ]
 
     @cached_property
-    def first_users(self) -> NDArray[np.int64]:
+    def first_users(self) -> Boxes:
         """For each formula, the first group that holds it, or else the number of groups."""
         first = np.full(len(self.formulas), len(self))
         np.minimum.at(first, self.table[:, 4], np.arange(len(self)))

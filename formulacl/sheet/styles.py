@@ -8,19 +8,19 @@ from itertools import pairwise
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.records import NamedTuple
+from formulacl.sheet.values import Integers
 
-Runs: TypeAlias = tuple[NDArray[np.int32], NDArray[np.int32]]  # the first row of each, and its style
+Runs: TypeAlias = tuple[Integers, Integers]  # the first row of each, and its style
 
 
 class PackedStyles(NamedTuple):
-    columns: NDArray[np.int32]  # those that have cells
-    ends: NDArray[np.int32]  # of each one's runs in the next two
-    starts: NDArray[np.int32]
-    styles: NDArray[np.int32]
-    defaults: NDArray[np.int32]  # by column, for the others
+    columns: Integers  # those that have cells
+    ends: Integers  # of each one's runs in the next two
+    starts: Integers
+    styles: Integers
+    defaults: Integers  # by column, for the others
 
 
 class FileStyles(MutableMapping[int, Runs]):

@@ -8,10 +8,9 @@ kernels/values.cl holds the same constants.
 from __future__ import annotations
 
 import struct
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 TAG_SHIFT = 48
 PAYLOAD = (1 << TAG_SHIFT) - 1
@@ -45,8 +44,12 @@ ERROR_TEXTS = {
 }
 ERROR_CODES = {text: code for code, text in ERROR_TEXTS.items()}
 
-Boxes: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
+# As `NDArray`, whose module is slow to import.
+Boxes: TypeAlias = np.ndarray[Any, np.dtype[np.int64]]
+Floats: TypeAlias = np.ndarray[Any, np.dtype[np.float64]]
+Mask: TypeAlias = np.ndarray[Any, np.dtype[np.bool_]]
+Positions: TypeAlias = np.ndarray[Any, np.dtype[np.intp]]
+Integers: TypeAlias = np.ndarray[Any, np.dtype[np.int32]]
 
 
 class _Fresh:
@@ -110,11 +113,11 @@ def error_box(error: CellError) -> int:
     return ERROR + error.code
 
 
-def is_text(boxes: Boxes) -> NDArray[np.bool_]:
+def is_text(boxes: Boxes) -> Mask:
     return (boxes >= TEXT) & (boxes < LOGICAL)
 
 
-def is_logical(boxes: Boxes) -> NDArray[np.bool_]:
+def is_logical(boxes: Boxes) -> Mask:
     return (boxes >= LOGICAL) & (boxes < ERROR)
 
 

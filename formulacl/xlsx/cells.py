@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl import limits
 from formulacl.native.scan import Scan
@@ -16,7 +15,7 @@ from formulacl.sheet.groupset import GroupSet
 from formulacl.sheet.packed import PackedGroups
 from formulacl.sheet.sheet import Sheet
 from formulacl.sheet.styles import FileStyles, PackedStyles
-from formulacl.sheet.values import ERROR, ERROR_CODES, TEXT, Boxes, number_box
+from formulacl.sheet.values import ERROR, ERROR_CODES, TEXT, Boxes, Integers, number_box
 from formulacl.xlsx.metadata import Metadata
 from formulacl.xlsx.scanning import Scanner
 
@@ -30,7 +29,7 @@ class CellReader:
         self.scan, self._book, self._metadata = scanner.scan, book, metadata
         self.shared_strings = self._text_boxes(scanner.shared_texts)
         self.has_results = False  # whether any formula holds a value other than 0
-        self._zeros: dict[Sheet, NDArray[np.int32]] = {}
+        self._zeros: dict[Sheet, Integers] = {}
 
     def _text_boxes(self, texts: list[str]) -> Boxes:
         return self._book.strings.intern_all(texts) + TEXT

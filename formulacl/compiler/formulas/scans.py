@@ -16,13 +16,12 @@ from formulacl.compiler.formulas.feeds import Site, Unsuitable
 from formulacl.compiler.formulas.rewriting import with_areas
 from formulacl.formula.nodes import Area, Corners, Node, walk
 from formulacl.formula.reads import covered
-from formulacl.functions.core.indexes import Positions
 from formulacl.functions.core.pooled import Numbers, running_lasts, running_totals
 from formulacl.functions.core.ranges import Range
 from formulacl.plan.steps import extent
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, ERROR, Boxes, Floats
+from formulacl.sheet.values import BLANK, ERROR, Boxes, Floats, Positions
 
 # From the summaries of two neighbouring runs to that of both. A summary lies along the first axis.
 Join = Callable[[Floats, Floats], Floats]

@@ -11,12 +11,12 @@ from formulacl.compiler.formulas.feeds import Unsuitable
 from formulacl.compiler.queries.probes import hash_table, reals
 from formulacl.compiler.queries.words import Reading
 from formulacl.functions.core.criteria import type_bounds
-from formulacl.functions.core.indexes import ABSENT, BLANK_RANK, Positions, Window
+from formulacl.functions.core.indexes import ABSENT, BLANK_RANK, Window
 from formulacl.functions.lookup import searching
 from formulacl.sheet.book import Book
 from formulacl.sheet.column import Span
 from formulacl.sheet.distinct import distinct
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, TEXT, Boxes, Positions
 
 
 class Strategy(enum.Enum):

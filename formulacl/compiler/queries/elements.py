@@ -22,10 +22,10 @@ from formulacl.compiler.queries.records import is_exact_in_any_order
 from formulacl.compiler.queries.reducers import Reducer, Strip, Total
 from formulacl.compiler.queries.selections import RankBound, Selections
 from formulacl.formula.nodes import Area, Call, Corners, Literal, Node, Operation, walk
-from formulacl.functions.core.indexes import Index, Mask, Positions
+from formulacl.functions.core.indexes import Index
 from formulacl.functions.core.ranges import BoxArray, Range
 from formulacl.sheet.distinct import distinct_rows
-from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes, Floats, Value
+from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes, Floats, Mask, Positions, Value
 
 
 class Elements:

@@ -9,11 +9,11 @@ import numpy as np
 
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.records import Codes, per_group
-from formulacl.functions.core.indexes import Index, Mask
+from formulacl.functions.core.indexes import Index
 from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.traits import Fold
 from formulacl.sheet.book import Book
-from formulacl.sheet.values import TEXT, Boxes
+from formulacl.sheet.values import TEXT, Boxes, Mask
 
 
 def cell_words(book: Book, cells: Boxes) -> Boxes:

@@ -12,9 +12,8 @@ from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.records import EMPTY, JOINS, Runs
 from formulacl.compiler.queries.tallies import climb
-from formulacl.functions.core.indexes import Mask
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import Boxes
+from formulacl.sheet.values import Boxes, Mask
 
 
 class Nest:

@@ -19,10 +19,10 @@ from formulacl.compiler.queries.keyed import CONTAINS, IDENTICAL, KEY, Keyed
 from formulacl.compiler.queries.reducers import Reducer, Strip
 from formulacl.compiler.queries.selections import Candidates, RankBound, Selections
 from formulacl.formula.nodes import Literal, Node, Operation
-from formulacl.functions.core.indexes import Index, Mask, Positions
+from formulacl.functions.core.indexes import Index
 from formulacl.functions.core.ranges import BoxArray, Range
 from formulacl.sheet.distinct import coded
-from formulacl.sheet.values import BLANK, ERROR, PENDING, TEXT, Boxes
+from formulacl.sheet.values import BLANK, ERROR, PENDING, TEXT, Boxes, Mask, Positions
 
 _AT_ONCE = 1 << 18  # pairs
 

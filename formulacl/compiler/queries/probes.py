@@ -12,9 +12,8 @@ from formulacl.compiler.formulas.feeds import OverPool, Site
 from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.ir import Node, Op
 from formulacl.functions.core.context import draw
-from formulacl.functions.core.indexes import Positions
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, Boxes, number_box
+from formulacl.sheet.values import BLANK, Boxes, Positions, number_box
 
 _FREE = (1 << 63) - 1  # the key of an empty slot
 _HEADER = 2  # the salt of the hash, and the number of slots

@@ -9,12 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from formulacl.compiler.queries.probes import hash_table, reals
-from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.ranges import number_boxes
 from formulacl.functions.core.traits import Fold
 from formulacl.sheet.column import Span
 from formulacl.sheet.distinct import coded
-from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Floats, error_box
+from formulacl.sheet.values import BLANK, ERROR, Boxes, CellError, Floats, Mask, Positions, error_box
 
 _SHORT_RUN = 64
 # A sum from a tree is not added in the order of the rows. Where it cancels this far, it is added again.

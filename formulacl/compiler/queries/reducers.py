@@ -18,7 +18,6 @@ from formulacl.compiler.queries.probes import reals
 from formulacl.compiler.queries.selections import Selections
 from formulacl.formula.nodes import Area, BoundName, Call, Node, Operation, walk
 from formulacl.functions.core.coercion import to_text
-from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.operators import NEAR
 from formulacl.functions.core.pooled import BLOCK
 from formulacl.functions.core.ranges import SHORT, Array, BoxArray, Range, Union, number_boxes
@@ -36,6 +35,8 @@ from formulacl.sheet.values import (
     Boxes,
     CellError,
     Floats,
+    Mask,
+    Positions,
     Value,
     error_box,
     is_logical,

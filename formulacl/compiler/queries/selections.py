@@ -11,10 +11,9 @@ import numpy as np
 
 from formulacl.compiler.costs import MOST_IN_ORDER
 from formulacl.compiler.queries.records import CANCELLED, is_exact_in_any_order, running_sums
-from formulacl.functions.core.indexes import Mask, Positions
 from formulacl.functions.core.pooled import BLOCK
 from formulacl.sheet.distinct import coded, distinct_rows
-from formulacl.sheet.values import Boxes, Floats
+from formulacl.sheet.values import Boxes, Floats, Mask, Positions
 
 _SIDES = {"=": ("left", "right"), "<>": ("left", "right"), ">": ("right", ""), ">=": ("left", "")}
 _SIDES |= {"<": ("", "left"), "<=": ("", "right")}

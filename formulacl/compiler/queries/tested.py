@@ -16,10 +16,10 @@ from formulacl.compiler.queries.nests import Nest
 from formulacl.compiler.queries.records import Codes, Runs, per_group
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.criteria import Criterion, aligned
-from formulacl.functions.core.indexes import Index, Mask, Window, number_ranks, remember
+from formulacl.functions.core.indexes import Index, Window, number_ranks, remember
 from formulacl.functions.core.traits import Fold
 from formulacl.sheet.column import Span
-from formulacl.sheet.values import BLANK, Boxes, CellError
+from formulacl.sheet.values import BLANK, Boxes, CellError, Mask
 
 T = TypeVar("T")
 

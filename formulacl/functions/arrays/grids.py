@@ -6,9 +6,9 @@ import numpy as np
 
 from formulacl.functions.core.coercion import to_logical, to_number
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.indexes import BLANK_RANK, Index, Mask
+from formulacl.functions.core.indexes import BLANK_RANK, Index
 from formulacl.functions.core.ranges import Array, BoxArray, Range, check_size
-from formulacl.sheet.values import BLANK, LOGICAL, Boxes, CellError, is_logical
+from formulacl.sheet.values import BLANK, LOGICAL, Boxes, CellError, Mask, is_logical
 
 
 def unless_error(cells: Range) -> Range:

@@ -11,11 +11,10 @@ import numpy as np
 from formulacl.functions.arrays.grids import grid, integers, sort_words, truths, unless_error
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, Takes, WhenEmpty, function
-from formulacl.functions.core.indexes import Positions
 from formulacl.functions.core.pooled import Numbers
 from formulacl.functions.core.ranges import Array, BoxArray, FunctionArray, Range, check_size
 from formulacl.records import NamedTuple
-from formulacl.sheet.values import Boxes, CellError, Value, is_text
+from formulacl.sheet.values import Boxes, CellError, Positions, Value, is_text
 
 # A group's key in each field so far; shorter for a total, and empty for all.
 Path: TypeAlias = tuple[int, ...]
@@ -158,6 +157,7 @@ class _Axis:
         flat: bool = False,
     ) -> None:
         self._source = source
+        self._boxes: Boxes
         self._boxes, self.names = (
             (source.values[:, :0], []) if fields is None else source.fields(fields, title)
         )

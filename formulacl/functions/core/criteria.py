@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from formulacl.functions.core.indexes import Index, Mask, Positions, Window, own_index, remember, window
+from formulacl.functions.core.indexes import Index, Window, own_index, remember, window
 from formulacl.functions.core.locales import locale_named
 from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.operators import round15
@@ -17,7 +17,18 @@ from formulacl.functions.core.ranges import Range
 from formulacl.functions.core.wildcards import has_wildcards
 from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book, Settings
-from formulacl.sheet.values import BLANK, ERROR, ERROR_CODES, LOGICAL, PENDING, TEXT, CellError, Value
+from formulacl.sheet.values import (
+    BLANK,
+    ERROR,
+    ERROR_CODES,
+    LOGICAL,
+    PENDING,
+    TEXT,
+    CellError,
+    Mask,
+    Positions,
+    Value,
+)
 
 ORDERINGS = ("<", "<=", ">", ">=")
 _MANY = 256

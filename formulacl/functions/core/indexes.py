@@ -6,10 +6,9 @@ import itertools
 from bisect import bisect_left
 from collections.abc import Callable, Hashable, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.functions.core.numerals import parse_number
 from formulacl.functions.core.operators import round15_all
@@ -19,14 +18,21 @@ from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, PENDING, UNKNOWN, Boxes, Value, is_text, number_box
+from formulacl.sheet.values import (
+    BLANK,
+    PENDING,
+    UNKNOWN,
+    Boxes,
+    Positions,
+    Value,
+    is_text,
+    number_box,
+)
 
 if TYPE_CHECKING:
     from formulacl.functions.core.vocabulary import Texts
 
 T = TypeVar("T")
-Positions: TypeAlias = NDArray[np.intp]
-Mask: TypeAlias = NDArray[np.bool_]
 
 ABSENT = PENDING + 1  # the key of a text that no cell holds
 BLANK_RANK = PENDING  # blanks sort last

@@ -10,13 +10,13 @@ from formulacl.functions.core.collation import fold
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.criteria import Criterion, read_criterion
 from formulacl.functions.core.declaration import Operand, function
-from formulacl.functions.core.indexes import Mask, window
+from formulacl.functions.core.indexes import window
 from formulacl.functions.core.pooled import Countable, Filled, Numbers
 from formulacl.functions.core.ranges import BoxArray, Range, Reference
 from formulacl.functions.criteria.unread import picked_boxes
 from formulacl.functions.maths import sums
 from formulacl.functions.statistics import descriptive
-from formulacl.sheet.values import BLANK, CellError, Value
+from formulacl.sheet.values import BLANK, CellError, Mask, Value
 
 
 def _column_named(context: Context, database: Range, name: Value) -> int | None:

@@ -13,7 +13,6 @@ from formulacl.functions.arrays.grids import unless_error
 from formulacl.functions.core.coercion import to_number
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import Matrix, function
-from formulacl.functions.core.indexes import Positions
 from formulacl.functions.core.operators import snap_all
 from formulacl.functions.core.pooled import Countable, Filled, Numbers, running_lasts, running_totals
 from formulacl.functions.core.ranges import BoxArray, Range, Reference, as_reference
@@ -25,7 +24,7 @@ from formulacl.records import NamedTuple
 from formulacl.sheet.address import Rect
 from formulacl.sheet.column import Column
 from formulacl.sheet.sheet import Sheet
-from formulacl.sheet.values import BLANK, ERROR, UNKNOWN, Boxes, CellError, Value
+from formulacl.sheet.values import BLANK, ERROR, UNKNOWN, Boxes, CellError, Positions, Value
 
 _POOLED: dict[int, Callable[[Numbers], float]] = {
     1: descriptive.average,

@@ -9,13 +9,13 @@ import numpy as np
 
 from formulacl.functions.core import criteria
 from formulacl.functions.core.criteria import Criterion, aligned
-from formulacl.functions.core.indexes import Mask, Positions, Window
+from formulacl.functions.core.indexes import Window
 from formulacl.functions.core.ranges import BoxArray, Range, Reference
 from formulacl.sheet.address import Rect
 from formulacl.sheet.book import Book
 from formulacl.sheet.sheet import NoValue
 from formulacl.sheet.strings import StringPool
-from formulacl.sheet.values import BLANK, UNKNOWN, Boxes
+from formulacl.sheet.values import BLANK, UNKNOWN, Boxes, Mask, Positions
 
 
 def record_windows(ranges: Sequence[Range], tests: Sequence[Criterion], book: Book) -> list[Window]:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from formulacl.functions.core.criteria import matching_keys, type_bounds
-from formulacl.functions.core.indexes import Index, Positions, Window
+from formulacl.functions.core.indexes import Index, Window
 from formulacl.functions.core.wildcards import has_wildcards
 from formulacl.records import NamedTuple
-from formulacl.sheet.values import ERROR, Boxes, Value
+from formulacl.sheet.values import ERROR, Boxes, Positions, Value
 
 
 def find_equal(cells: Window, value: Value, last: bool = False) -> int:

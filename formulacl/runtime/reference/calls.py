@@ -3,31 +3,28 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import operator
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from formulacl import deadlines, limits
 from formulacl.errors import FormulaclError, PluginWarning
 from formulacl.functions.core.context import Context
-from formulacl.functions.core.declaration import SCALARS, Function, Takes
+from formulacl.functions.core.declaration import Function, Takes
 from formulacl.functions.core.ranges import Array, BoxArray, Range, Reference
-from formulacl.functions.core.traits import Form
-from formulacl.runtime.reference import vectorised
 from formulacl.runtime.reference.arguments import Lift, converter, lifts
 from formulacl.runtime.reference.batches import Batches
-from formulacl.runtime.reference.broadcast import Vectorised, common_shape, elementwise, in_rows, stretched
 from formulacl.runtime.reference.operands import (
     VALUE_TYPES,
     Closure,
-    ReferenceArray,
     dereferenced,
-    first_value,
 )
 from formulacl.runtime.reference.results import to_operand
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
+
+if TYPE_CHECKING:
+    from formulacl.runtime.reference.lifting import Lifting
 
 _POOLED_AS_THEY_ARE = VALUE_TYPES | {Reference, Array}
 
@@ -103,13 +100,16 @@ class Caller:
             if (start := self._pool_start) is not None:
                 arguments[start:] = [self.parameters[start].pool(arguments[start:], self._context.settings)]
         except Lift:
-            return self._lift(operands)
+            return self._lifting.over(operands, self._lifted_positions(operands))
         except CellError as error:
             # An error beside an array still gives an array.
-            return self._lift(operands) if self._lifted_positions(operands) else CellError(error.code)
+            positions = self._lifted_positions(operands)
+            return self._lifting.over(operands, positions) if positions else CellError(error.code)
         if (size := self._tuple_size) > 1:
             fixed = len(self.function.parameters)
-            arguments[fixed:] = map(tuple, in_rows(arguments[fixed:], size))
+            arguments[fixed:] = [
+                tuple(arguments[at : at + size]) for at in range(fixed, len(arguments), size)
+            ]
         return self._run(arguments)
 
     def _run(self, arguments: Sequence[Any]) -> Any:
@@ -164,62 +164,7 @@ class Caller:
         ]
 
     @functools.cached_property
-    def _vectorised(self) -> Callable[[vectorised.Scalar], Vectorised] | None:
-        function = self.function
-        by_hand = vectorised.FUNCTIONS.get(function.body)
-        return by_hand or vectorised.numeric_call(function, len(self.parameters), self._context.date1904)
+    def _lifting(self) -> Lifting:
+        from formulacl.runtime.reference.lifting import Lifting
 
-    def _lift(self, operands: Sequence[Any]) -> Any:
-        function, positions = self.function, self._lifted_positions(operands)
-        if function.form in (Form.VLOOKUP, Form.HLOOKUP) and positions[:2] == [0, 2]:
-            # With an array of keys, Excel takes only the first of an array of column numbers.
-            return self.call([*operands[:2], first_value(operands[2]), *operands[3:]])
-        operands = [
-            dereferenced(operand) if _is_one_cell(operand) and parameter.takes in SCALARS else operand
-            for parameter, operand in zip(self.parameters, operands, strict=True)
-        ]
-        plain = all(at in positions or type(operand) in VALUE_TYPES for at, operand in enumerate(operands))
-        whole = self._vectorised if plain else None
-        if whole:
-            positions = list(range(len(operands)))
-        elif function.form is Form.CRITERIA and (first := function.first_criterion) is not None:
-            criteria = list(range(first, len(operands), 2))
-            if all(at in positions or type(operands[at]) in VALUE_TYPES for at in criteria) and set(
-                positions
-            ) <= set(criteria):
-                whole = vectorised.criteria_call(function, operands, self._context.book)
-                positions = criteria if whole else positions
-        arrays, current = [operands[position] for position in positions], list(operands)
-
-        def one_operand(*items: Any) -> Any:
-            for position, item in zip(positions, items, strict=True):
-                current[position] = item
-            return self.call(current)
-
-        def one_value(*items: Any) -> Any:
-            value = first_value(one_operand(*items))
-            return 0.0 if value is None else value
-
-        if not function.volatile and all(type(array) is not ReferenceArray for array in arrays):
-            return elementwise(one_value, arrays, self._context.book.strings, whole and whole(one_value))
-        shape = height, width = common_shape(arrays)
-        if height * width > limits.ARRAY_CELLS:
-            return CellError.NUM
-        columns = [
-            _items(array, self.parameters[at].takes, shape)
-            for at, array in zip(positions, arrays, strict=True)
-        ]
-        if function.makes_reference:
-            return ReferenceArray(in_rows(list(map(one_operand, *columns)), width))
-        return Array(in_rows(list(map(one_value, *columns)), width))
-
-
-def _is_one_cell(operand: Any) -> bool:
-    return type(operand) is Reference and operand.rect.size == 1
-
-
-def _items(operand: Any, takes: Takes, shape: tuple[int, int]) -> Any:
-    if not isinstance(operand, Range):
-        return itertools.repeat(operand)
-    by_reference = type(operand) is ReferenceArray and takes not in SCALARS
-    return stretched(operand.references if by_reference else operand.rows(), shape)  # type: ignore[attr-defined]
+        return Lifting(self.function, self.parameters, self._context, self.call)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from formulacl.compiler.formulas.rewriting import goes_by_value
 from formulacl.formula import nodes
 from formulacl.formula.nodes import Area, BoundName, Call, Literal, Node, Operation
-from formulacl.formula.parser import parse
+from formulacl.formula.parser import BINDING, parse
 from formulacl.formula.resolve import resolve, resolve_named
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, STRICT, Function, Takes
@@ -21,20 +21,24 @@ from formulacl.runtime.reference.branches import BRANCHING, choosing
 from formulacl.runtime.reference.calls import Caller
 from formulacl.runtime.reference.indirect import reference_tree
 from formulacl.runtime.reference.operands import (
+    LAST,
     MISSING,
     VALUE_TYPES,
     Closure,
     Mode,
+    Standing,
     dereferenced,
     first_value,
     intersected,
 )
-from formulacl.runtime.reference.operators import BINARY, LAST, Operators
 from formulacl.runtime.reference.references import cell_reader, combine, reference_maker
-from formulacl.runtime.reference.repeats import Repeats, Standing
 from formulacl.runtime.reference.scopes import Scopes, invocation
 from formulacl.sheet.book import Book
 from formulacl.sheet.values import CellError
+
+if TYPE_CHECKING:
+    from formulacl.runtime.reference.operators import Operators
+    from formulacl.runtime.reference.repeats import Repeats
 
 _NESTED_CHAIN = 12  # a longer run of operators becomes a loop
 _KEPT_READERS = 4_096
@@ -53,13 +57,26 @@ class Evaluator:
             resolve(parse(group.formula), book, sheet.index, group.rect)
         )
         self._book, self.functions = book, functions
-        self._operators, self._scopes = Operators(book), Scopes(self.context)
+        self._scopes = Scopes(self.context)
         self._reader = functools.lru_cache(_KEPT_READERS)(self._new_reader)
         self._callers: dict[tuple[str, int], Caller | CellError] = {}
         self._named: dict[tuple[tuple[int | None, str], int], Any] = {}
         self._warned: set[str] = set()
-        self._repeats = Repeats(self.context, self._scopes, functions, self.operand)
         self.batches = Batches()
+
+    # Most workbooks run wholly on the tape, which asks only for callers.
+
+    @functools.cached_property
+    def _operators(self) -> Operators:
+        from formulacl.runtime.reference.operators import Operators
+
+        return Operators(self._book)
+
+    @functools.cached_property
+    def _repeats(self) -> Repeats:
+        from formulacl.runtime.reference.repeats import Repeats
+
+        return Repeats(self.context, self._scopes, self.functions, self.operand)
 
     def cell(self, tree: Node) -> Closure:
         """A plain formula, which gives one storable value."""
@@ -105,7 +122,7 @@ class Evaluator:
         elif type(node) is Operation:
             if len(node.operands) == 1 and node.operator != ",":
                 return self._unary(node, mode)
-            if node.operator in BINARY:
+            if node.operator in BINDING:
                 return self._binary(node, mode, node.operator)
         elif type(node) is BoundName and mode is not Mode.PLAIN:
             return self._scopes.value_reader(node.name, dereferenced)
@@ -173,7 +190,7 @@ class Evaluator:
     def _binary(self, node: Operation, mode: Mode, symbol: str) -> Closure:
         left, right = node.operands
         steps = [(symbol, self._value(right, mode))]
-        while type(left) is Operation and left.operator in BINARY and len(left.operands) == 2:
+        while type(left) is Operation and left.operator in BINDING and len(left.operands) == 2:
             steps.append((left.operator, self._value(left.operands[1], mode)))
             left = left.operands[0]
         result = self._value(left, mode)

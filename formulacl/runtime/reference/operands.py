@@ -6,8 +6,10 @@ import enum
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+from formulacl.formula.nodes import Node
 from formulacl.functions.core.context import Context
 from formulacl.functions.core.ranges import Array, Range, Reference, Union
+from formulacl.records import slotted
 from formulacl.sheet.values import CellError, Value
 
 # Gives a Value, a Range or a lambda. Errors are returned, never raised.
@@ -17,6 +19,9 @@ VALUE_TYPES = frozenset({float, str, bool, CellError, type(None)})
 
 # An argument that was left empty, as opposed to a blank cell. Only calls ever see it.
 MISSING: Any = object()
+
+# A formula's last `+` or `-`, which snaps to zero.
+LAST = {"+": "last +", "-": "last -"}
 
 
 class Mode(enum.Enum):
@@ -61,3 +66,10 @@ def intersected(operand: Any, context: Context) -> Any:
         return dereferenced(operand)
     cell = context.intersect(operand)
     return CellError.VALUE if cell is None else operand.sheet.get(*cell)
+
+
+@slotted
+class Standing(Node):
+    """Marks a part of an array that stays the same as its formula is filled."""
+
+    part: Node

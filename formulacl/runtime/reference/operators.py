@@ -15,12 +15,9 @@ from formulacl.functions.core.collation import fold
 from formulacl.functions.core.operators import NEAR, compare, power, snap
 from formulacl.runtime.reference import vectorised
 from formulacl.runtime.reference.broadcast import Vectorised, elementwise
-from formulacl.runtime.reference.operands import VALUE_TYPES, Closure
+from formulacl.runtime.reference.operands import LAST, VALUE_TYPES, Closure
 from formulacl.sheet.book import Book, Settings
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError, Value
-
-# A formula's last `+` or `-`, which snaps to zero.
-LAST = {"+": "last +", "-": "last -"}
 
 _ARITHMETIC: dict[str, tuple[Callable[..., float], Callable[..., Any]]] = {
     "+": (operator.add, np.add),
@@ -39,7 +36,6 @@ _COMPARISONS: dict[str, tuple[Callable[[float, float], bool], np.ufunc]] = {
     ">": (operator.gt, np.greater),
     ">=": (operator.ge, np.greater_equal),
 }
-BINARY = frozenset({*_ARITHMETIC, *_COMPARISONS, "&"})
 
 Rule = Callable[[Any, Any], Any]
 

@@ -18,8 +18,7 @@ from formulacl.functions.core.context import Context
 from formulacl.functions.core.declaration import SCALARS, Function, Takes
 from formulacl.functions.core.ranges import Range, Reference
 from formulacl.functions.core.traits import Form
-from formulacl.records import slotted
-from formulacl.runtime.reference.operands import VALUE_TYPES, Closure, Mode, dereferenced
+from formulacl.runtime.reference.operands import VALUE_TYPES, Closure, Mode, Standing, dereferenced
 from formulacl.runtime.reference.references import cell_reader
 from formulacl.runtime.reference.scopes import Scopes
 from formulacl.sheet.sheet import NoValue
@@ -31,13 +30,6 @@ _PATIENCE = 8  # calculations in full, which cost about as much as answering ahe
 _FIRST_LINES = 4_096
 _NOT_ARRAYS = SCALARS | {Takes.LAZY, Takes.LAMBDA, Takes.OPERAND}
 _SEARCHING = (Form.MATCH, Form.VLOOKUP, Form.HLOOKUP)  # their operand is a table
-
-
-@slotted
-class Standing(Node):
-    """Marks a part of an array that stays the same as its formula is filled."""
-
-    part: Node
 
 
 class _Memory:

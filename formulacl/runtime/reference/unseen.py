@@ -20,7 +20,6 @@ from formulacl.compiler.queries.groups import cell_words, key_words
 from formulacl.compiler.queries.keyed import peeled
 from formulacl.compiler.queries.questions import PICKING, position_sought
 from formulacl.formula.nodes import Area, BoundName, Call, Operation, walk
-from formulacl.functions.core.indexes import Mask
 from formulacl.functions.core.ranges import BoxArray, Range
 from formulacl.functions.core.traits import Form
 from formulacl.functions.criteria.conditional import countif
@@ -28,7 +27,7 @@ from formulacl.runtime.reference.ahead import Ahead
 from formulacl.runtime.reference.operands import Closure
 from formulacl.sheet.distinct import distinct
 from formulacl.sheet.sheet import NoValue
-from formulacl.sheet.values import BLANK, TEXT, UNKNOWN, number_box
+from formulacl.sheet.values import BLANK, TEXT, UNKNOWN, Mask, number_box
 
 _COUNTS = BoundName("counts")
 _KEPT_COUNTS = 8

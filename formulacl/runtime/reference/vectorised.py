@@ -8,7 +8,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.declaration import STRICT, Function, Takes
@@ -33,6 +32,7 @@ from formulacl.sheet.values import (
     Boxes,
     CellError,
     Floats,
+    Mask,
     error_box,
     is_logical,
     is_text,
@@ -41,7 +41,6 @@ from formulacl.sheet.values import (
 if TYPE_CHECKING:
     from formulacl.compiler.ir import Program
 
-Mask = NDArray[np.bool_]
 Scalar = Callable[..., Any]
 
 _NUMERIC = frozenset({Takes.NUMBER, Takes.INTEGER, Takes.STRICT_NUMBER, Takes.STRICT_INTEGER, Takes.LOGICAL})

@@ -9,7 +9,6 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from formulacl import limits
 from formulacl.sheet.strings import StringPool
@@ -71,7 +70,7 @@ class Range:
     def __bool__(self) -> bool:
         return True
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
         """1-D for one row or column. Numbers and blanks give floats and NaN, and any others objects."""
         check_size(*self.shape)
         boxes = self.boxes(shape=self.shape)
