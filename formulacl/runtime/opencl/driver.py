@@ -12,7 +12,6 @@ from functools import cache
 
 from formulacl.errors import DeviceError
 from formulacl.runtime.opencl import forks
-from formulacl.runtime.opencl.quirks import POCL
 from formulacl.runtime.opencl.scratch import Scratch
 
 
@@ -73,12 +72,11 @@ def _start_drivers() -> Platforms:
             _scratch = Scratch()
     with _default("POCL_CACHE_DIR", _scratch.path) if _scratch else nullcontext():
         found = _list_platforms()
-    pocl = [device for platform, devices in found if platform.name == POCL for device in devices]
     if _scratch:
         _scratch.remove_after_any_exit()
-    with suppress(cl.Error):  # a driver that fails outright says so again when it is used
-        if forks.is_forked_child() and forks.lost_their_threads(cl, pocl):
-            _starter = 0
+    if forks.is_forked_child() and forks.has_broken(cl, found):
+        _starter = 0
+        return []
     return found
 
 

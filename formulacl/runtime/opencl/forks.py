@@ -7,6 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from formulacl.runtime.opencl.quirks import POCL
+
 if TYPE_CHECKING:
     from types import ModuleType
 
@@ -23,7 +25,19 @@ def is_forked_child() -> bool:
     return bool(int(flags) & _FORKED_WITHOUT_EXEC)
 
 
-def lost_their_threads(cl: ModuleType, devices: Iterable[Any]) -> bool:
+def has_broken(cl: ModuleType, platforms: Iterable[tuple[Any, list[Any]]]) -> bool:
+    """Whether the fork broke a driver. NVIDIA's then no longer tells its name."""
+    try:
+        pocl = [device for platform, devices in platforms if platform.name == POCL for device in devices]
+    except cl.Error:
+        return True
+    try:
+        return _lost_their_threads(cl, pocl)
+    except cl.Error:  # a driver that fails outright says so again when it is used
+        return False
+
+
+def _lost_their_threads(cl: ModuleType, devices: Iterable[Any]) -> bool:
     """A fork leaves PoCL's workers behind, and it then accepts commands but never runs them."""
     for device in devices:
         context = cl.Context([device])
