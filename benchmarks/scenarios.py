@@ -14,7 +14,7 @@ import workbooks
 
 import formulacl
 
-PEER_SECONDS, GPU_SECONDS = 2.0, 8.0
+SECONDS = 2.0  # for each contender
 BLOCK = 8192  # scenarios at a time, which keeps NumPy's columns in cache
 
 
@@ -70,10 +70,10 @@ def check(name, found, expected):
         raise SystemExit(f"{name} disagrees, by up to {np.abs(found - expected).max():g}")
 
 
-def best_rate(run, count, seconds):
-    """Of the runs in so many seconds. On a GPU the first are interpreted, while a kernel is built."""
+def best_rate(run, count):
+    """The first run is not timed: it opens the device."""
     result, taken = run(), []
-    while sum(taken) < seconds:
+    while sum(taken) < SECONDS:
         started = time.perf_counter()
         run()
         taken.append(time.perf_counter() - started)
@@ -85,13 +85,13 @@ def looped_rate(one, growth):
     order, results = np.random.default_rng(1).permutation(len(growth)), []
     one(0.05)
     started = time.perf_counter()
-    while len(results) < len(order) and time.perf_counter() - started < PEER_SECONDS:
+    while len(results) < len(order) and time.perf_counter() - started < SECONDS:
         results.append(one(float(growth[order[len(results)]])))
     return len(results) / (time.perf_counter() - started), order[: len(results)], np.array(results)
 
 
-def resident_rate(model, device, growth, expected):
-    """With arrays that stay on a GPU, and enough scenarios to fill it."""
+def gpu_rates(model, device, growth, expected):
+    """With the kernel that a busy model comes to have, and with arrays that stay on the GPU and fill it."""
     import pyopencl
     import pyopencl.array
 
@@ -99,12 +99,17 @@ def resident_rate(model, device, growth, expected):
 
     environment = open_device(device)
     if not environment.is_gpu:
-        return None
+        return {}
+    with model._compiled.workspace() as space:
+        for runner in space.runners.values():
+            runner.prepare(own=True)
+    built, result = best_rate(lambda: model(growth=growth)["npv"], len(growth))
+    check("its own kernel", result, expected)
     queue, copies = pyopencl.CommandQueue(environment.context), -(-20_000_000 // len(growth))
     held = pyopencl.array.to_device(queue, np.tile(growth, copies))
-    rate, result = best_rate(lambda: model(growth=held)["npv"], held.size, GPU_SECONDS)
+    resident, result = best_rate(lambda: model(growth=held)["npv"], held.size)
     check("the resident run", result.get(), np.tile(expected, copies))
-    return rate
+    return {"formulacl, in its own kernel": built, "formulacl, arrays on the device": resident}
 
 
 def main():
@@ -127,16 +132,15 @@ def main():
     model = book.compile(*ports)
     book.device = "host"
     on_host = book.compile(*ports)
-    seconds = PEER_SECONDS if arguments.device == "host" else GPU_SECONDS
-    ours, expected = best_rate(lambda: model(growth=growth)["npv"], len(growth), seconds)
+    ours, expected = best_rate(lambda: model(growth=growth)["npv"], len(growth))
     rates = {f"formulacl on {model.explain().device or 'the host'}": ours}
-    if arguments.device != "host" and (rate := resident_rate(model, arguments.device, growth, expected)):
-        rates["formulacl, arrays on the device"] = rate
+    if arguments.device != "host":
+        rates |= gpu_rates(model, arguments.device, growth, expected)
     whole_arrays = {"NumPy by hand": by_hand, "NumPy by hand, in blocks": by_hand_in_blocks}
     if arguments.device != "host":
         whole_arrays["formulacl on the host"] = lambda growth: on_host(growth=growth)["npv"]
     for name, run in whole_arrays.items():
-        rates[name], found = best_rate(functools.partial(run, growth), len(growth), PEER_SECONDS)
+        rates[name], found = best_rate(functools.partial(run, growth), len(growth))
         check(name, found, expected)
     for name, one in peers.items():
         rates[name], chosen, found = looped_rate(one, growth)

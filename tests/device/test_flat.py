@@ -74,7 +74,7 @@ def test_a_program_that_a_gpu_runs_for_long_gets_a_kernel_of_its_own(each_device
         "G1": "=F1",
     }
     models = pair(cells, ["D1:G1"], each_device, iterate=True)
-    monkeypatch.setattr(flat, "_SECONDS_PER_KERNEL", 0)
+    monkeypatch.setattr(flat, "_BUILD_SECONDS_PER_STEP", 0)
     environment = models[1]._compiled.devices.for_large_calls()
     environment.is_gpu = True
     answered = answered_alike(*models, scenarios(4, 200))

@@ -32,7 +32,9 @@ _CPU_BYTES = 32 << 20  # of the lanes that run together
 _KEPT_BYTES = 256 << 20  # a larger buffer is freed at the end of a call
 _LAUNCH_WORK = 1 << 26  # steps of a lane for each compute unit, since nothing can interrupt a launch
 _LAUNCH_STEPS = 1 << 18
-_SECONDS_PER_KERNEL = 1.0  # of interpreting, after which a program earns a kernel of its own
+# A program earns a kernel of its own once it has been interpreted for as long as NVIDIA's driver takes to
+# build one. So a process that ends during that build waits no longer than it has worked.
+_BUILD_SECONDS_PER_STEP = 0.005
 
 
 def has_a_gpu() -> bool:
@@ -91,7 +93,8 @@ class FlatRunner:
             left = _Call(self, launcher, inputs, sizes, outputs, seeds).run(count)
         self.answered += count - len(left)
         self._seconds += time.perf_counter() - started
-        if self._may_earn_a_kernel and not self._own and self._seconds >= _SECONDS_PER_KERNEL:
+        price = _BUILD_SECONDS_PER_STEP * len(self.code.steps)
+        if self._may_earn_a_kernel and not self._own and self._seconds >= price:
             self._may_earn_a_kernel = False
             threading.Thread(target=self._build_own, name="formulacl-builder").start()
         return left
