@@ -29,10 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--limit", metavar="N", type=int, default=20, help="cells listed for each workbook (default: 20)"
     )
-    options.add_device(parser)
-    options.add_volatile(parser)
-    options.add_as_typed(parser)
-    options.add_iterate(parser)
+    options.add_calculation(parser)
     parser.add_argument(
         "--strict",
         action="store_true",

@@ -29,10 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", help="an .xlsx or .xlsm file")
     parser.add_argument("new", metavar="NEW", help="its next version")
     options.add_limit(parser, "lines of each kind", LISTED)
-    options.add_device(parser)
-    options.add_volatile(parser)
-    options.add_as_typed(parser)
-    options.add_iterate(parser)
+    options.add_calculation(parser)
     options.add_plugins(parser)
     options.add_json(parser)
 

@@ -29,10 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     options.add_set(parser)
     parser.add_argument("--get", metavar="REF", action="append", default=[], help="print cells or a name")
     parser.add_argument("--sheet", metavar="NAME", help="the sheet to preview or export, and of a REF")
-    options.add_device(parser)
-    options.add_volatile(parser)
-    options.add_as_typed(parser)
-    options.add_iterate(parser)
+    options.add_calculation(parser)
     options.add_links(parser)
     parser.add_argument(
         "--strict",

@@ -33,10 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--ignore", metavar="RULE", action="append", choices=RULES, default=[], help="leave out a rule"
     )
     options.add_limit(parser, "findings of each rule", 20)
-    options.add_device(parser)
-    options.add_volatile(parser)
-    options.add_as_typed(parser)
-    options.add_iterate(parser)
+    options.add_calculation(parser)
     options.add_plugins(parser)
     options.add_json(parser)
 

@@ -34,10 +34,7 @@ def add_saving(parser: argparse.ArgumentParser) -> None:
 def add_shared_options(parser: argparse.ArgumentParser) -> None:
     options.add_set(parser)
     parser.add_argument("--sheet", metavar="NAME", help="the sheet of a REF that names none")
-    options.add_device(parser)
-    options.add_volatile(parser)
-    options.add_as_typed(parser)
-    options.add_iterate(parser)
+    options.add_calculation(parser)
     options.add_links(parser)
     parser.add_argument(
         "--strict", action="store_true", help="exit with 1 if cells cannot be computed or do not converge"

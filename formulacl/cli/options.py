@@ -33,7 +33,8 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_volatile(parser: argparse.ArgumentParser) -> None:
+def add_calculation(parser: argparse.ArgumentParser) -> None:
+    add_device(parser)
     parser.add_argument("--now", metavar="ISO", help="the time that NOW and TODAY see, as 2025-03-31T09:30")
     parser.add_argument(
         "--timeout", metavar="SECONDS", type=float, help="stop calculating after this long, and exit with 2"
@@ -44,6 +45,12 @@ def add_volatile(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="how formulas read and write text, as de-DE (default: as the stored results show, or en-US)",
     )
+    add_as_typed(parser)
+    parser.add_argument(
+        "--iterate",
+        action=argparse.BooleanOptionalAction,
+        help="iterate circular references, or do not, whatever the file says",
+    )
 
 
 def add_as_typed(parser: argparse.ArgumentParser) -> None:
@@ -51,14 +58,6 @@ def add_as_typed(parser: argparse.ArgumentParser) -> None:
         "--as-typed",
         action="store_true",
         help="calculate and save formulas that have no stored result as if typed in Excel 365",
-    )
-
-
-def add_iterate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--iterate",
-        action=argparse.BooleanOptionalAction,
-        help="iterate circular references, or do not, whatever the file says",
     )
 
 

@@ -33,11 +33,11 @@ class Executor(Protocol):
         scalars: Sequence[int],
         lanes: int,
         *,
-        once: bool = False,
+        interpret: bool = False,
     ) -> Flag:
         """Run a program, and raise the version of each buffer that it writes.
 
-        `once` says that the work is too small to be worth building a kernel of its own.
+        `interpret` says that the work is too small to be worth building a kernel of its own.
         """
 
     def prepare(self, programs: Iterable[tuple[Program, int]]) -> None:

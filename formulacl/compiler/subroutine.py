@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, NoReturn
 
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.ir import Node, NotCompilable, Op, Program, Type, nodes
+from formulacl.compiler.ir import Expr, NotCompilable, Op, Program, Type, nodes
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicNumbers
@@ -47,46 +47,46 @@ class _Pooled(SymbolicNumbers):
     def __init__(self, b: Builder) -> None:
         self._b = b
 
-    def _measure(self, name: str) -> Node:
+    def _measure(self, name: str) -> Expr:
         return self._b.op(Op.AS_REAL, self._b.scalar(_MEASURES.index(name)))
 
-    def count(self) -> Node:
+    def count(self) -> Expr:
         return self._measure("count")
 
-    def total(self) -> Node:
+    def total(self) -> Expr:
         return self._measure("total")
 
-    def least(self) -> Node:
+    def least(self) -> Expr:
         return self._measure("least")
 
-    def greatest(self) -> Node:
+    def greatest(self) -> Expr:
         return self._measure("greatest")
 
-    def last(self) -> Node:
+    def last(self) -> Expr:
         return self._measure("last")
 
-    def each(self, visit: Callable[[Node], None]) -> None:
+    def each(self, visit: Callable[[Expr], None]) -> None:
         b = self._b
 
-        def item(index: Node) -> None:
+        def item(index: Expr) -> None:
             visit(b.op(Op.AS_REAL, b.gather(_POOLED_NUMBERS, index)))
 
         b.repeat(lambda index: b.lt(index, self.count()), item)
 
-    def _folded(self, start: float, step: Callable[[Node, Node], Node]) -> Node:
+    def _folded(self, start: float, step: Callable[[Expr, Expr], Expr]) -> Expr:
         b = self._b
         b.defer(b.lt(float(BLOCK), self.count()))  # longer runs are added up in blocks
         result = b.variable(b.const(start))
         self.each(lambda number: b.write(result, step(b.read(result), number), b.active))
         return b.read(result)
 
-    def squares(self) -> Node:
+    def squares(self) -> Expr:
         return self._folded(0.0, lambda total, x: self._b.add(total, self._b.mul(x, x)))
 
-    def product(self) -> Node:
+    def product(self) -> Expr:
         return self._folded(1.0, self._b.mul)
 
-    def squared_deviations(self) -> Node:
+    def squared_deviations(self) -> Expr:
         b, count = self._b, self.count()
         mean = b.op(Op.DIV, self.total(), b.select(b.lt(count, 1.0), 1.0, count))
         return self._folded(0.0, lambda total, x: b.add(total, b.mul(b.sub(x, mean), b.sub(x, mean))))
@@ -95,7 +95,7 @@ class _Pooled(SymbolicNumbers):
 def lower_call(function: Function, omitted: tuple[bool, ...], date1904: bool) -> LoweredCall | None:
     b = Builder(exact=True)
 
-    def failure() -> Node:
+    def failure() -> Expr:
         """Only Python can give the traceback for a plugin's warning."""
         return b.read(b.error) if function.builtin else b.select(b.active, b.word(0), b.word(PENDING))
 
@@ -115,7 +115,7 @@ def stored_call(
     function: Function,
     omitted: tuple[bool, ...],
     context: SymbolicContext,
-    failure: Callable[[], Node],
+    failure: Callable[[], Expr],
 ) -> bool | None:
     """Stores the body's outcome. Says whether it gives a number, or None if it cannot compile."""
     arguments: list[Any] = [context] * function.takes_context
@@ -162,7 +162,7 @@ def _argument(b: Builder, parameter: Parameter, position: int) -> Any:
         raise NotCompilable("it takes text, references or LAMBDAs")
     slot = _POOLED_NUMBERS + 1 + position
 
-    def read(row: Node, column: Node) -> Node:
+    def read(row: Expr, column: Expr) -> Expr:
         return b.gather(slot, b.add(b.mul(row, number), column))
 
     return Grid(b, b.op(Op.DIV, b.length(slot), number), number, read)

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Type
+from formulacl.compiler.ir import Expr, NotCompilable, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline
 from formulacl.compiler.queries.dispatch import FORMS
@@ -21,19 +21,19 @@ class _Unknown:
         self._builder, self._items = builder, items
         self.height, self.width = self.real(), self.real()
 
-    def real(self) -> Node:
+    def real(self) -> Expr:
         return self._builder.opaque(Type.REAL)
 
-    def at(self, row: Node, column: Node) -> Node:
+    def at(self, row: Expr, column: Expr) -> Expr:
         return self._builder.opaque(Type.WORD)
 
-    def each(self, visit: Callable[[Node], None]) -> None:
+    def each(self, visit: Callable[[Expr], None]) -> None:
         builder = self._builder
         builder.repeat(
             lambda index: builder.lt(index, self.height), lambda _: visit(builder.opaque(self._items))
         )
 
-    def flat(self) -> tuple[int, Node, Node]:
+    def flat(self) -> tuple[int, Expr, Expr]:
         return 0, self.real(), self.real()
 
     count = total = last = least = greatest = squared_deviations = squares = product = real

@@ -9,25 +9,25 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Expr
 
 
 class SymbolicRange(ABC):
     """A `Range`. Its shape may differ from lane to lane."""
 
-    height: Node
-    width: Node
+    height: Expr
+    width: Expr
 
     @abstractmethod
-    def at(self, row: Node, column: Node) -> Node:
+    def at(self, row: Expr, column: Expr) -> Expr:
         """The box of a cell. Outside the range it is harmless, but meaningless."""
 
     @abstractmethod
-    def each(self, visit: Callable[[Node], None]) -> None:
+    def each(self, visit: Callable[[Expr], None]) -> None:
         """Build a loop over the boxes in row order, with `Builder.repeat`."""
 
     @abstractmethod
-    def flat(self) -> tuple[int, Node, Node]:
+    def flat(self) -> tuple[int, Expr, Expr]:
         """A buffer's slot, a start and a length, where the cells lie in row order: for `native`."""
 
 
@@ -35,31 +35,31 @@ class SymbolicNumbers(ABC):
     """A `Numbers`. Lanes with an error in it have failed already. All results are REAL."""
 
     @abstractmethod
-    def each(self, visit: Callable[[Node], None]) -> None: ...
+    def each(self, visit: Callable[[Expr], None]) -> None: ...
 
     @abstractmethod
-    def count(self) -> Node: ...
+    def count(self) -> Expr: ...
 
     @abstractmethod
-    def total(self) -> Node: ...
+    def total(self) -> Expr: ...
 
     @abstractmethod
-    def last(self) -> Node: ...
+    def last(self) -> Expr: ...
 
     @abstractmethod
-    def least(self) -> Node: ...
+    def least(self) -> Expr: ...
 
     @abstractmethod
-    def greatest(self) -> Node: ...
+    def greatest(self) -> Expr: ...
 
     @abstractmethod
-    def squared_deviations(self) -> Node: ...
+    def squared_deviations(self) -> Expr: ...
 
     @abstractmethod
-    def squares(self) -> Node: ...
+    def squares(self) -> Expr: ...
 
     @abstractmethod
-    def product(self) -> Node: ...
+    def product(self) -> Expr: ...
 
 
 class StandIn:
@@ -78,13 +78,13 @@ class SymbolicContext(ABC):
     date1904: bool
 
     @abstractmethod
-    def now(self) -> Node: ...
+    def now(self) -> Expr: ...
 
     @abstractmethod
-    def row(self) -> Node: ...
+    def row(self) -> Expr: ...
 
     @abstractmethod
-    def column(self) -> Node: ...
+    def column(self) -> Expr: ...
 
     @abstractmethod
-    def random(self) -> Node: ...
+    def random(self) -> Expr: ...

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from formulacl.compiler.executor import Executor
 from formulacl.compiler.ir import Program
 from formulacl.compiler.render import render
-from formulacl.engine.jobs import HostJob, Job, Launch
+from formulacl.engine.jobs import HostJob, Job, KernelJob
 from formulacl.engine.kernels import Kernels
 from formulacl.engine.labels import step_label
 from formulacl.engine.schedule import Schedule
@@ -120,9 +120,9 @@ def _entry(
     return Entry(label, cells, _shape(job), where, "; ".join(reasons) or None, formulas, kernel, runner)
 
 
-def _shape(launch: Launch) -> str:
-    shapes = sorted(launch.frame.shapes)
-    if launch.step.order is Order.RECURRENCE or (launch.step.parts[0].rect.size == 1 and shapes):
+def _shape(job: KernelJob) -> str:
+    shapes = sorted(job.frame.shapes)
+    if job.step.order is Order.RECURRENCE or (job.step.parts[0].rect.size == 1 and shapes):
         return ", ".join(shapes)
     return ", ".join(["map", *shapes])
 

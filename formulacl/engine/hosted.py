@@ -16,70 +16,70 @@ from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.values import ERROR, TEXT, Boxes
 
 if TYPE_CHECKING:
-    from formulacl.engine.sites import StripSite
+    from formulacl.engine.supply import StripLaunch
 
 
-def part_boxes(site: StripSite, node: Node) -> Boxes:
+def part_boxes(launch: StripLaunch, node: Node) -> Boxes:
     if type(node) is Area and node.corners.is_cell:
-        sheet, rect = site.book.sheets[node.sheet], covered(node.corners, site.rect)
-        return np.broadcast_to(sheet.read(rect).ravel(), site.rect.size)
+        sheet, rect = launch.book.sheets[node.sheet], covered(node.corners, launch.rect)
+        return np.broadcast_to(sheet.read(rect).ravel(), launch.rect.size)
     if type(node) is Operation and node.operator == "&":
-        return _joined(site, node)
-    closure = site.closure(Operation("+", (node,)))  # the sign asks for a value, and no reference
-    return _per_distinct(site, node, lambda: one_value(closure()))
+        return _joined(launch, node)
+    closure = launch.closure(Operation("+", (node,)))  # the sign asks for a value, and no reference
+    return _per_distinct(launch, node, lambda: one_value(closure()))
 
 
-def formula_boxes(site: StripSite, tree: Node) -> Boxes:
+def formula_boxes(launch: StripLaunch, tree: Node) -> Boxes:
     """The results of a whole formula that the host calculates."""
     if type(tree) is Operation and tree.operator == "&":
-        return _joined(site, tree)
-    return _per_distinct(site, tree, site.compiled(tree, lambda: site.supplier.evaluator.cell(tree)))
+        return _joined(launch, tree)
+    return _per_distinct(launch, tree, launch.compiled(tree, lambda: launch.supplier.evaluator.cell(tree)))
 
 
-def _per_distinct(site: StripSite, node: Node, closure: Callable[[], Any]) -> Boxes:
-    inputs, lanes = _inputs(site, node), site.rect.size
-    box = site.book.strings.box  # as each comes, so that the pool's limit holds
+def _per_distinct(launch: StripLaunch, node: Node, closure: Callable[[], Any]) -> Boxes:
+    inputs, lanes = _inputs(launch, node), launch.rect.size
+    box = launch.book.strings.box  # as each comes, so that the pool's limit holds
 
     def boxes(wanted: Sequence[int]) -> Boxes:
-        return np.array(site.evaluated(lambda: box(closure()), wanted), np.int64)
+        return np.array(launch.evaluated(lambda: box(closure()), wanted), np.int64)
 
     if inputs is None:
         return boxes(range(lanes))
-    chosen, numbers = distinct_rows([part_boxes(site, area) for area in inputs], lanes)
+    chosen, numbers = distinct_rows([part_boxes(launch, area) for area in inputs], lanes)
     return boxes(chosen.tolist())[numbers]
 
 
-def _inputs(site: StripSite, node: Node) -> set[Area] | None:
+def _inputs(launch: StripLaunch, node: Node) -> set[Area] | None:
     """The cells whose values are all that tells the lanes apart, if that is so."""
     inputs = set()
     for each in walk(node):
-        if type(each) is Area and not each.corners.along(site.down).is_fixed:
+        if type(each) is Area and not each.corners.along(launch.down).is_fixed:
             if not each.corners.is_cell:
                 return None
             inputs.add(each)
-        elif type(each) is Named or (type(each) is Call and _is_positional(site, each)):
+        elif type(each) is Named or (type(each) is Call and _is_positional(launch, each)):
             return None
     return inputs
 
 
-def _is_positional(site: StripSite, call: Call) -> bool:
+def _is_positional(launch: StripLaunch, call: Call) -> bool:
     """Equal values then need not give equal results."""
-    function = site.supplier.functions[call.name]
+    function = launch.supplier.functions[call.name]
     stretched = call.arguments[function.stretched[0] :] if function.stretched else ()
     looks = function.positional or function.uses_own_cell(len(call.arguments))
-    return looks or any(_inputs(site, node) != set() for node in stretched)
+    return looks or any(_inputs(launch, node) != set() for node in stretched)
 
 
-def _joined(site: StripSite, node: Node) -> Boxes:
+def _joined(launch: StripLaunch, node: Node) -> Boxes:
     """A chain of `&`: each operand once for each of its inputs, then once for each combination."""
     operands: list[Node] = []
     while type(node) is Operation and node.operator == "&":
         node, right = node.operands
         operands.append(right)
     operands = [node, *reversed(operands)]
-    strings, settings = site.book.strings, site.book.settings
-    columns = [None if type(each) is Literal else part_boxes(site, each) for each in operands]
-    chosen, numbers = distinct_rows([column for column in columns if column is not None], site.rect.size)
+    strings, settings = launch.book.strings, launch.book.settings
+    columns = [None if type(each) is Literal else part_boxes(launch, each) for each in operands]
+    chosen, numbers = distinct_rows([column for column in columns if column is not None], launch.rect.size)
     errors, pieces = np.zeros(len(chosen), np.int64), []
     for operand, column in zip(operands, columns, strict=True):
         if column is None:

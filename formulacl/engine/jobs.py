@@ -36,7 +36,7 @@ _DEEPEST = 150
 _MOST_SEGMENTS = 64
 
 
-class Launch(NamedTuple):
+class KernelJob(NamedTuple):
     step: Step
     frame: StripFrame
     program: Program
@@ -54,13 +54,13 @@ class HostJob(NamedTuple):
     per_distinct: bool = False  # a strip that can be calculated once for each distinct input
 
 
-Job = Launch | HostJob
+Job = KernelJob | HostJob
 
 
 class Jobs:
     def __init__(self, functions: Mapping[str, Function], settings: Settings) -> None:
         self._functions, self._settings = functions, settings
-        self._patterns: dict[Hashable, tuple[list[Node], Launch] | str] = {}
+        self._patterns: dict[Hashable, tuple[list[Node], KernelJob] | str] = {}
 
     def divide(self, step: Step) -> list[Job]:
         if reason := self._host_reason(step):
@@ -131,14 +131,14 @@ class Jobs:
             frame = self._frame(step.down, pin=False)
             try:
                 split = self._add(frame, member, self._repeated([member]))
-                self._patterns[key] = nodes, Launch(step, frame, frame.finish(), split)
+                self._patterns[key] = nodes, KernelJob(step, frame, frame.finish(), split)
             except NotCompilable as reason:
                 self._patterns[key] = str(reason)
         found = self._patterns[key]
         if isinstance(found, str):
             return self.on_host(step, found)
-        lowered, launch = found
-        return launch._replace(step=step, nodes=ByIdentity(zip(lowered, nodes, strict=True)))
+        lowered, job = found
+        return job._replace(step=step, nodes=ByIdentity(zip(lowered, nodes, strict=True)))
 
     def _add(self, frame: StripFrame, member: Member, repeated: set[Node]) -> list[str]:
         with frame.feeds.tentative():
@@ -193,7 +193,7 @@ class Jobs:
                     else:
                         yield self.on_host(step._replace(parts=[part]), reason)
             if fused:
-                yield Launch(step._replace(parts=fused), frame, frame.finish(), split)
+                yield KernelJob(step._replace(parts=fused), frame, frame.finish(), split)
             waiting = later
 
     def _recurrence(self, step: Step) -> Iterator[Job]:
@@ -221,7 +221,7 @@ class Jobs:
             return HostJob(step, "the recurrence passes through something that only the host can calculate")
         except NotCompilable as reason:
             return HostJob(step, str(reason))
-        return Launch(step, frame, frame.finish(), split)
+        return KernelJob(step, frame, frame.finish(), split)
 
 
 def _reads_any(part: Part, others: Sequence[Part]) -> bool:

@@ -11,8 +11,8 @@ import numpy as np
 from formulacl.compiler.executor import Executor
 from formulacl.compiler.formulas.feeds import Unsuitable
 from formulacl.compiler.ir import Flag, Program
-from formulacl.engine.jobs import Job, Jobs, Launch
-from formulacl.engine.sites import StripSite, Supplier
+from formulacl.engine.jobs import Job, Jobs, KernelJob
+from formulacl.engine.supply import StripLaunch, Supplier
 from formulacl.functions.core.declaration import Function
 from formulacl.identity import ByIdentity
 from formulacl.plan.steps import Order, Step
@@ -64,11 +64,11 @@ class Kernels:
             if step:
                 yield step
 
-    def has_own_kernel(self, planned: Step, launch: Launch) -> bool:
-        large = any(planned is step for step in self._largest) and launch.step.parts[0].rect.size > 1
-        if launch.step.size >= costs.KERNEL_CELLS or (large and len(self._own) < costs.MOST_KERNELS):
-            self._own.add(launch.program)
-        return launch.program in self._own
+    def has_own_kernel(self, planned: Step, job: KernelJob) -> bool:
+        large = any(planned is step for step in self._largest) and job.step.parts[0].rect.size > 1
+        if job.step.size >= costs.KERNEL_CELLS or (large and len(self._own) < costs.MOST_KERNELS):
+            self._own.add(job.program)
+        return job.program in self._own
 
     def programs(self, steps: Iterable[Step]) -> list[tuple[Program, int]]:
         """Those that get kernels of their own, with their lanes."""
@@ -76,7 +76,7 @@ class Kernels:
             (job.program, job.lanes)
             for step in steps
             for job in self.jobs(step)
-            if isinstance(job, Launch) and self.has_own_kernel(step, job)
+            if isinstance(job, KernelJob) and self.has_own_kernel(step, job)
         ]
 
     def prepare(self, steps: Iterable[Step], environment: Environment) -> None:
@@ -96,9 +96,9 @@ class Kernels:
             if not step.parts:
                 continue
             try:
-                if isinstance(job, Launch):
-                    once = not self.has_own_kernel(planned, job)
-                    done += self._launch(job, step, executor, once, on_host)
+                if isinstance(job, KernelJob):
+                    interpret = not self.has_own_kernel(planned, job)
+                    done += self._launch(job, step, executor, interpret, on_host)
                 elif job.per_distinct:
                     self._per_distinct(step, executor)
                     self.per_distinct_cells += step.size
@@ -109,10 +109,10 @@ class Kernels:
         return done
 
     def _launch(
-        self, job: Launch, step: Step, executor: Executor, once: bool, on_host: Callable[[Step], None]
+        self, job: KernelJob, step: Step, executor: Executor, interpret: bool, on_host: Callable[[Step], None]
     ) -> int:
-        sites = [
-            StripSite(
+        launches = [
+            StripLaunch(
                 self._supplier,
                 executor,
                 self._book.sheets[unit.sheet],
@@ -121,19 +121,23 @@ class Kernels:
                 nodes=job.nodes,
                 holes=unit.holes,
                 arrays=not unit.filled,
-                once=once,
+                interpret=interpret,
             )
             for unit, rect in step.parts
         ]
         recurs = step.order is Order.RECURRENCE
         flags, spans = self._supplier.launch(
-            job.frame, job.program, sites, 1 if recurs else sites[0].rect.size
+            job.frame, job.program, launches, 1 if recurs else launches[0].rect.size
         )
-        for index, site in enumerate(sites):
-            span, whole, rect = spans[job.frame.outputs[index]], job.frame.output_rect(index, site), site.rect
-            if span.buffer is not site.sheet.columns[rect.left]:
+        for index, launch in enumerate(launches):
+            span, whole, rect = (
+                spans[job.frame.outputs[index]],
+                job.frame.output_rect(index, launch),
+                launch.rect,
+            )
+            if span.buffer is not launch.sheet.columns[rect.left]:
                 start = rect.top - whole.top + rect.left - whole.left
-                site.sheet.write(
+                launch.sheet.write(
                     rect, span.current()[start : start + rect.size].reshape(rect.height, rect.width)
                 )
         left_over = []
@@ -161,5 +165,5 @@ class Kernels:
         sheet, tree = self._book.sheets[part.unit.sheet], part.unit.analysis.tree
         assert tree is not None
         for rect in part.pieces():
-            boxes = StripSite(self._supplier, executor, sheet, rect, step.down).formula_boxes(tree)
+            boxes = StripLaunch(self._supplier, executor, sheet, rect, step.down).formula_boxes(tree)
             sheet.write(rect, boxes.reshape(rect.height, rect.width))

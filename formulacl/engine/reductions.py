@@ -21,20 +21,20 @@ from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, CellError, error_box, number_box
 
 if TYPE_CHECKING:
-    from formulacl.engine.sites import StripSite
+    from formulacl.engine.supply import StripLaunch
 
 
-def summary(site: StripSite, node: Node, pool: type[Numbers], measure: str) -> int:
-    span, endless = site.remember(("cells", node), lambda: _cells(site, node))
+def summary(launch: StripLaunch, node: Node, pool: type[Numbers], measure: str) -> int:
+    span, endless = launch.remember(("cells", node), lambda: _cells(launch, node))
     if endless is not None and not _adds_nothing(endless, pool, measure):
         raise Unsuitable
     if pool in (Numbers, Countable) and measure not in WHOLE_RUN:
-        found = site.remember(("summary", node), lambda: site.executor.summarise(span))
+        found = launch.remember(("summary", node), lambda: launch.executor.summarise(span))
         if found.error and type(node) is Call and node.name == "SUMPRODUCT":
             raise Unsuitable  # which error comes first depends on the argument that holds it
     else:
         try:
-            cells = [BoxArray(span.current()[:, None], site.book.strings)] if span.length else []
+            cells = [BoxArray(span.current()[:, None], launch.book.strings)] if span.length else []
             numbers = pool(cells, all_cells=True)
         except CellError as error:
             return error_box(error)
@@ -46,22 +46,22 @@ def summary(site: StripSite, node: Node, pool: type[Numbers], measure: str) -> i
     )
 
 
-def _cells(site: StripSite, node: Node) -> tuple[Span, int | None]:
+def _cells(launch: StripLaunch, node: Node) -> tuple[Span, int | None]:
     """The boxes of a range or an array in row order, and the box that fills the rest of it, if any."""
     if type(node) is Area:
-        sheet, rect = site.book.sheets[node.sheet], covered(node.corners, site.rect)
+        sheet, rect = launch.book.sheets[node.sheet], covered(node.corners, launch.rect)
         if rect.width == 1 and (used := sheet.used_part(rect)).size:
             return sheet.span(used), None
-        return Span.of(Reference(site.book, sheet, rect).dense_boxes().ravel()), None
-    origin = Rect.cell(site.rect.top, site.rect.left)
-    frame, program = site.compiled((node, origin, site.arrays), lambda: _terms(site, node, origin))
+        return Span.of(Reference(launch.book, sheet, rect).dense_boxes().ravel()), None
+    origin = Rect.cell(launch.rect.top, launch.rect.left)
+    frame, program = launch.compiled((node, origin, launch.arrays), lambda: _terms(launch, node, origin))
     lanes = 1
     for area in walk(frame.tree):
         if type(area) is Area and not area.corners.top_fixed:
             rect = covered(area.corners, Rect(0, 0, frame.length, 1))
-            lanes = max(lanes, site.book.sheets[area.sheet].used_part(rect).height + 1)
+            lanes = max(lanes, launch.book.sheets[area.sheet].used_part(rect).height + 1)
     rect = Rect(0, 0, min(lanes, frame.length), 1)
-    flags, spans = site.supplier.launch(frame, program, [site.down_over(rect)], rect.height)
+    flags, spans = launch.supplier.launch(frame, program, [launch.down_over(rect)], rect.height)
     if flags & Flag.DEFERRED:
         raise Unsuitable
     terms = spans[frame.outputs[0]]
@@ -70,10 +70,10 @@ def _cells(site: StripSite, node: Node) -> tuple[Span, int | None]:
     return terms, int(terms.current()[-1]) if lanes < frame.length and not frame.product else None
 
 
-def _terms(site: StripSite, node: Node, origin: Rect) -> tuple[TermsFrame, Program]:
+def _terms(launch: StripLaunch, node: Node, origin: Rect) -> tuple[TermsFrame, Program]:
     try:
         frame = TermsFrame(
-            lower_call, site.supplier.functions, site.context.date1904, node, origin, site.arrays
+            lower_call, launch.supplier.functions, launch.context.date1904, node, origin, launch.arrays
         )
     except NotCompilable:
         raise Unsuitable from None

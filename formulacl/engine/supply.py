@@ -1,4 +1,4 @@
-"""Sites: they supply a program's feeds from the workbook, for one strip of cells."""
+"""Supplies a program's feeds from the workbook, as it is launched over one strip of cells."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 
 class Supplier:
-    """What the sites of one workbook share."""
+    """What the launches of one workbook share."""
 
     def __init__(self, evaluator: Evaluator, functions: Mapping[str, Function]) -> None:
         self.evaluator, self.functions = evaluator, functions
@@ -36,21 +36,21 @@ class Supplier:
         self.compiled: dict[Hashable, Any] = {}
 
     def launch(
-        self, frame: StripFrame, program: Program, sites: Sequence[StripSite], lanes: int
+        self, frame: StripFrame, program: Program, launches: Sequence[StripLaunch], lanes: int
     ) -> tuple[Flag, list[Span]]:
         """Run a program, again if it turns out to need a table of texts."""
         while True:
-            spans, scalars = frame.feeds.bind(sites)
+            spans, scalars = frame.feeds.bind(launches)
             for flag, (slot, _, _) in frame.feeds.buffers.items():
                 if isinstance(flag, Flag):  # other feeds may have added texts since
                     spans[slot] = self.texts.table(flag)
-            flags = sites[0].executor.run(program, spans, scalars, lanes, once=sites[0].once)
+            flags = launches[0].executor.run(program, spans, scalars, lanes, interpret=launches[0].interpret)
             if not self.texts.want(flags & ~(Flag.DEFERRED | Flag.PLUGIN_FAILED)):
                 return flags, spans
 
 
-class StripSite:
-    """See `feeds.Site`. `nodes` maps a lowered node to its counterpart."""
+class StripLaunch:
+    """See `feeds.Launch`. `nodes` maps a lowered node to its counterpart."""
 
     def __init__(
         self,
@@ -63,10 +63,16 @@ class StripSite:
         nodes: Mapping[Node, Node] | None = None,
         holes: frozenset[int] = frozenset(),
         arrays: bool = False,
-        once: bool = False,
+        interpret: bool = False,
     ) -> None:
         self.supplier, self._nodes, self._holes, self.arrays = supplier, nodes or {}, holes, arrays
-        self.executor, self.sheet, self.rect, self.down, self.once = executor, sheet, rect, down, once
+        self.executor, self.sheet, self.rect, self.down, self.interpret = (
+            executor,
+            sheet,
+            rect,
+            down,
+            interpret,
+        )
         self.book = self.context.book
         self._remembered: dict[Hashable, Any] = {}
 
@@ -74,10 +80,10 @@ class StripSite:
     def context(self) -> Context:
         return self.supplier.evaluator.context
 
-    def down_over(self, rect: Rect) -> StripSite:
+    def down_over(self, rect: Rect) -> StripLaunch:
         """For a program that this one needs run first, whose lanes are other rows."""
-        return StripSite(
-            self.supplier, self.executor, self.sheet, rect, True, arrays=self.arrays, once=self.once
+        return StripLaunch(
+            self.supplier, self.executor, self.sheet, rect, True, arrays=self.arrays, interpret=self.interpret
         )
 
     def remember(self, key: Hashable, build: Callable[[], T]) -> T:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import functools
 from typing import NoReturn
 
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.render.bytecode import encode
 from formulacl.compiler.subroutine import RESULT, as_subroutine, own_scalars, stored_call
@@ -30,19 +30,19 @@ class _Caller(SymbolicContext):
         self._b, self._first, self.date1904 = b, first, date1904
         self.draws = b.variable(self._number(_DRAWS))
 
-    def _number(self, place: int) -> Node:
+    def _number(self, place: int) -> Expr:
         return self._b.op(Op.AS_REAL, self._b.scalar(self._first + place))
 
     def now(self) -> NoReturn:
         raise NotCompilable("it asks when it runs")
 
-    def row(self) -> Node:
+    def row(self) -> Expr:
         return self._number(_ROW)
 
-    def column(self) -> Node:
+    def column(self) -> Expr:
         return self._number(_COLUMN)
 
-    def random(self) -> Node:
+    def random(self) -> Expr:
         b, index = self._b, self._b.read(self.draws)
         b.write(self.draws, b.add(index, 1.0), b.active)
         return b.op(Op.DRAW, b.scalar(self._first + _SEED), self._number(_KEY), index)
@@ -72,7 +72,7 @@ def _lowered(
         b.differentiating = differentiating
         caller = _Caller(b, first, date1904)
 
-        def failure(b: Builder = b) -> Node:
+        def failure(b: Builder = b) -> Expr:
             """Only Python can give the traceback for a plugin's warning."""
             error = b.read(b.error)
             is_fault = b.false if function.builtin else b.eq(error, error_box(function.fault(Exception)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from formulacl.errors import DeviceError
 from formulacl.model.chunks import Chunk, as_word
-from formulacl.model.tracing import processors
 from formulacl.model.workspace import Workspace
 from formulacl.runtime.placement import Placement
+from formulacl.xlsx.threads import usable_cores
 
 if TYPE_CHECKING:
     from formulacl.compiler.render.flat import FlatCode
@@ -74,7 +74,7 @@ class Devices:
             return None
         from formulacl.compiler.render.flat import repays
 
-        return device if repays(_runner(device, space).code, scenarios, processors()) else None
+        return device if repays(_runner(device, space).code, scenarios, usable_cores()) else None
 
     def for_large_calls(self) -> Environment | None:
         if self.placement.device == "auto":

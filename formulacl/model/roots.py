@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from formulacl.sheet.values import Floats
 
 Rows = NDArray[np.int64]
-Gap = Callable[
-    [Floats, Rows], Floats
-]  # how far these rows are from their goals; NaN where there is no number
+# How far these rows are from their goals; NaN where there is no number.
+Gap = Callable[[Floats, Rows], Floats]
 
 _PIECES = 32  # of a bracket whose ends show no root
 _MOST_STEPS = 200

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextvars
 import enum
 import functools
-import os
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -24,6 +23,7 @@ from formulacl.runtime.tape.texts import TESTS
 from formulacl.sheet.address import Rect
 from formulacl.sheet.groups import Kind
 from formulacl.sheet.values import Boxes
+from formulacl.xlsx.threads import usable_cores
 
 if TYPE_CHECKING:
     from formulacl.runtime.tape.subroutines import Subroutine
@@ -183,7 +183,7 @@ class Tracing:
         )
         # Errands take turns at the machine.
         is_shared = len(trace.errands) * _ERRAND_WORK < trace.work
-        threads = min(processors(), count * trace.work // _LEAST_PIECE, count // _BLOCK) if is_shared else 1
+        threads = min(usable_cores(), count * trace.work // _LEAST_PIECE, count // _BLOCK) if is_shared else 1
         if threads < 2:
             self.steps_taken += run(0, count)
         else:
@@ -237,7 +237,3 @@ def live_places(trace: Trace) -> dict[int, list[Place]]:
             strict=True,
         )
     }
-
-
-def processors() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

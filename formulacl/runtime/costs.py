@@ -14,7 +14,7 @@ from formulacl.records import NamedTuple
 from formulacl.sheet.book import Book
 
 if TYPE_CHECKING:
-    from formulacl.compiler.ir import Node, Program
+    from formulacl.compiler.ir import Expr, Program
 
 # Calls in Python that cost as much as translating a function's body, and as loading the translator too.
 CALLS_PER_TRANSLATION = 200
@@ -79,7 +79,7 @@ def gain(steps: Iterable[Step], programs: Iterable[tuple[Program, int]]) -> floa
     """As `least_gain`, or more if the steps' programs are long or have loops. Each comes with its lanes."""
     from formulacl.compiler.ir import Op
 
-    def operations(body: list[Node]) -> int:
+    def operations(body: list[Expr]) -> int:
         return sum(
             (NATIVE_OPERATIONS if node.op is Op.NATIVE else 1)
             + (operations(node.body) * (LOOP_TURNS if node.op is Op.LOOP else 1) if node.body else 0)

@@ -175,12 +175,14 @@ def test_round15_matches_printing_and_reading_back(apply):
     assert_same_bits(apply("round15", x), list(map(round15, x.tolist())), x)
 
 
-@pytest.mark.parametrize("once", [True, False])
-def test_draws_are_those_of_the_host(environment, once):
+@pytest.mark.parametrize("interpret", [True, False])
+def test_draws_are_those_of_the_host(environment, interpret):
     b = Builder()
     store(b, 2, b.op(Op.DRAW, b.scalar(0), load(b, 0), load(b, 1)))
     cells, indexes, seed = np.floor(between(0, 2**53)), np.floor(between(0, 9)), 2**63 + 12345
     output = reals(np.zeros(COUNT))
-    environment.run(b.finish(3, 1), [reals(cells), reals(indexes), output], [seed], COUNT, once=once)
+    environment.run(
+        b.finish(3, 1), [reals(cells), reals(indexes), output], [seed], COUNT, interpret=interpret
+    )
     expected = [draw(seed, int(cell), int(index)) for cell, index in zip(cells, indexes, strict=True)]
     assert numbers_in(output).tolist() == expected

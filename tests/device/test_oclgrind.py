@@ -62,7 +62,8 @@ for width in (1, 4):
     executor = variant(device, width=width)
     for seed in range(6):
         program = random_program(seed + 10 * width)
-        assert outcome(executor, program, 11, once=seed > 2) == outcome(TapeExecutor(), program, 11), seed
+        expected = outcome(TapeExecutor(), program, 11)
+        assert outcome(executor, program, 11, interpret=seed > 2) == expected, seed
     np.testing.assert_allclose(tabulate(executor), tabulate(TapeExecutor()), 1e-13)
 assert device.summarise(reals(range(5000))) == (12497500, 5000, 0, 4999, 0, 4999)
 totals = variant(device, in_place=False).running(reals(range(5000)), "total")

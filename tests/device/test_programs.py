@@ -37,18 +37,20 @@ def test_random_programs_in_the_interpreter(environment, in_place):
     executor = variant(environment, in_place=in_place)
     for seed in range(100, 220):
         program, lanes = random_program(seed), [1, 9, 64, 203][seed % 4]
-        assert outcome(executor, program, lanes, once=True) == outcome(TapeExecutor(), program, lanes), seed
+        assert outcome(executor, program, lanes, interpret=True) == outcome(TapeExecutor(), program, lanes), (
+            seed
+        )
     assert [timing.name for timing in executor.profile.timings() if timing.kind == "kernel"] == ["interpret"]
 
 
-@pytest.mark.parametrize("once", [True, False])
-def test_a_recurrence_reads_what_it_wrote_through_another_span(environment, once):
+@pytest.mark.parametrize("interpret", [True, False])
+def test_a_recurrence_reads_what_it_wrote_through_another_span(environment, interpret):
     b = Builder()
     with b.counted(b.length(1)) as row:
         above = b.op(Op.AS_REAL, b.gather(0, row, fresh=True))
         b.scatter(1, b.true, row, b.op(Op.AS_WORD, b.add(b.mul(above, 2), 1)))
     column = reals(np.zeros(20)).buffer
-    environment.run(b.finish(2, 0), [Span(column, 0, 19), Span(column, 1, 19)], [], 1, once=once)
+    environment.run(b.finish(2, 0), [Span(column, 0, 19), Span(column, 1, 19)], [], 1, interpret=interpret)
     assert column.current().view(np.float64).tolist() == [2**k - 1 for k in range(20)]
 
 
@@ -68,7 +70,7 @@ def test_a_hand_written_body_is_called_for_the_lanes_in_its_mask(environment):
         b.native(Native("weigh", source, ("real", "mask", "word", 0)), *args),
     )
     output = reals(np.ones(11))
-    environment.run(b.finish(2, 0), [reals(range(11)), output], [], 11, once=True)
+    environment.run(b.finish(2, 0), [reals(range(11)), output], [], 11, interpret=True)
     assert output.current()[3] == ERROR + 7
     assert np.delete(numbers_in(output), 3).tolist() == [6, 0, 18, 30, 18, 21, 24, 27, 19, 10]
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from formulacl.compiler.formulas.feeds import Feeds
-from formulacl.compiler.ir import Flag, Node, Op, Type
+from formulacl.compiler.ir import Expr, Flag, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import inline_helper
 from formulacl.functions.core.operators import compare_numbers
@@ -20,50 +20,50 @@ class Coercions:
     def __init__(self, builder: Builder, feeds: Feeds) -> None:
         self._b, self._feeds = builder, feeds
 
-    def box(self, value: Node) -> Node:
+    def box(self, value: Expr) -> Expr:
         b = self._b
         if value.type is Type.MASK:
             return b.select(value, b.word(LOGICAL + 1), b.word(LOGICAL))
         return b.op(Op.AS_WORD, value) if value.type is Type.REAL else value
 
-    def caught(self, build: Callable[[], Node]) -> Node:
+    def caught(self, build: Callable[[], Expr]) -> Expr:
         """The box of a value, or of the error that building it raised."""
         value, error = self._b.attempt(build)
         return self._b.select(self._b.ne(error, 0), error, self.box(value))
 
-    def rethrow(self, error: Node) -> None:
+    def rethrow(self, error: Expr) -> None:
         """Fail the lanes in which an error box, as `attempt` gives it, is not 0."""
         self._b.fail(self._b.ne(error, 0), error)
 
-    def checked(self, value: Node) -> Node:
+    def checked(self, value: Expr) -> Expr:
         """The value, with the lanes failed in which it is an error."""
         if value.type is Type.WORD:
             self._b.fail(self._b.le(ERROR, value), value)
         return value
 
-    def either(self, mask: Node, chosen: Node, otherwise: Node) -> Node:
+    def either(self, mask: Expr, chosen: Expr, otherwise: Expr) -> Expr:
         if chosen.type is not otherwise.type:
             chosen, otherwise = self.box(chosen), self.box(otherwise)
         return self._b.select(mask, chosen, otherwise)
 
-    def is_number(self, box: Node) -> Node:
+    def is_number(self, box: Expr) -> Expr:
         return self._b.lt(box, BLANK)
 
-    def is_text(self, box: Node) -> Node:
+    def is_text(self, box: Expr) -> Expr:
         return self._b.both(self._b.le(TEXT, box), self._b.lt(box, LOGICAL))
 
-    def is_logical(self, box: Node) -> Node:
+    def is_logical(self, box: Expr) -> Expr:
         return self._b.both(self._b.le(LOGICAL, box), self._b.lt(box, ERROR))
 
-    def text_entry(self, box: Node, needed: Node, flag: Flag) -> Node:
+    def text_entry(self, box: Expr, needed: Expr, flag: Flag) -> Expr:
         """A text's word in one of the tables that the host derives from the string pool."""
         b = self._b
-        slot = self._feeds.buffer(flag, lambda site: site.text_table(flag))
+        slot = self._feeds.buffer(flag, lambda launch: launch.text_table(flag))
         entry = b.gather(slot, b.op(Op.TO_REAL, b.sub(box, TEXT)))
         b.flag(b.both(needed, b.eq(entry, BLANK)), flag)
         return entry
 
-    def number(self, value: Node, strict: bool = False) -> Node:
+    def number(self, value: Expr, strict: bool = False) -> Expr:
         """If `strict`, a logical is #VALUE!."""
         b = self._b
         if value.type is Type.REAL:
@@ -74,17 +74,17 @@ class Coercions:
             return b.select(value, 1.0, 0.0)
         return self._converted(value, Flag.NEEDS_NUMBERS)
 
-    def logical(self, value: Node) -> Node:
+    def logical(self, value: Expr) -> Expr:
         if value.type is Type.MASK:
             return value
         return self._b.ne(
             value if value.type is Type.REAL else self._converted(value, Flag.NEEDS_LOGICALS), 0.0
         )
 
-    def _converted(self, box: Node, table: Flag) -> Node:
+    def _converted(self, box: Expr, table: Flag) -> Expr:
         b = self._b
 
-        def convert() -> Node:
+        def convert() -> Expr:
             other = b.negate(self.is_number(box))
             if other is b.false:
                 return box
@@ -100,7 +100,7 @@ class Coercions:
         b.fail(b.negate(self.is_number(converted)), converted)
         return b.op(Op.AS_REAL, converted)
 
-    def compare(self, left: Node, right: Node, ordered: bool) -> Node:
+    def compare(self, left: Expr, right: Expr, ordered: bool) -> Expr:
         """-1, 0 or 1, of values that are `checked`. Unless `ordered`, only whether it is 0 means anything."""
         b = self._b
         if left.type is right.type is Type.REAL:
@@ -121,7 +121,7 @@ class Coercions:
         by_word = b.select(b.lt(keys[0], keys[1]), -1.0, b.select(b.eq(keys[0], keys[1]), 0.0, 1.0))
         return b.select(numbers, by_number, by_word)
 
-    def _for_blank(self, box: Node, other: Node) -> Node:
+    def _for_blank(self, box: Expr, other: Expr) -> Expr:
         """A blank takes on the other side's type: 0, "" or FALSE."""
         b = self._b
         if box.op is Op.AS_WORD:

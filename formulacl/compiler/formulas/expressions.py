@@ -18,7 +18,7 @@ from formulacl.compiler.formulas.rewriting import (
     is_volatile,
     require_array,
 )
-from formulacl.compiler.ir import Node, NotCompilable, Op, Type
+from formulacl.compiler.ir import Expr, NotCompilable, Op, Type
 from formulacl.compiler.python import inline, inline_helper
 from formulacl.compiler.symbolic import StandIn, SymbolicRange
 from formulacl.formula import nodes as syntax
@@ -37,8 +37,8 @@ _COMPARISONS = {"=": Op.EQ, "<>": Op.NE, "<": Op.LT, "<=": Op.LE, ">": Op.LT, ">
 class Element(NamedTuple):
     """The place in an array expression that is being lowered."""
 
-    row: Node
-    column: Node
+    row: Expr
+    column: Expr
     arrays: Collection[syntax.Node]
 
     def is_of(self, node: syntax.Node) -> bool:
@@ -56,7 +56,7 @@ class Lowering:
         # Inside an array expression: the element being calculated, and the arrays that it takes it from.
         self.element: Element | None = None
 
-    def formula(self, tree: syntax.Node) -> Node:
+    def formula(self, tree: syntax.Node) -> Expr:
         """Raises NotCompilable if nothing of it would be left for the program to do."""
         if type(tree) is Operation and tree.operator in ("+", "-") and len(tree.operands) == 2:
             return self._arithmetic(tree, last=True)
@@ -65,7 +65,7 @@ class Lowering:
     def form(self, call: Call) -> Form | None:
         return self.frame.functions[call.name].form
 
-    def value(self, node: syntax.Node) -> Node:
+    def value(self, node: syntax.Node) -> Expr:
         frame = self.frame
         if type(node) is Literal or (type(node) is Area and node.corners.is_cell) or self._on_elements(node):
             return self._lowered(node)
@@ -85,23 +85,23 @@ class Lowering:
             self.split[reasons:] = [str(reason)]
             return frame.hosted(node)
 
-    def number(self, node: syntax.Node, strict: bool = False) -> Node:
+    def number(self, node: syntax.Node, strict: bool = False) -> Expr:
         return self.coerce.number(self.value(node), strict)
 
-    def logical(self, node: syntax.Node) -> Node:
+    def logical(self, node: syntax.Node) -> Expr:
         return self.coerce.logical(self.value(node))
 
-    def boxed(self, node: syntax.Node) -> Node:
+    def boxed(self, node: syntax.Node) -> Expr:
         """Its box. No lane fails: an error is a value."""
         return self.coerce.caught(lambda: self.value(node))
 
     def _on_elements(self, node: syntax.Node) -> bool:
         return self.element is not None and any(self.element.is_of(each) for each in syntax.walk(node))
 
-    def _shared(self, node: syntax.Node) -> Node:
+    def _shared(self, node: syntax.Node) -> Expr:
         b = self.b
 
-        def for_all_lanes() -> tuple[Node, Node]:
+        def for_all_lanes() -> tuple[Expr, Expr]:
             active, b.active = b.active, b.true
             outcome = b.attempt(lambda: self._lowered(node))
             b.active = active
@@ -111,7 +111,7 @@ class Lowering:
         self.coerce.rethrow(error)
         return value
 
-    def _lowered(self, node: syntax.Node) -> Node:
+    def _lowered(self, node: syntax.Node) -> Expr:
         if type(node) is Literal:
             return self._literal(node.value)
         if self.element and self.element.is_of(node):
@@ -127,16 +127,16 @@ class Lowering:
             return result
         raise NotCompilable("it gives an array" if type(node) in (Area, ArrayLiteral) else "it uses a LAMBDA")
 
-    def _literal(self, value: Value) -> Node:
+    def _literal(self, value: Value) -> Expr:
         b = self.b
         if isinstance(value, str):
-            return self.frame.feeds.word(("text", value), lambda site: site.book.strings.box(value))
+            return self.frame.feeds.word(("text", value), lambda launch: launch.book.strings.box(value))
         if isinstance(value, CellError):
             b.fail(b.true, value)
             return b.const(0.0)
         return b.word(BLANK) if value is None else b.const(value)
 
-    def _operation(self, node: Operation) -> Node:
+    def _operation(self, node: Operation) -> Expr:
         b, symbol = self.b, node.operator
         if symbol == "&" or symbol in ON_REFERENCES:
             raise NotCompilable("it joins text" if symbol == "&" else "it calculates a reference or an array")
@@ -153,7 +153,7 @@ class Lowering:
         order = self.coerce.compare(left, right, symbol not in ("=", "<>"))
         return b.op(_COMPARISONS[symbol], *((0.0, order) if symbol.startswith(">") else (order, 0.0)))
 
-    def _arithmetic(self, node: Operation, last: bool = False) -> Node:
+    def _arithmetic(self, node: Operation, last: bool = False) -> Expr:
         b = self.b
         left, right = map(self.number, node.operands)
         if node.operator == "^":
@@ -165,7 +165,7 @@ class Lowering:
 
     def inlined(
         self, call: Call, places: Collection[int] = (), stand_in: Callable[[], StandIn] | None = None
-    ) -> Node:
+    ) -> Expr:
         """A call of a function whose body is translated, with a stand-in for the ranges in those places.
 
         That is made last, as the host meets the errors in ranges after those of other arguments.
@@ -235,10 +235,10 @@ class Lowering:
             return frame.range(node)
         if type(node) is ArrayLiteral:
             values = [item.value for row in node.rows for item in row]
-            slot = frame.feeds.buffer(node, lambda site: Span.of(site.book.strings.box_all(values)))
+            slot = frame.feeds.buffer(node, lambda launch: Span.of(launch.book.strings.box_all(values)))
             height, width = b.const(len(node.rows)), b.const(len(node.rows[0]))
 
-            def read(row: Node, column: Node) -> Node:
+            def read(row: Expr, column: Expr) -> Expr:
                 return b.gather(slot, b.add(b.mul(row, width), column))
 
             return Grid(b, height, width, read, lambda: (slot, b.const(0.0), b.mul(height, width)))
@@ -264,7 +264,7 @@ class Lowering:
             raise NotCompilable("its arrays differ in shape")
         frame.afford(shape[0] * shape[1])
 
-        def read(row: Node, column: Node) -> Node:
+        def read(row: Expr, column: Expr) -> Expr:
             outer, self.element = self.element, Element(row, column, arrays)
             try:
                 return self.boxed(node)
@@ -297,7 +297,7 @@ class Lowering:
         counts = b.true if pool.on_error == "count" else b.eq(error, 0)
         return Listed(b, [(b.select(b.eq(error, 0), number, 0.0), counts)])
 
-    def _direct(self, node: syntax.Node) -> Node:
+    def _direct(self, node: syntax.Node) -> Expr:
         if node == OMITTED:
             return self.b.const(0.0)
         value = self.value(node)

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from formulacl.compiler.executor import Executor
-from formulacl.compiler.ir import Flag, Node, Op
+from formulacl.compiler.ir import Expr, Flag, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.context import Context
@@ -39,10 +39,10 @@ def one_value(operand: Any) -> Any:
     return operand
 
 
-class Site(Protocol):
+class Launch(Protocol):
     """The cells for which a program is launched, one to a lane.
 
-    A recipe names parts of the formula that was lowered. The site finds their counterparts in its own.
+    A recipe names parts of the formula that was lowered. The launch finds their counterparts in its own.
     """
 
     book: Book
@@ -62,7 +62,7 @@ class Site(Protocol):
     def at(self, area: syntax.Area, lane: int = 0) -> Rect: ...
 
     def closure(self, node: syntax.Node, array: bool = False) -> Callable[[], Any]:
-        """Of a node of the site's own formula."""
+        """Of a node of the launch's own formula."""
 
     def evaluated(self, closure: Callable[[], Any], lanes: Sequence[int]) -> list[Any]: ...
 
@@ -98,24 +98,24 @@ class OverPool(NamedTuple):
 
 
 class Feeds:
-    """Equal keys share a slot. A recipe gets the site of the `member` that was being lowered."""
+    """Equal keys share a slot. A recipe gets the launch of the `member` that was being lowered."""
 
     def __init__(self, builder: Builder) -> None:
         self._b = builder
         self.member = 0
-        self.buffers: dict[Hashable, tuple[int, int, Callable[[Site], Span]]] = {}
-        self.scalars: dict[Hashable, tuple[int, int, Callable[[Site], int]]] = {}
+        self.buffers: dict[Hashable, tuple[int, int, Callable[[Launch], Span]]] = {}
+        self.scalars: dict[Hashable, tuple[int, int, Callable[[Launch], int]]] = {}
 
-    def buffer(self, key: Hashable, supply: Callable[[Site], Span]) -> int:
+    def buffer(self, key: Hashable, supply: Callable[[Launch], Span]) -> int:
         """Gives the slot."""
         return self.buffers.setdefault(key, (len(self.buffers), self.member, supply))[0]
 
-    def word(self, key: Hashable, supply: Callable[[Site], int]) -> Node:
+    def word(self, key: Hashable, supply: Callable[[Launch], int]) -> Expr:
         slot = self.scalars.setdefault(key, (len(self.scalars), self.member, supply))[0]
         return self._b.scalar(slot)
 
-    def real(self, key: Hashable, supply: Callable[[Site], float]) -> Node:
-        return self._b.op(Op.AS_REAL, self.word(key, lambda site: number_box(supply(site))))
+    def real(self, key: Hashable, supply: Callable[[Launch], float]) -> Expr:
+        return self._b.op(Op.AS_REAL, self.word(key, lambda launch: number_box(supply(launch))))
 
     @contextmanager
     def tentative(self) -> Iterator[None]:
@@ -131,8 +131,8 @@ class Feeds:
                 self.scalars.popitem()
             raise
 
-    def bind(self, sites: Sequence[Site]) -> tuple[list[Span], list[int]]:
-        scalars = [supply(sites[member]) for _, member, supply in self.scalars.values()]
+    def bind(self, launches: Sequence[Launch]) -> tuple[list[Span], list[int]]:
+        scalars = [supply(launches[member]) for _, member, supply in self.scalars.values()]
         feeds = sorted(self.buffers.items(), key=lambda feed: isinstance(feed[0], OverPool))
-        spans = {slot: supply(sites[member]) for _, (slot, member, supply) in feeds}
+        spans = {slot: supply(launches[member]) for _, (slot, member, supply) in feeds}
         return [spans[slot] for slot in range(len(spans))], scalars

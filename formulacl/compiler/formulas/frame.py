@@ -10,12 +10,12 @@ from typing import NamedTuple
 from formulacl.compiler.costs import LOOP_BUDGET, LOOPED_CELLS
 from formulacl.compiler.formulas import recipes
 from formulacl.compiler.formulas.coercions import Coercions
-from formulacl.compiler.formulas.feeds import Feeds, Site
+from formulacl.compiler.formulas.feeds import Feeds, Launch
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.movement import moves, moving_ends
 from formulacl.compiler.formulas.pools import Run
 from formulacl.compiler.formulas.rewriting import is_volatile
-from formulacl.compiler.ir import Node, NotCompilable, Op, Type
+from formulacl.compiler.ir import Expr, NotCompilable, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.symbolic import SymbolicContext, SymbolicRange
 from formulacl.formula import nodes as syntax
@@ -61,7 +61,7 @@ class Frame(SymbolicContext):
         self.offset = self.b.const(0.0)  # what a load adds to the lane
 
     @abstractmethod
-    def cell(self, area: syntax.Area) -> Node:
+    def cell(self, area: syntax.Area) -> Expr:
         """The value of a reference to one cell."""
 
     @abstractmethod
@@ -71,11 +71,11 @@ class Frame(SymbolicContext):
     def run(self, area: syntax.Area, pool: type[Numbers]) -> Run: ...
 
     @abstractmethod
-    def hosted(self, node: syntax.Node) -> Node:
+    def hosted(self, node: syntax.Node) -> Expr:
         """The box that the host calculates for a part of the formula."""
 
     @abstractmethod
-    def for_each_lane(self, key: Hashable, supply: Callable[[Site], Span]) -> Node:
+    def for_each_lane(self, key: Hashable, supply: Callable[[Launch], Span]) -> Expr:
         """A word that the host supplies for each lane."""
 
     @abstractmethod
@@ -91,7 +91,7 @@ class Frame(SymbolicContext):
         """A long array expression that is the same in every lane, if there is a better way than a loop."""
 
     @property
-    def position(self) -> Node:
+    def position(self) -> Expr:
         """Of the cell, along its strip."""
         return self.b.lane()
 
@@ -143,7 +143,7 @@ class Frame(SymbolicContext):
         first, last = self.moving(area)
         return (self.first(area).height, self.first(area).width) if first == last else None
 
-    def corners(self, area: Area) -> tuple[Node, Node, Node, Node]:
+    def corners(self, area: Area) -> tuple[Expr, Expr, Expr, Expr]:
         """The top, left, bottom and right of a reference on its sheet, as in a `Rect`."""
         b, along, mixed = self.b, 0 if self.down else 1, len(set(self.moving(area))) > 1
         ends = [
@@ -158,14 +158,14 @@ class Frame(SymbolicContext):
             ends[along::2] = b.select(swapped, last, first), b.select(swapped, first, last)
         return ends[0], ends[1], b.add(ends[2], 1.0), b.add(ends[3], 1.0)
 
-    def _own(self, along: bool, side: int) -> Node:
-        start = self.feeds.real(self._key("own", side), lambda site: site.rect[side])
+    def _own(self, along: bool, side: int) -> Expr:
+        start = self.feeds.real(self._key("own", side), lambda launch: launch.rect[side])
         return self.b.add(start, self.position) if along else start
 
-    def row(self) -> Node:
+    def row(self) -> Expr:
         return self._own(self.down, 0)
 
-    def column(self) -> Node:
+    def column(self) -> Expr:
         return self._own(not self.down, 1)
 
     def slides(self, area: Area) -> bool:
@@ -180,13 +180,13 @@ class Frame(SymbolicContext):
         if cells > LOOPED_CELLS * 16 and (cells * lanes > LOOP_BUDGET or repeats_itself):
             raise NotCompilable("a loop over so long a range in every row would be slower than the host")
 
-    def now(self) -> Node:
-        return self.feeds.real("now", lambda site: site.context.now)
+    def now(self) -> Expr:
+        return self.feeds.real("now", lambda launch: launch.context.now)
 
-    def random(self) -> Node:
+    def random(self) -> Expr:
         b = self.b
-        sheet = self.feeds.real(self._key("sheet"), lambda site: cell_key(site.sheet.index, 0, 0))
-        seed = self.feeds.word("seed", lambda site: (site.context.seed + 2**63) % 2**64 - 2**63)
+        sheet = self.feeds.real(self._key("sheet"), lambda launch: cell_key(launch.sheet.index, 0, 0))
+        seed = self.feeds.word("seed", lambda launch: (launch.context.seed + 2**63) % 2**64 - 2**63)
         key = b.add(b.add(sheet, b.mul(self.column(), cell_key(0, 0, 1))), self.row())
         laps = b.op(Op.FLOOR, b.mul(self.row(), 1 / ROWS))
         key = b.add(key, b.mul(laps, float(cell_key(0, ROWS, 0) - ROWS)))
@@ -194,7 +194,7 @@ class Frame(SymbolicContext):
         b.write(self._draws, b.add(index, 1.0), b.active)
         return b.op(Op.DRAW, seed, key, index)
 
-    def outcome(self, build: Callable[[], Node]) -> tuple[Node, Node]:
+    def outcome(self, build: Callable[[], Expr]) -> tuple[Expr, Expr]:
         """Calculate one cell. Gives its value, in which a blank has become 0, and its error box or 0."""
         b = self.b
         b.write(self._draws, b.const(0.0))

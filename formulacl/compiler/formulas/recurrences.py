@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 from collections.abc import Mapping, Sequence
 
-from formulacl.compiler.formulas.feeds import Site
+from formulacl.compiler.formulas.feeds import Launch
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.frame import Member, NotReady
 from formulacl.compiler.formulas.pools import Resumed, Run
 from formulacl.compiler.formulas.strips import StripFrame
 from formulacl.compiler.formulas.windows import within_lines
-from formulacl.compiler.ir import Node, Variable
+from formulacl.compiler.ir import Expr, Variable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area
@@ -42,7 +42,7 @@ class RecurrenceFrame(StripFrame):
         self.shapes.add("recurrence")
 
     @property
-    def position(self) -> Node:
+    def position(self) -> Expr:
         return self.offset
 
     def build(self, repeated: set[syntax.Node]) -> list[str]:
@@ -52,7 +52,7 @@ class RecurrenceFrame(StripFrame):
             feeds.buffer(("output", index), functools.partial(self._output, index))
             before = feeds.word(("before", index), self._box_before)
             self._carried[self._own_cell(member, lag)] = b.variable(before)
-        lines = feeds.real("lines", lambda site: site.rect.size)
+        lines = feeds.real("lines", lambda launch: launch.rect.size)
         with b.counted(lines) as line:
             self.offset = b.sub(b.sub(lines, 1.0), line) if self._backward else line
             for area, variable in self._carried.items():
@@ -62,30 +62,30 @@ class RecurrenceFrame(StripFrame):
     def _note(self, member: Member) -> None:
         pass
 
-    def _box_before(self, site: Site) -> int:
-        top, left, bottom, right = site.rect
+    def _box_before(self, launch: Launch) -> int:
+        top, left, bottom, right = launch.rect
         if self._backward:
             row, column = (bottom, left) if self.down else (top, right)
         else:
             row, column = (top - 1, left) if self.down else (top, left - 1)
-        return site.book.strings.box(site.sheet.get(row, column))
+        return launch.book.strings.box(launch.sheet.get(row, column))
 
-    def output_rect(self, index: int, site: Site) -> Rect:
+    def output_rect(self, index: int, launch: Launch) -> Rect:
         """The strip, and as much before it as is read back."""
         rect = self.members[index].rect
         for reader, area in self._read_back[index]:
             rect = rect.hull(covered(area.corners, self.members[reader].rect))
         return rect
 
-    def _output(self, index: int, site: Site) -> Span:
-        return site.sheet.span(self.output_rect(index, site))
+    def _output(self, index: int, launch: Launch) -> Span:
+        return launch.sheet.span(self.output_rect(index, launch))
 
-    def _start(self, index: int) -> Node:
+    def _start(self, index: int) -> Expr:
         return self.feeds.real(
-            ("start", index), lambda site: extent(self.output_rect(index, site), self.down)[0]
+            ("start", index), lambda launch: extent(self.output_rect(index, launch), self.down)[0]
         )
 
-    def _store(self, box: Node) -> int:
+    def _store(self, box: Expr) -> int:
         b, index = self.b, len(self.outputs)
         slot = self.feeds.buffers["output", index][0]
         place = b.sub(self._own(True, 0 if self.down else 1), self._start(index))
@@ -116,7 +116,7 @@ class RecurrenceFrame(StripFrame):
             return Resumed(self.b, self.coerce, self.range(area), pool, area)
         return super().run(area, pool)
 
-    def cell(self, area: Area) -> Node:
+    def cell(self, area: Area) -> Expr:
         if area in self._results or not self._written(area):
             return super().cell(area)
         zero = self.b.const(0.0)

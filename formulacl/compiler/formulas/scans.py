@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from formulacl.compiler.executor import SUMMARISED
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.rewriting import with_areas
 from formulacl.formula.nodes import Area, Corners, Node, walk
 from formulacl.formula.reads import covered
@@ -138,25 +138,25 @@ class Scan:
             self.numbers, self.counts = pool.select(boxes)
 
     @staticmethod
-    def of(site: Site, node: Node, pool: type[Numbers] = Numbers) -> Scan:
+    def of(launch: Launch, node: Node, pool: type[Numbers] = Numbers) -> Scan:
         """Of a range, or of an array that is calculated from ranges which move together."""
 
         def covering(area: Area) -> Area:
-            return Area(area.sheet, Corners.fixed(site.covered(area)[1]))
+            return Area(area.sheet, Corners.fixed(launch.covered(area)[1]))
 
         def build() -> Scan:
-            own = site.node(node)
+            own = launch.node(node)
             ranges = [each for each in walk(own) if type(each) is Area and not each.corners.is_cell]
-            first, *others = (Stretches.of(area, site.rect, site.down) for area in ranges)
+            first, *others = (Stretches.of(area, launch.rect, launch.down) for area in ranges)
             if type(node) is Area:
-                sheet, rect = site.covered(node)
+                sheet, rect = launch.covered(node)
                 return Scan(sheet.read(rect).ravel(), first, pool)
-            cells = site.operand(with_areas(own, covering), True)
+            cells = launch.operand(with_areas(own, covering), True)
             if not isinstance(cells, Range) or not all(np.array_equal(first, other) for other in others):
                 raise Unsuitable
-            return Scan(cells.boxes(site.book.strings, cells.shape).ravel(), first, pool)
+            return Scan(cells.boxes(launch.book.strings, cells.shape).ravel(), first, pool)
 
-        return site.remember((node, pool.__name__), build)
+        return launch.remember((node, pool.__name__), build)
 
     def measure(self, name: str) -> Boxes:
         """See `Run`."""
@@ -194,19 +194,19 @@ class Scan:
         return np.ascontiguousarray(self.stretches.joined(joined_moments, items, [0.0] * len(items)))
 
 
-def measured(site: Site, node: Node, pool: type[Numbers], measure: str) -> Span:
+def measured(launch: Launch, node: Node, pool: type[Numbers], measure: str) -> Span:
     """One measure for each lane."""
     in_kernel = (
-        type(node) is Area and pool is Numbers and measure in SUMMARISED and _in_kernel(site, node, measure)
+        type(node) is Area and pool is Numbers and measure in SUMMARISED and _in_kernel(launch, node, measure)
     )
-    return in_kernel or Span.of(Scan.of(site, node, pool).measure(measure))
+    return in_kernel or Span.of(Scan.of(launch, node, pool).measure(measure))
 
 
-def _in_kernel(site: Site, area: Area, measure: str) -> Span | None:
+def _in_kernel(launch: Launch, area: Area, measure: str) -> Span | None:
     """Only of one column, which grows by a cell in each lane."""
-    (sheet, rect), lanes = site.covered(area), site.rect.size
-    ends = site.at(area), site.at(area, lanes - 1)
+    (sheet, rect), lanes = launch.covered(area), launch.rect.size
+    ends = launch.at(area), launch.at(area, lanes - 1)
     if rect.width > 1 or ends != (rect._replace(bottom=rect.bottom - lanes + 1), rect):
         return None
-    running = site.executor.running(sheet.span(rect), measure)
+    running = launch.executor.running(sheet.span(rect), measure)
     return None if running is None else Span(running.buffer, running.length - lanes, lanes)

@@ -7,13 +7,13 @@ from collections.abc import Callable, Hashable, Mapping
 from formulacl.compiler.costs import LISTED_CELLS, LOOPED_CELLS
 from formulacl.compiler.formulas import recipes, scans, windows
 from formulacl.compiler.formulas.expressions import Lowering, listed
-from formulacl.compiler.formulas.feeds import Site
+from formulacl.compiler.formulas.feeds import Launch
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.frame import Frame, Member
 from formulacl.compiler.formulas.grids import Grid
 from formulacl.compiler.formulas.pools import Fed, Looped, Run
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_volatile, with_areas
-from formulacl.compiler.ir import Flag, Node, NotCompilable, Program
+from formulacl.compiler.ir import Expr, Flag, NotCompilable, Program
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Corners
@@ -34,7 +34,7 @@ class StripFrame(Frame):
         super().__init__(lower_call, functions, date1904, down)
         self.pinned = pinned
         self.outputs: list[int] = []  # the slot of each member's buffer
-        self._results: dict[Hashable, tuple[Node, Node]] = {}
+        self._results: dict[Hashable, tuple[Expr, Expr]] = {}
 
     def add(self, member: Member, repeated: set[syntax.Node]) -> list[str]:
         """Calculate and store one more strip. Gives the reasons for which parts of it stay on the host."""
@@ -44,7 +44,9 @@ class StripFrame(Frame):
         value, error = self.outcome(lambda: self._formula(lowering, member.tree))
         box = b.select(b.ne(error, 0), error, self.coerce.box(value))
         if member.holes:
-            typed = self._load(self.feeds.buffer(self._key("typed"), lambda site: Span.of(site.typed_over())))
+            typed = self._load(
+                self.feeds.buffer(self._key("typed"), lambda launch: Span.of(launch.typed_over()))
+            )
             value = box = b.select(b.eq(typed, PENDING), box, typed)
             error = b.word(0)
         box = b.select(b.read(b.deferred), b.word(PENDING), box)
@@ -59,20 +61,20 @@ class StripFrame(Frame):
         self.outputs.pop()
         del self._results[self._own_cell(self.members.pop())]
 
-    def _formula(self, lowering: Lowering, tree: syntax.Node) -> Node:
+    def _formula(self, lowering: Lowering, tree: syntax.Node) -> Expr:
         return lowering.formula(tree)
 
     def _note(self, member: Member) -> None:
         self.members.append(member)
 
-    def _store(self, box: Node) -> int:
-        slot = self.feeds.buffer(("output", len(self.outputs)), lambda site: site.sheet.span(site.rect))
+    def _store(self, box: Expr) -> int:
+        slot = self.feeds.buffer(("output", len(self.outputs)), lambda launch: launch.sheet.span(launch.rect))
         self.b.store(slot, self.offset, box)
         return slot
 
-    def output_rect(self, index: int, site: Site) -> Rect:
+    def output_rect(self, index: int, launch: Launch) -> Rect:
         """The cells of a member's buffer."""
-        return site.rect
+        return launch.rect
 
     def finish(self) -> Program:
         self.b.flag(self.b.read(self.b.deferred), Flag.DEFERRED)
@@ -85,29 +87,29 @@ class StripFrame(Frame):
             return Area(member.sheet, Corners(lag, left, lag, left, False, True, False, True))
         return Area(member.sheet, Corners(top, lag, top, lag, True, False, True, False))
 
-    def _load(self, slot: int) -> Node:
+    def _load(self, slot: int) -> Expr:
         return self.b.load(slot, self.offset)
 
-    def for_each_lane(self, key: Hashable, supply: Callable[[Site], Span]) -> Node:
+    def for_each_lane(self, key: Hashable, supply: Callable[[Launch], Span]) -> Expr:
         return self._load(self.feeds.buffer(self._key(key), supply))
 
-    def cell(self, area: Area) -> Node:
+    def cell(self, area: Area) -> Expr:
         if area in self._results:
             value, error = self._results[area]
             self.coerce.rethrow(error)
             return value
         self.claim(area)
         if not self.moving(area)[0]:
-            return self.feeds.word(area, lambda site: recipes.box_of(site, area))
-        return self._load(self.feeds.buffer(area, lambda site: recipes.lines(site, area)))
+            return self.feeds.word(area, lambda launch: recipes.box_of(launch, area))
+        return self._load(self.feeds.buffer(area, lambda launch: recipes.lines(launch, area)))
 
-    def hosted(self, node: syntax.Node) -> Node:
+    def hosted(self, node: syntax.Node) -> Expr:
         self.claim(node)
         if not self.varies(node):
             self.shapes.add("invariant")
-            return self.feeds.word(("hosted", node), lambda site: site.box(node))
+            return self.feeds.word(("hosted", node), lambda launch: launch.box(node))
         self.shapes.add("text")
-        return self.for_each_lane(node, lambda site: Span.of(site.boxes(node)))
+        return self.for_each_lane(node, lambda launch: Span.of(launch.boxes(node)))
 
     def range(self, area: Area) -> SymbolicRange:
         b = self.b
@@ -140,10 +142,10 @@ class StripFrame(Frame):
     def _scanned(self, node: syntax.Node, area: Area, pool: type[Numbers], looped: Callable[[], Run]) -> Run:
         self.shapes.add("sliding window" if self.shape(area) else "growing range")
 
-        def scanned(measure: str) -> Node:
+        def scanned(measure: str) -> Expr:
             return self._load(
                 self.feeds.buffer(
-                    (node, pool.__name__, measure), lambda site: scans.measured(site, node, pool, measure)
+                    (node, pool.__name__, measure), lambda launch: scans.measured(launch, node, pool, measure)
                 )
             )
 
@@ -174,9 +176,9 @@ class StripFrame(Frame):
     def _summary(self, node: syntax.Node, pool: type[Numbers], looped: Callable[[], Run]) -> Run:
         self.shapes.add("reduction")
 
-        def fed(measure: str) -> Node:
+        def fed(measure: str) -> Expr:
             return self.feeds.word(
-                (node, pool.__name__, measure), lambda site: site.summary(node, pool, measure)
+                (node, pool.__name__, measure), lambda launch: launch.summary(node, pool, measure)
             )
 
         return Fed(self.b, fed, looped)

@@ -9,7 +9,7 @@ from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.frame import Member
 from formulacl.compiler.formulas.rewriting import as_filled
 from formulacl.compiler.formulas.strips import StripFrame
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.formula import nodes as syntax
 from formulacl.functions.core.declaration import Function, form_of
 from formulacl.functions.core.traits import Form
@@ -40,7 +40,7 @@ class TermsFrame(StripFrame):
         self.tree = syntax.Operation(",", tuple(tree for tree, _ in filled))
         self.add(Member(-1, Rect(0, 0, self.length, 1), self.tree), set())
 
-    def _formula(self, lowering: Lowering, tree: syntax.Node) -> Node:
+    def _formula(self, lowering: Lowering, tree: syntax.Node) -> Expr:
         if not self.product:
             return lowering.value(tree.children[0])
         b, term = self.b, self.b.const(1.0)
@@ -49,8 +49,8 @@ class TermsFrame(StripFrame):
             term = b.mul(term, b.select(self.coerce.is_number(box), b.op(Op.AS_REAL, box), 0.0))
         return term
 
-    def _store(self, box: Node) -> int:
-        slot = self.feeds.buffer("terms", lambda site: site.scratch())
+    def _store(self, box: Expr) -> int:
+        slot = self.feeds.buffer("terms", lambda launch: launch.scratch())
         self.b.store(slot, self.offset, box)
         return slot
 

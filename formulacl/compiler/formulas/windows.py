@@ -8,10 +8,10 @@ from collections.abc import Callable
 from formulacl import limits
 from formulacl.compiler.costs import LOOP_BUDGET, LOOPED_CELLS
 from formulacl.compiler.formulas import recipes
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.frame import Frame
 from formulacl.compiler.formulas.grids import Grid
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula.nodes import Area
 from formulacl.formula.reads import covered
@@ -22,13 +22,13 @@ from formulacl.sheet.column import Span
 
 def sliding(frame: Frame, area: Area) -> SymbolicRange:
     b, shape, down = frame.b, frame.shape(area), frame.down
-    slot = frame.feeds.buffer(area, lambda site: recipes.lines(site, area))
-    start = frame.feeds.real((area, "start"), lambda site: extent(site.covered(area)[1], down)[0])
+    slot = frame.feeds.buffer(area, lambda launch: recipes.lines(launch, area))
+    start = frame.feeds.real((area, "start"), lambda launch: extent(launch.covered(area)[1], down)[0])
     length = frame.feeds.real(
-        (area, "length"), lambda site: site.covered(area)[1].size // recipes.breadth(site, area)
+        (area, "length"), lambda launch: launch.covered(area)[1].size // recipes.breadth(launch, area)
     )
 
-    def inside(row: Node, column: Node) -> Node:
+    def inside(row: Expr, column: Expr) -> Expr:
         along, across = (row, column) if down else (column, row)
         offset = b.add(b.add(b.mul(length, across), along), frame.offset)
         return b.load(slot, offset)
@@ -42,10 +42,10 @@ def within_lines(
     frame: Frame,
     area: Area,
     slot: int,
-    start: Node,
-    length: Node,
-    gather: Callable[[Node], Node],
-    inside: Callable[[Node, Node], Node] | None,
+    start: Expr,
+    length: Expr,
+    gather: Callable[[Expr], Expr],
+    inside: Callable[[Expr, Expr], Expr] | None,
 ) -> SymbolicRange:
     """A range within a buffer of lines, each of this length, that begin at `start` on the sheet."""
     b, down, shape, sample = frame.b, frame.down, frame.shape(area), frame.first(area)
@@ -55,7 +55,7 @@ def within_lines(
     height, width = (along, b.const(breadth)) if down else (b.const(breadth), along)
     begin = b.sub(first, start)
 
-    def read(row: Node, column: Node) -> Node:
+    def read(row: Expr, column: Expr) -> Expr:
         line, place = (column, row) if down else (row, column)
         return gather(b.add(b.add(begin, place), b.mul(length, line)))
 
@@ -69,12 +69,12 @@ def within_lines(
     return Grid(b, height, width, read, flat, read_inside=inside)
 
 
-def _crosswise(frame: Frame, area: Area, breadth: int) -> tuple[int, Node, Node]:
+def _crosswise(frame: Frame, area: Area, breadth: int) -> tuple[int, Expr, Expr]:
     """A short range at right angles to the strip, with each lane's cells side by side."""
 
-    def supply(site: Site) -> Span:
-        sheet, rect = site.covered(area)
-        return Span.of(sheet.read(rect).ravel("C" if site.down else "F"))
+    def supply(launch: Launch) -> Span:
+        sheet, rect = launch.covered(area)
+        return Span.of(sheet.read(rect).ravel("C" if launch.down else "F"))
 
     return (
         frame.feeds.buffer((area, "crosswise"), supply),
@@ -94,21 +94,21 @@ def fixed(frame: Frame, area: Area) -> SymbolicRange:
     height = (
         b.const(first.height)
         if short
-        else frame.feeds.real((area, "height"), lambda site: site.at(area).height)
+        else frame.feeds.real((area, "height"), lambda launch: launch.at(area).height)
     )
     width = b.const(first.width)
-    slot = frame.feeds.buffer((area, "rows"), lambda site: recipes.used_rows(site, area))
+    slot = frame.feeds.buffer((area, "rows"), lambda launch: recipes.used_rows(launch, area))
 
-    def read(row: Node, column: Node) -> Node:
+    def read(row: Expr, column: Expr) -> Expr:
         return b.gather(slot, b.add(b.mul(row, width), column))
 
-    def every_cell(site: Site) -> Span:
-        sheet, rect = site.covered(area)
+    def every_cell(launch: Launch) -> Span:
+        sheet, rect = launch.covered(area)
         if rect.size > limits.ARRAY_CELLS:
             raise Unsuitable
         return Span.of(sheet.read(rect).ravel())
 
-    def flat() -> tuple[int, Node, Node]:
+    def flat() -> tuple[int, Expr, Expr]:
         whole = frame.feeds.buffer((area, "every cell"), every_cell)
         return whole, b.const(0.0), b.length(whole)
 

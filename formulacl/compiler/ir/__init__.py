@@ -197,18 +197,18 @@ COMPARISONS = _between(Op.LT, Op.NE)
 EFFECTS = _between(Op.STORE, Op.NOTE)
 
 
-class Node:
+class Expr:
     """A value or a statement. A `uniform` value is the same in every lane."""
 
     __slots__ = ("args", "attribute", "body", "constant", "exports", "op", "type", "uniform")
 
     def __init__(
-        self, op: Op, type: Type, args: tuple[Node, ...], attribute: Attribute, uniform: bool
+        self, op: Op, type: Type, args: tuple[Expr, ...], attribute: Attribute, uniform: bool
     ) -> None:
         self.op, self.type, self.args, self.attribute, self.uniform = op, type, args, attribute, uniform
         self.constant: float | None = None  # of a CONST
-        self.body: list[Node] = []
-        self.exports: list[Node] = []  # of a WHEN: values made inside it, at any depth, and used after it
+        self.body: list[Expr] = []
+        self.exports: list[Expr] = []  # of a WHEN: values made inside it, at any depth, and used after it
 
     def held(self, kind: builtins.type[A]) -> A:
         """The attribute, which is of this class."""
@@ -223,12 +223,12 @@ class Node:
 class Program:
     """CONST nodes appear only as arguments; every other node stands in a body, before its uses."""
 
-    def __init__(self, body: list[Node], buffers: int, scalars: int) -> None:
+    def __init__(self, body: list[Expr], buffers: int, scalars: int) -> None:
         self.body, self.buffers, self.scalars = body, buffers, scalars
         self.written = frozenset(node.slot for node in nodes(body) if node.op in (Op.STORE, Op.SCATTER))
 
 
-def nodes(body: list[Node]) -> Iterator[Node]:
+def nodes(body: list[Expr]) -> Iterator[Expr]:
     """Every node in order, nested bodies included."""
     for node in body:
         yield node

@@ -10,10 +10,10 @@ from typing import Any, TypeAlias, TypeVar
 from formulacl.compiler import ir
 from formulacl.compiler.ir import (
     Attribute,
+    Expr,
     Flag,
     Local,
     Native,
-    Node,
     NotCompilable,
     Op,
     Program,
@@ -32,7 +32,7 @@ from formulacl.sheet.values import (
 )
 
 T = TypeVar("T")
-Input: TypeAlias = Node | float  # a Python bool is a MASK; another number takes its neighbour's type
+Input: TypeAlias = Expr | float  # a Python bool is a MASK; another number takes its neighbour's type
 
 MAX_NODES = 200_000
 _WORTH_SKIPPING = 24  # a block lighter than this runs without a test
@@ -65,10 +65,10 @@ class Builder:
 
     def __init__(self, exact: bool = False) -> None:
         self.exact = exact  # whether it must give the very digits that Python does
-        self._block: list[Node] = []
-        self._constants: dict[tuple[Type, str], Node] = {}
+        self._block: list[Expr] = []
+        self._constants: dict[tuple[Type, str], Expr] = {}
         self._known: dict[Hashable, Any] = {}  # values that are in scope, oldest first
-        self._holds: dict[Variable, Node] = {}
+        self._holds: dict[Variable, Expr] = {}
         self._size = 0
         self.true, self.false = self.const(True), self.const(False)
         self.active = self.true
@@ -80,34 +80,34 @@ class Builder:
         find_exports(body)
         return Program(body, buffers, scalars)
 
-    def const(self, value: float, type: Type = Type.REAL) -> Node:
+    def const(self, value: float, type: Type = Type.REAL) -> Expr:
         if isinstance(value, bool):
             type = Type.MASK
         else:
             value = (int(value) + 2**63) % 2**64 - 2**63 if type is Type.WORD else float(value)
         key = type, repr(value)
         if key not in self._constants:
-            node = self._constants[key] = Node(Op.CONST, type, (), None, True)
+            node = self._constants[key] = Expr(Op.CONST, type, (), None, True)
             node.constant = value
         return self._constants[key]
 
-    def word(self, value: int) -> Node:
+    def word(self, value: int) -> Expr:
         return self.const(value, Type.WORD)
 
-    def _nodes(self, inputs: tuple[Input, ...]) -> tuple[Node, ...]:
-        if isinstance(inputs[0], Node) and isinstance(inputs[-1], Node) and len(inputs) < 3:
+    def _nodes(self, inputs: tuple[Input, ...]) -> tuple[Expr, ...]:
+        if isinstance(inputs[0], Expr) and isinstance(inputs[-1], Expr) and len(inputs) < 3:
             return inputs  # type: ignore[return-value]
-        type = next((item.type for item in inputs if isinstance(item, Node)), Type.REAL)
-        return tuple(item if isinstance(item, Node) else self.const(item, type) for item in inputs)
+        type = next((item.type for item in inputs if isinstance(item, Expr)), Type.REAL)
+        return tuple(item if isinstance(item, Expr) else self.const(item, type) for item in inputs)
 
     def _append(
-        self, op: Op, type: Type, args: tuple[Node, ...], attribute: Attribute, uniform: bool
-    ) -> Node:
+        self, op: Op, type: Type, args: tuple[Expr, ...], attribute: Attribute, uniform: bool
+    ) -> Expr:
         assert len(args) == len(op.takes) or op is Op.NATIVE
         self._size += 1
         if self._size > MAX_NODES:
             raise NotCompilable("it is too large for one kernel")
-        node = Node(op, type, args, attribute, uniform)
+        node = Expr(op, type, args, attribute, uniform)
         self._block.append(node)
         return node
 
@@ -118,22 +118,22 @@ class Builder:
         known: T = self._known[key]
         return known
 
-    def _value(self, op: Op, *args: Node, attribute: Attribute = None, fresh: bool = False) -> Node:
+    def _value(self, op: Op, *args: Expr, attribute: Attribute = None, fresh: bool = False) -> Expr:
         """It is merged with its equal, unless it is `fresh`."""
         type = op.gives or args[-1].type
         if fresh:
             return self._append(op, type, args, attribute, False)
         key = op, args, attribute
-        node: Node | None = self._known.get(key)
+        node: Expr | None = self._known.get(key)
         if node is None:
             uniform = op not in _BY_LANE and all(arg.uniform for arg in args)
             node = self._known[key] = self._append(op, type, args, attribute, uniform)
         return node
 
-    def _statement(self, op: Op, *args: Node, attribute: Attribute = None) -> None:
+    def _statement(self, op: Op, *args: Expr, attribute: Attribute = None) -> None:
         self._append(op, Type.NONE, args, attribute, False)
 
-    def op(self, op: Op, *inputs: Input) -> Node:
+    def op(self, op: Op, *inputs: Input) -> Expr:
         """Arithmetic, a comparison, logic or a conversion."""
         args = self._nodes(inputs)
         first = args[0]
@@ -147,81 +147,81 @@ class Builder:
             return first
         return self._value(op, *args)
 
-    def lane(self) -> Node:
+    def lane(self) -> Expr:
         return self._value(Op.LANE)
 
-    def opaque(self, type: Type) -> Node:
+    def opaque(self, type: Type) -> Expr:
         """A value of which nothing is known, for a program that will not be run."""
         return self._append(Op.LANE, type, (), None, False)
 
-    def unknown(self, start: Node) -> Node:
+    def unknown(self, start: Expr) -> Expr:
         return self._value(Op.UNKNOWN, start, fresh=True)
 
-    def scalar(self, slot: int) -> Node:
+    def scalar(self, slot: int) -> Expr:
         return self._value(Op.SCALAR, attribute=slot)
 
-    def length(self, slot: int) -> Node:
+    def length(self, slot: int) -> Expr:
         return self._value(Op.LENGTH, attribute=slot)
 
-    def load(self, slot: int, offset: Node, fresh: bool = False) -> Node:
+    def load(self, slot: int, offset: Expr, fresh: bool = False) -> Expr:
         """A buffer that the program also writes must be read `fresh`."""
         return self._value(Op.LOAD, offset, attribute=slot, fresh=fresh)
 
-    def gather(self, slot: int, index: Node, fresh: bool = False) -> Node:
+    def gather(self, slot: int, index: Expr, fresh: bool = False) -> Expr:
         return self._value(Op.GATHER, index, attribute=slot, fresh=fresh)
 
-    def search(self, slot: int, key: Node, start: Node, stop: Node) -> Node:
+    def search(self, slot: int, key: Expr, start: Expr, stop: Expr) -> Expr:
         return self._value(Op.SEARCH, key, start, stop, attribute=slot)
 
-    def table(self, entries: tuple[float, ...], index: Node) -> Node:
+    def table(self, entries: tuple[float, ...], index: Expr) -> Expr:
         return self._value(Op.TABLE, index, attribute=entries)
 
-    def native(self, body: Native, mask: Node, *args: Node) -> Node:
+    def native(self, body: Native, mask: Expr, *args: Expr) -> Expr:
         return self._value(Op.NATIVE, mask, *args, attribute=body)
 
-    def store(self, slot: int, offset: Node, word: Node) -> None:
+    def store(self, slot: int, offset: Expr, word: Expr) -> None:
         self._statement(Op.STORE, offset, word, attribute=slot)
 
-    def scatter(self, slot: int, mask: Node, index: Node, word: Node) -> None:
+    def scatter(self, slot: int, mask: Expr, index: Expr, word: Expr) -> None:
         self._statement(Op.SCATTER, mask, index, word, attribute=slot)
 
     def note(self, text: str) -> None:
         self._statement(Op.NOTE, attribute=text)
 
-    def exit_unless(self, mask: Node) -> None:
+    def exit_unless(self, mask: Expr) -> None:
         self._statement(Op.EXIT_UNLESS, mask)
 
-    def add(self, left: Input, right: Input) -> Node:
+    def add(self, left: Input, right: Input) -> Expr:
         return self.op(Op.ADD, left, right)
 
-    def sub(self, left: Input, right: Input) -> Node:
+    def sub(self, left: Input, right: Input) -> Expr:
         return self.op(Op.SUB, left, right)
 
-    def mul(self, left: Input, right: Input) -> Node:
+    def mul(self, left: Input, right: Input) -> Expr:
         return self.op(Op.MUL, left, right)
 
-    def lt(self, left: Input, right: Input) -> Node:
+    def lt(self, left: Input, right: Input) -> Expr:
         return self.op(Op.LT, left, right)
 
-    def le(self, left: Input, right: Input) -> Node:
+    def le(self, left: Input, right: Input) -> Expr:
         return self.op(Op.LE, left, right)
 
-    def eq(self, left: Input, right: Input) -> Node:
+    def eq(self, left: Input, right: Input) -> Expr:
         return self.op(Op.EQ, left, right)
 
-    def ne(self, left: Input, right: Input) -> Node:
+    def ne(self, left: Input, right: Input) -> Expr:
         return self.op(Op.NE, left, right)
 
-    def negate(self, mask: Node) -> Node:
+    def negate(self, mask: Expr) -> Expr:
         return self.op(Op.NOT, mask)
 
-    def both(self, *masks: Node) -> Node:
+    def both(self, *masks: Expr) -> Expr:
         return self._combine(Op.AND, masks, self.true, self.false)
 
-    def either(self, *masks: Node) -> Node:
+    def either(self, *masks: Expr) -> Expr:
         return self._combine(Op.OR, masks, self.false, self.true)
 
-    def _combine(self, op: Op, masks: tuple[Node, ...], neutral: Node, absorbing: Node) -> Node:
+    def _combine(self, op: Op, masks: tuple[Expr, ...], neutral: Expr, absorbing: Expr) -> Expr:
         result = neutral
         for mask in masks:
             opposite = (mask.op is Op.NOT and mask.args[0] is result) or (
@@ -233,24 +233,24 @@ class Builder:
                 result = mask if result is neutral else self.op(op, result, mask)
         return result
 
-    def select(self, mask: Node, chosen: Input, otherwise: Input) -> Node:
+    def select(self, mask: Expr, chosen: Input, otherwise: Input) -> Expr:
         first, second = self._nodes((chosen, otherwise))
         assert first.type is second.type
         if mask is self.true or first is second:
             return first
         return second if mask is self.false else self._value(Op.SELECT, mask, first, second)
 
-    def variable(self, initial: Node) -> Variable:
+    def variable(self, initial: Expr) -> Variable:
         variable = Variable(initial.type)
         self.write(variable, initial)
         return variable
 
-    def read(self, variable: Variable) -> Node:
+    def read(self, variable: Variable) -> Expr:
         if variable not in self._holds:
             self._holds[variable] = self._append(Op.READ, variable.type, (), variable, False)
         return self._holds[variable]
 
-    def write(self, variable: Variable, value: Node, mask: Node | None = None) -> None:
+    def write(self, variable: Variable, value: Expr, mask: Expr | None = None) -> None:
         """In every lane, or only under a mask. A variable that outlives a `when` needs the mask."""
         if mask is self.false:
             return
@@ -259,14 +259,14 @@ class Builder:
         self._statement(Op.WRITE, value, attribute=variable)
         self._holds[variable] = value
 
-    def element(self, local: Local, index: Node) -> Node:
+    def element(self, local: Local, index: Expr) -> Expr:
         return self._value(Op.ELEMENT, index, attribute=local, fresh=True)
 
-    def set_element(self, local: Local, mask: Node, index: Node, value: Node) -> None:
+    def set_element(self, local: Local, mask: Expr, index: Expr, value: Expr) -> None:
         self._statement(Op.SET_ELEMENT, mask, index, value, attribute=local)
 
     @contextmanager
-    def when(self, mask: Node) -> Iterator[None]:
+    def when(self, mask: Expr) -> Iterator[None]:
         """Code that matters only to the lanes in the mask. Values made in it are good only for those."""
         if mask is self.true:
             yield
@@ -307,7 +307,7 @@ class Builder:
             self._known.popitem()
 
     @contextmanager
-    def branch(self, condition: Node) -> Iterator[None]:
+    def branch(self, condition: Expr) -> Iterator[None]:
         """Code for the active lanes that meet the condition. The others wait for it to end."""
         before = self.active
         entering = self.active = self.both(before, condition)
@@ -319,7 +319,7 @@ class Builder:
             self.active = self.either(self.both(before, self.negate(condition)), self.active)
 
     @contextmanager
-    def loop(self) -> Iterator[Node]:
+    def loop(self) -> Iterator[Expr]:
         """A bare loop and its count. Only variables carry values into the next round, or out."""
         outer, known = self._block, len(self._known)
         node = self._append(Op.LOOP, Type.REAL, (), None, True)
@@ -329,13 +329,13 @@ class Builder:
         self._forget(known)
 
     @contextmanager
-    def counted(self, count: Node) -> Iterator[Node]:
+    def counted(self, count: Expr) -> Iterator[Expr]:
         """A loop that all lanes run a uniform number of times. The body must leave `active` as it was."""
         with self.loop() as index:
             self.exit_unless(self.lt(index, count))
             yield index
 
-    def repeat(self, condition: Callable[[Node], Node], body: Callable[[Node], None]) -> None:
+    def repeat(self, condition: Callable[[Expr], Expr], body: Callable[[Expr], None]) -> None:
         """A loop that each lane leaves in its own time. Both callbacks get the count.
 
         Afterwards the lanes whose condition became false are active. Those that dropped out are not.
@@ -351,13 +351,13 @@ class Builder:
             self.write(running, self.active)
         self.active = self.read(finished)
 
-    def fail(self, mask: Node, error: CellError | Node) -> None:
+    def fail(self, mask: Expr, error: CellError | Expr) -> None:
         """The active lanes in the mask raise this error, or this error box."""
-        box = error if isinstance(error, Node) else self.word(error_box(error))
+        box = error if isinstance(error, Expr) else self.word(error_box(error))
         self.write(self.error, box, self.both(self.active, mask))
         self.active = self.both(self.active, self.negate(mask))
 
-    def attempt(self, build: Callable[[], T]) -> tuple[T, Node]:
+    def attempt(self, build: Callable[[], T]) -> tuple[T, Expr]:
         """Catch the errors of `build`. Gives its result, and each lane's error box or 0."""
         outer_error, outer_active = self.error, self.active
         self.error = self.variable(self.word(0))
@@ -366,25 +366,25 @@ class Builder:
         self.error, self.active = outer_error, outer_active
         return result, error
 
-    def defer(self, mask: Node) -> None:
+    def defer(self, mask: Expr) -> None:
         """The active lanes in the mask drop out, and the host calculates their cells instead."""
         self.write(self.deferred, self.true, self.both(self.active, mask))
         self.active = self.both(self.active, self.negate(mask))
 
-    def flag(self, mask: Node, flag: Flag) -> None:
+    def flag(self, mask: Expr, flag: Flag) -> None:
         if mask is not self.false:
             self._statement(Op.FLAG, mask, attribute=flag)
 
-    def finite(self, number: Node) -> Node:
+    def finite(self, number: Expr) -> Expr:
         """Fail with #NUM! where the number is infinite or NaN."""
         self.fail(self.negate(self.le(self.op(Op.FABS, number), LARGEST)), CellError.NUM)
         return number
 
-    def storable(self, number: Node) -> Node:
+    def storable(self, number: Expr) -> Expr:
         """As `coercion.storable`."""
         return self.flushed(self.lt(self.op(Op.FABS, self.finite(number)), SMALLEST_NORMAL), number)
 
-    def flushed(self, mask: Node, number: Node) -> Node:
+    def flushed(self, mask: Expr, number: Expr) -> Expr:
         """0 in the lanes of the mask, where the number is next to that. It keeps its derivatives."""
         result = self.select(mask, 0.0, number)
         return self.op(Op.SLOPED, result, number) if self.differentiating else result

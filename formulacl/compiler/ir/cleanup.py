@@ -4,22 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from formulacl.compiler.ir import EFFECTS, Node, Op, nodes
+from formulacl.compiler.ir import EFFECTS, Expr, Op, nodes
 
 _WRITES, _READS = {Op.WRITE, Op.SET_ELEMENT}, {Op.READ, Op.ELEMENT}
 
 
-def remove_dead(body: list[Node]) -> list[Node]:
-    parents: dict[Node, Node] = {}
-    writers: defaultdict[object, list[Node]] = defaultdict(list)
-    work: list[Node] = []
+def remove_dead(body: list[Expr]) -> list[Expr]:
+    parents: dict[Expr, Expr] = {}
+    writers: defaultdict[object, list[Expr]] = defaultdict(list)
+    work: list[Expr] = []
     for node in nodes(body):
         parents.update(dict.fromkeys(node.body, node))
         if node.op in _WRITES:
             writers[node.attribute].append(node)
         elif node.op in EFFECTS:
             work.append(node)
-    live: set[Node] = set()
+    live: set[Expr] = set()
     while work:
         node = work.pop()
         if node in live:
@@ -38,11 +38,11 @@ def remove_dead(body: list[Node]) -> list[Node]:
     return [node for node in body if node in live]
 
 
-def find_exports(body: list[Node]) -> None:
-    homes: dict[Node, tuple[Node, ...]] = {}
-    exported: set[tuple[Node, Node]] = set()
+def find_exports(body: list[Expr]) -> None:
+    homes: dict[Expr, tuple[Expr, ...]] = {}
+    exported: set[tuple[Expr, Expr]] = set()
 
-    def visit(block: list[Node], enclosing: tuple[Node, ...]) -> None:
+    def visit(block: list[Expr], enclosing: tuple[Expr, ...]) -> None:
         for node in block:
             homes[node] = enclosing
             for argument in node.args:

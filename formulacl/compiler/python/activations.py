@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.compiler.python.carried import current
 from formulacl.compiler.python.lanes import DEAD, Lanes
 from formulacl.compiler.python.source import Definition, is_ours
@@ -34,7 +34,7 @@ class Activation:
     ) -> None:
         self.lanes, self.definition, self.parent, self.names = lanes, definition, parent, names
         self.function: FunctionType = parent.function if isinstance(parent, Activation) else parent
-        self.returns: list[tuple[Node, Any]] = []
+        self.returns: list[tuple[Expr, Any]] = []
         # What each jump does for the running lanes. A loop replaces them while its body is translated.
         self.on_return: Callable[[Any], None] = self._record_return
         self.on_break: Callable[[], None]
@@ -70,7 +70,7 @@ class Activation:
             raise NotCompilable(f"`{name}`, which is not defined")
         return plain(value)
 
-    def merged(self, mask: Node, first: Names, second: Names) -> Names:
+    def merged(self, mask: Expr, first: Names, second: Names) -> Names:
         if first is DEAD or second is DEAD:
             return second if first is DEAD else first
         names = {}
@@ -79,7 +79,7 @@ class Activation:
             names[name] = one if one is other else self.lanes.merge(mask, current(one), current(other))
         return names
 
-    def rejoin(self, waiting: list[tuple[Node, Names]]) -> None:
+    def rejoin(self, waiting: list[tuple[Expr, Names]]) -> None:
         """Lanes that jumped to this point run again, with the names that they had."""
         builder = self.lanes.builder
         for mask, names in waiting:

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.python.comparisons import ordered
 from formulacl.compiler.python.lanes import Lanes
 from formulacl.compiler.python.values import Number, is_known, is_truth
@@ -69,7 +69,7 @@ def _floored(lanes: Lanes, op: Op, left: Number, right: Number) -> Number:
     return Number(node, kind)
 
 
-def is_fraction(lanes: Lanes, number: Number) -> Node:
+def is_fraction(lanes: Lanes, number: Number) -> Expr:
     if number.kind is int:
         return lanes.builder.false
     if number.node.constant is not None:
@@ -96,7 +96,7 @@ def raised(lanes: Lanes, base: Number, exponent: Number) -> Number:
     return result
 
 
-def _tabulated_power(lanes: Lanes, base: float, exponent: Number) -> Node:
+def _tabulated_power(lanes: Lanes, base: float, exponent: Number) -> Expr:
     """These powers are used as exact scales, which a device's `pow` does not promise."""
     builder, powers = lanes.builder, _TABULATED_POWERS
     entries = tuple(base**power for power in powers)
@@ -116,9 +116,8 @@ def _power(lanes: Lanes, base: Number, exponent: Number) -> Number:
     inverse = ordered(lanes, Op.LT, exponent, zero)
     if inverse is not builder.false and base.low <= 0 <= base.high:
         lanes.fail(builder.both(inverse, builder.eq(base.node, 0.0)), ZeroDivisionError)
-    lanes.defer(
-        builder.both(is_fraction(lanes, exponent), ordered(lanes, Op.LT, base, zero))
-    )  # it is complex
+    is_complex = builder.both(is_fraction(lanes, exponent), ordered(lanes, Op.LT, base, zero))
+    lanes.defer(is_complex)
     result = raised(lanes, base, exponent)
     if _kind(base, exponent) is float:
         return result

@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from types import BuiltinMethodType, FunctionType, MethodType
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.compiler.python import prelude
 from formulacl.compiler.python.activations import Activation, Closure, Names, plain
 from formulacl.compiler.python.expressions import looked_up
@@ -153,7 +153,7 @@ def _bound(definition: Definition, defaults: Names, arguments: Sequence[Any], ke
     return names | {declared.vararg.arg: extra} if declared.vararg else names
 
 
-def returns_of(frame: Activation) -> list[tuple[Node, Any]]:
+def returns_of(frame: Activation) -> list[tuple[Expr, Any]]:
     """Translate a body. Gives each `return` with its lanes, and leaves all of those running."""
     lanes, builder = frame.lanes, frame.lanes.builder
     if len(lanes.calls) >= _MAX_DEPTH or lanes.calls.count(frame.definition) > 3:
@@ -168,7 +168,7 @@ def returns_of(frame: Activation) -> list[tuple[Node, Any]]:
     return frame.returns
 
 
-def merged(lanes: Lanes, returns: Sequence[tuple[Node, Any]]) -> Any:
+def merged(lanes: Lanes, returns: Sequence[tuple[Expr, Any]]) -> Any:
     if not returns:
         raise Unreachable
     result = returns[-1][1]

@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.python.lanes import Lanes
 from formulacl.compiler.python.values import (
     CELL_TYPES,
@@ -35,7 +35,7 @@ _PYTHON: dict[type, Callable[[Any, Any], Any]] = {
 _NEGATIONS: dict[type, type] = {ast.NotEq: ast.Eq, ast.IsNot: ast.Is, ast.NotIn: ast.In}
 
 
-def ordered(lanes: Lanes, op: Op, left: Number, right: Number) -> Node:
+def ordered(lanes: Lanes, op: Op, left: Number, right: Number) -> Expr:
     """LT or LE, without a test where the bounds decide it."""
     holds = getattr(operator, op.spelling)
     if left.finite and right.finite and (holds(left.high, right.low) or not holds(left.low, right.high)):
@@ -43,7 +43,7 @@ def ordered(lanes: Lanes, op: Op, left: Number, right: Number) -> Node:
     return lanes.builder.op(op, left.node, right.node)
 
 
-def has_type(lanes: Lanes, value: Any, accepts: Callable[[type], bool]) -> Node:
+def has_type(lanes: Lanes, value: Any, accepts: Callable[[type], bool]) -> Expr:
     """The lanes in which the value's type is accepted."""
     builder = lanes.builder
     if isinstance(value, Box):
@@ -64,7 +64,7 @@ def has_type(lanes: Lanes, value: Any, accepts: Callable[[type], bool]) -> Node:
     return builder.const(accepts(type(value)))
 
 
-def _equal(lanes: Lanes, left: Any, right: Any) -> Node:
+def _equal(lanes: Lanes, left: Any, right: Any) -> Expr:
     builder = lanes.builder
     if isinstance(left, tuple) and isinstance(right, tuple):
         pairs = zip(left, right, strict=False)
@@ -84,7 +84,7 @@ def _equal(lanes: Lanes, left: Any, right: Any) -> Node:
     return builder.select(builder.both(*numeric), builder.eq(*numbers), builder.eq(one.node, other.node))
 
 
-def _identical(lanes: Lanes, left: Any, right: Any) -> Node:
+def _identical(lanes: Lanes, left: Any, right: Any) -> Expr:
     if isinstance(left, TypeOf):
         return _equal(lanes, left, right)
     if right is not None and not isinstance(right, bool):
@@ -94,14 +94,14 @@ def _identical(lanes: Lanes, left: Any, right: Any) -> Node:
     return lanes.builder.eq(lanes.box(left).node, lanes.box(right).node)
 
 
-def _contains(lanes: Lanes, item: Any, items: Any) -> Node:
+def _contains(lanes: Lanes, item: Any, items: Any) -> Expr:
     if isinstance(items, tuple | list | set | frozenset | dict):
         members = sorted(items, key=repr) if isinstance(items, set | frozenset) else items
         return lanes.builder.either(*(_test(lanes, ast.Eq, item, member) for member in members))
     return lanes.mask(lanes.call(operator.contains, items, item))
 
 
-def _test(lanes: Lanes, op: type, left: Any, right: Any) -> Node:
+def _test(lanes: Lanes, op: type, left: Any, right: Any) -> Expr:
     if op in _NEGATIONS:
         return lanes.builder.negate(_test(lanes, _NEGATIONS[op], left, right))
     if is_known(left) and is_known(right):

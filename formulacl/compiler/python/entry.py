@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from types import FunctionType
 from typing import Any
 
-from formulacl.compiler.ir import Flag, Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, Flag, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python import calls, intrinsics
 from formulacl.compiler.python.activations import usable
@@ -25,7 +25,7 @@ _INTEGERS = (Takes.INTEGER, Takes.STRICT_INTEGER)
 _BUILTIN = Function(compiled_twin)  # stands for any built-in, whose faults a helper has
 
 
-def inline(builder: Builder, function: Function, arguments: Sequence[Any], native: bool = True) -> Node:
+def inline(builder: Builder, function: Function, arguments: Sequence[Any], native: bool = True) -> Expr:
     """The result of a worksheet function: a REAL, which need not be finite, a MASK, or a storable box.
 
     The arguments are coerced already, as compiler/symbolic.py says, with the context first if it is taken.
@@ -79,15 +79,15 @@ def _converted(lanes: Lanes, function: Function, parameter: Parameter, cells: An
     return () if numbers is DEAD else numbers
 
 
-def inline_helper(builder: Builder, python_function: Callable[..., Any], *nodes: Any) -> Node:
+def inline_helper(builder: Builder, python_function: Callable[..., Any], *nodes: Any) -> Expr:
     """The result of any function in the subset. Python's exceptions are the cell errors of a built-in."""
     lanes = Lanes(builder, _BUILTIN.fault, calls.call)
-    values = [lanes.adopt(node) if isinstance(node, Node) else _adopted(lanes, node, float) for node in nodes]
+    values = [lanes.adopt(node) if isinstance(node, Expr) else _adopted(lanes, node, float) for node in nodes]
     return _result(lanes, python_function, values)
 
 
 def _adopted(lanes: Lanes, argument: Any, kind: type) -> Any:
-    if isinstance(argument, Node):
+    if isinstance(argument, Expr):
         return lanes.adopt(argument, kind, LARGEST)
     if isinstance(argument, SymbolicRange):
         return RangeValue(lanes, argument)
@@ -100,7 +100,7 @@ def _adopted(lanes: Lanes, argument: Any, kind: type) -> Any:
     return argument
 
 
-def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> Node:
+def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> Expr:
     builder, body = lanes.builder, compiled_twin(body, lanes.builder.exact)
     if not isinstance(body, FunctionType):
         raise NotCompilable(f"it is a {type(body).__name__}, not a plain Python function")
@@ -126,7 +126,7 @@ def _result(lanes: Lanes, body: Callable[..., Any], values: Sequence[Any]) -> No
     return lanes.mask(result) if is_truth(result) else _storable_box(lanes, lanes.box(result))
 
 
-def _storable_box(lanes: Lanes, box: Box) -> Node:
+def _storable_box(lanes: Lanes, box: Box) -> Expr:
     builder, is_float = lanes.builder, lanes.has_type(box, float)
     number = builder.storable(builder.select(is_float, builder.op(Op.AS_REAL, box.node), 0.0))
     return builder.select(is_float, builder.op(Op.AS_WORD, number), box.node)

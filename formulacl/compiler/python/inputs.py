@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.python import prelude
 from formulacl.compiler.python.arithmetic import binary
 from formulacl.compiler.python.comparisons import ordered
@@ -21,7 +21,7 @@ from formulacl.sheet.book import Settings
 from formulacl.sheet.values import LARGEST
 
 
-def _count(node: Node, most: int) -> Any:
+def _count(node: Expr, most: int) -> Any:
     return int(node.constant) if node.constant is not None else Number(node, int, 0, most)
 
 
@@ -100,7 +100,7 @@ class Answering(Symbolic):
         found = self.answers[helper](*(lanes.number(x).node if is_number(x) else x for x in others))
         if isinstance(found, StandIn):
             return Answering(found)
-        if isinstance(found, Node):
+        if isinstance(found, Expr):
             return Number(found, float)
         return getattr(found, "_make", tuple)(Number(node, float) for node in found)
 

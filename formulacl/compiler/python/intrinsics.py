@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Op, Type
+from formulacl.compiler.ir import Expr, NotCompilable, Op, Type
 from formulacl.compiler.python.inputs import RangeValue
 from formulacl.compiler.python.lanes import Lanes
 from formulacl.compiler.python.values import Box, Method, Number, Symbolic, describe, fits_box, is_truth
@@ -37,7 +37,7 @@ def answers(
     lanes: Lanes,
     caller: Function,
     context: SymbolicContext,
-    inline: Callable[[Function, Sequence[Any]], Node],
+    inline: Callable[[Function, Sequence[Any]], Expr],
 ) -> dict[str, Method]:
     def call(name: Any, /, *arguments: Any) -> Any:
         if not isinstance(name, str):
@@ -82,7 +82,7 @@ def _argument(lanes: Lanes, value: Any, parameter: Parameter) -> Any:
     return builder.op(Op.TRUNC, number.node) if is_whole else number.node
 
 
-def _result(lanes: Lanes, result: Node) -> Any:
+def _result(lanes: Lanes, result: Expr) -> Any:
     builder = lanes.builder
     if result.type is Type.REAL:
         result = builder.storable(result)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 from types import NoneType
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable, Op, Type
+from formulacl.compiler.ir import Expr, NotCompilable, Op, Type
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.python.values import (
     UNBOUND,
@@ -41,7 +41,7 @@ class Lanes:
     ) -> None:
         self.builder, self.fault, self._caller = builder, fault, caller
         self.losses = 0  # how often lanes have dropped out for good
-        self.loops: list[Node] = []  # the lanes that entered each enclosing loop
+        self.loops: list[Expr] = []  # the lanes that entered each enclosing loop
         self.calls: list[object] = []
         self.readings: Readings | None = None  # in a plugin's body
         self.intrinsics: dict[str, Method] = {}
@@ -57,15 +57,15 @@ class Lanes:
     def running(self) -> bool:
         return self.builder.active is not self.builder.false
 
-    def fail(self, mask: Node, error: type[Exception] | CellError | Node) -> None:
+    def fail(self, mask: Expr, error: type[Exception] | CellError | Expr) -> None:
         if mask is not self.builder.false:
             self.builder.fail(mask, self.fault(error) if isinstance(error, type) else error)
             self.note_losses()
 
-    def require(self, mask: Node, error: type[Exception]) -> None:
+    def require(self, mask: Expr, error: type[Exception]) -> None:
         self.fail(self.builder.negate(mask), error)
 
-    def defer(self, mask: Node) -> None:
+    def defer(self, mask: Expr) -> None:
         if mask is not self.builder.false:
             self.builder.defer(mask)
             self.note_losses()
@@ -95,7 +95,7 @@ class Lanes:
         return result if self.running else DEAD
 
     def fork(
-        self, condition: Node, chosen: Callable[[], Any], otherwise: Callable[[], Any]
+        self, condition: Expr, chosen: Callable[[], Any], otherwise: Callable[[], Any]
     ) -> tuple[Any, Any]:
         """Build each arm for its own lanes, and join the lanes again."""
         builder = self.builder
@@ -112,10 +112,10 @@ class Lanes:
             raise Unreachable
         return results[0], results[1]
 
-    def choose(self, condition: Node, chosen: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
+    def choose(self, condition: Expr, chosen: Callable[[], Any], otherwise: Callable[[], Any]) -> Any:
         return self.merge(condition, *self.fork(condition, chosen, otherwise))
 
-    def merge(self, mask: Node, first: Any, second: Any) -> Any:
+    def merge(self, mask: Expr, first: Any, second: Any) -> Any:
         """`first` in the lanes of the mask, and `second` in the others."""
         builder = self.builder
         if first is second or second is DEAD or mask is builder.true:
@@ -152,7 +152,7 @@ class Lanes:
             return rebuilt(first, [self.merge(mask, *pair) for pair in zip(first, second, strict=True)])
         return Conflict(first, second)
 
-    def _merge_masks(self, mask: Node, first: Node, second: Node) -> Node:
+    def _merge_masks(self, mask: Expr, first: Expr, second: Expr) -> Expr:
         builder = self.builder
         if first is mask or first is builder.true:
             return builder.either(mask, second)
@@ -162,13 +162,13 @@ class Lanes:
             return builder.both(builder.negate(mask), second)
         return builder.select(mask, first, second)
 
-    def binding(self, value: Any) -> tuple[Any, Node]:
+    def binding(self, value: Any) -> tuple[Any, Expr]:
         """A name's value, and the lanes in which it has one."""
         if isinstance(value, MaybeBound):
             return value.value, value.bound
         return (DEAD, self.builder.false) if value is UNBOUND else (value, self.builder.true)
 
-    def holds(self, mask: Node) -> bool:
+    def holds(self, mask: Expr) -> bool:
         """Whether the tests passed so far show that every running lane is in the mask."""
         facts = [(known, True) for known in (*self.loops, self.builder.active)]
         for _ in range(_FACTS_SEARCHED):
@@ -183,7 +183,7 @@ class Lanes:
                 facts += ((part, positive) for part in fact.args)
         return False
 
-    def has_type(self, box: Box, kind: type) -> Node:
+    def has_type(self, box: Box, kind: type) -> Expr:
         builder, word = self.builder, box.node
         if kind not in box.types or len(box.types) == 1:
             return builder.const(kind in box.types)
@@ -226,7 +226,7 @@ class Lanes:
         self.require(builder.either(self.has_type(box, float), self.has_type(box, bool)), TypeError)
         return Number(self.real(box), None)
 
-    def real(self, box: Box) -> Node:
+    def real(self, box: Box) -> Expr:
         """The number or the logical in a box, as a number."""
         builder = self.builder
         number = builder.op(Op.AS_REAL, box.node)
@@ -243,7 +243,7 @@ class Lanes:
             self.require(self.builder.false if number.kind is float else whole, TypeError)
         return Number(number.node, int, number.low, number.high)
 
-    def mask(self, value: Any) -> Node:
+    def mask(self, value: Any) -> Expr:
         """The lanes in which the value is true."""
         builder, value = self.builder, self.narrowed(value)
         if isinstance(value, Truth):
@@ -261,7 +261,7 @@ class Lanes:
             return builder.const(self.fold(bool, value))
         return self.mask(self.call(len, value))
 
-    def truth(self, mask: Node) -> Truth | bool:
+    def truth(self, mask: Expr) -> Truth | bool:
         return bool(mask.constant) if mask.constant is not None else Truth(mask)
 
     def box(self, value: Any) -> Box:
@@ -276,7 +276,7 @@ class Lanes:
             return Box(word, frozenset({bool}))
         return Box(builder.word(BLANK if value is None else error_box(value)), frozenset({type(value)}))
 
-    def adopt(self, node: Node, kind: type = float, size: float = float("inf")) -> Any:
+    def adopt(self, node: Expr, kind: type = float, size: float = float("inf")) -> Any:
         """The value that a node stands for."""
         if node.type is Type.MASK:
             return self.truth(node)
@@ -286,6 +286,6 @@ class Lanes:
             return kind(node.constant)
         return Number(node, kind, -size, size)
 
-    def is_finite(self, number: Number) -> Node:
+    def is_finite(self, number: Number) -> Expr:
         builder = self.builder
         return builder.true if number.finite else builder.le(builder.op(Op.FABS, number.node), LARGEST)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Expr
 from formulacl.compiler.python.activations import Activation, Names
 from formulacl.compiler.python.carried import Carried, current
 from formulacl.compiler.python.lanes import DEAD
@@ -29,19 +29,19 @@ def _jumps(frame: Activation, **handlers: Callable[..., None]) -> Iterator[None]
         vars(frame).update(outer)
 
 
-def _waiting(frame: Activation, waiting: list[tuple[Node, Names]]) -> Callable[[], None]:
+def _waiting(frame: Activation, waiting: list[tuple[Expr, Names]]) -> Callable[[], None]:
     return lambda: waiting.append((frame.lanes.builder.active, dict(frame.names)))
 
 
 def _round(frame: Activation, body: Callable[[], None]) -> None:
-    continued: list[tuple[Node, Names]] = []
+    continued: list[tuple[Expr, Names]] = []
     with _jumps(frame, on_continue=_waiting(frame, continued)):
         frame.lanes.attempt(body)
     frame.rejoin(continued)
 
 
 def unroll(frame: Activation, items: Sequence[Any], body: Visit, otherwise: Callable[[], None]) -> None:
-    broken: list[tuple[Node, Names]] = []
+    broken: list[tuple[Expr, Names]] = []
     with _jumps(frame, on_break=_waiting(frame, broken)):
         for item in items:
             _round(frame, functools.partial(body, item))
@@ -98,12 +98,12 @@ class Loop:
         self._finish(otherwise)
 
     def while_(
-        self, test: Callable[[], Node], body: Callable[[], None], otherwise: Callable[[], None]
+        self, test: Callable[[], Expr], body: Callable[[], None], otherwise: Callable[[], None]
     ) -> None:
         lanes, builder = self._lanes, self._builder
         tests = [builder.false]
 
-        def going(index: Node) -> Node:
+        def going(index: Expr) -> Expr:
             lanes.defer(builder.lt(MAX_ROUNDS, index))
             self._round(lambda: tests.append(test()))
             return tests[-1]

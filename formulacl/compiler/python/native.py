@@ -10,7 +10,7 @@ import typing
 from collections.abc import Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Native, Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, Native, NotCompilable, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.functions.core.declaration import Function, Takes
@@ -94,13 +94,13 @@ def _source(function: Function, declarations: Sequence[tuple[str, str, str]]) ->
     )
 
 
-def call_native(builder: Builder, function: Function, arguments: Sequence[Any]) -> Node:
+def call_native(builder: Builder, function: Function, arguments: Sequence[Any]) -> Expr:
     if function.repeated or function.declares_context or function.intrinsics - {CALL}:
         raise NotCompilable("an OpenCL body cannot take `*arguments`, draw, or ask for its cell")
     if any(parameter.given_as for parameter in function.parameters):
         raise NotCompilable("an OpenCL body takes no date, list or NumPy array")
     kinds: list[str | int] = []
-    nodes: list[Node] = []
+    nodes: list[Expr] = []
     declarations: list[tuple[str, str, str]] = []
     for parameter, argument in zip(function.parameters, arguments, strict=True):
         name = parameter.name

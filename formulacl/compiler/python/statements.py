@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.compiler.python import prelude, sequences
 from formulacl.compiler.python.activations import Activation, Names
 from formulacl.compiler.python.arithmetic import binary
@@ -140,7 +140,7 @@ def _assign(frame: Activation, target: ast.expr, value: Any) -> None:
             raise NotCompilable(f"assigning to `{ast.unparse(target)}`")
 
 
-def _branch(frame: Activation, mask: Node, chosen: Callable[[], None], otherwise: Callable[[], None]) -> None:
+def _branch(frame: Activation, mask: Expr, chosen: Callable[[], None], otherwise: Callable[[], None]) -> None:
     before = frame.names
 
     def arm(build: Callable[[], None]) -> Names:
@@ -193,7 +193,7 @@ def _worth_unrolling(items: Sequence[Any], node: ast.For) -> bool:
     return len(items) <= UNROLLED or not all(map(is_known, items))
 
 
-def _matches(frame: Activation, subject: Any, pattern: ast.pattern) -> Node:
+def _matches(frame: Activation, subject: Any, pattern: ast.pattern) -> Expr:
     lanes = frame.lanes
     match pattern:
         case ast.MatchValue(value):

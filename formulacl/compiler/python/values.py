@@ -10,7 +10,7 @@ from collections.abc import Callable
 from types import NoneType
 from typing import Any
 
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.sheet.values import CellError
 
 CELL_TYPES: tuple[type, ...] = (float, NoneType, str, bool, CellError)
@@ -34,7 +34,7 @@ class Number(Symbolic):
     __slots__ = ("high", "kind", "low", "node")
     description = "number"
 
-    def __init__(self, node: Node, kind: type | None, low: float = -math.inf, high: float = math.inf) -> None:
+    def __init__(self, node: Expr, kind: type | None, low: float = -math.inf, high: float = math.inf) -> None:
         self.node, self.kind = node, kind
         self.low, self.high = (low, high) if -math.inf < low <= high < math.inf else (-math.inf, math.inf)
 
@@ -52,7 +52,7 @@ class Truth(Symbolic):
     __slots__ = ("node",)
     description = "bool"
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Expr) -> None:
         self.node = node
 
 
@@ -62,7 +62,7 @@ class Box(Symbolic):
     __slots__ = ("kind", "node", "types")
     description = "Value"
 
-    def __init__(self, node: Node, types: frozenset[type] = ANY_CELL, kind: type | None = float) -> None:
+    def __init__(self, node: Expr, types: frozenset[type] = ANY_CELL, kind: type | None = float) -> None:
         self.node, self.types, self.kind = node, types, kind
 
 
@@ -97,7 +97,7 @@ class Conflict(Symbolic):
 class MaybeBound(Symbolic):
     """A name that has a value only in some lanes."""
 
-    def __init__(self, value: Any, bound: Node) -> None:
+    def __init__(self, value: Any, bound: Expr) -> None:
         self.value, self.bound = value, bound
 
 

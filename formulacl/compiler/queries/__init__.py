@@ -6,7 +6,7 @@ Where a range is too short to be worth a table, or its values differ between lan
 from formulacl.compiler.formulas import forms
 from formulacl.compiler.formulas.expressions import Lowering
 from formulacl.compiler.formulas.rewriting import ON_REFERENCES
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Expr
 from formulacl.formula import nodes as syntax
 from formulacl.formula.nodes import Area, Call, Literal, Operation, walk
 from formulacl.functions.core.traits import Form
@@ -14,7 +14,7 @@ from formulacl.functions.core.traits import Form
 _PLAIN = frozenset({None, Form.FOLD, Form.OR, *forms.FORMS})
 
 
-def lower_call(lowering: Lowering, call: Call) -> Node:
+def lower_call(lowering: Lowering, call: Call) -> Expr:
     """What a frame is given to lower its calls with. Calls on single cells import none of this package."""
     functions = lowering.frame.functions
 

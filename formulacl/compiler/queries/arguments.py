@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from formulacl.compiler.costs import LOOPED_CELLS
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.rewriting import array_expression, array_operands, is_branching
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.symbolic import SymbolicRange
 from formulacl.formula import nodes as syntax
@@ -76,17 +76,17 @@ class KnownRange(NamedTuple):
         frame.claim(node)
         return KnownRange(node, matrix or frame.arrays)
 
-    def read(self, site: Site) -> Range:
+    def read(self, launch: Launch) -> Range:
         if type(self.node) is Area:
-            return Reference(site.book, *site.covered(self.node))
-        cells = site.remember(self, lambda: site.operand(self.node, self.array))
+            return Reference(launch.book, *launch.covered(self.node))
+        cells = launch.remember(self, lambda: launch.operand(self.node, self.array))
         if not isinstance(cells, Range) or cells.areas[0] is not cells:
             raise Unsuitable
         return cells
 
-    def line(self, site: Site, across: bool | None = None) -> Range:
+    def line(self, launch: Launch, across: bool | None = None) -> Range:
         """The first row or column; or with None, the range, which must be one."""
-        cells = self.read(site)
+        cells = self.read(launch)
         height, width = cells.shape
         if across is None:
             if min(height, width) > 1:
@@ -98,22 +98,22 @@ class KnownRange(NamedTuple):
         return cells.derived(shape, lambda: cells.part(0, 0, *shape))
 
 
-def stretch(lowering: Lowering, areas: Sequence[syntax.Node]) -> tuple[Node, Node]:
+def stretch(lowering: Lowering, areas: Sequence[syntax.Node]) -> tuple[Expr, Expr]:
     """Where ranges that slide together start and stop in each lane, counted within their `KnownRange`s."""
     b, frame, first = lowering.b, lowering.frame, areas[0]
     assert type(first) is Area
 
-    def origin(site: Site) -> float:
+    def origin(launch: Launch) -> float:
         places = set()
         for area in areas:
             assert type(area) is Area
-            whole = site.covered(area)[1]
-            for lane in (0, site.rect.size - 1):
-                part = site.at(area, lane)
+            whole = launch.covered(area)[1]
+            for lane in (0, launch.rect.size - 1):
+                part = launch.at(area, lane)
                 places.add((lane, part.top - whole.top, part.left - whole.left, part.height, part.width))
         if len(places) > 2:
             raise Unsuitable
-        return sum(site.covered(first)[1][:2])
+        return sum(launch.covered(first)[1][:2])
 
     top, left, bottom, right = frame.corners(first)
     start = b.sub(b.add(top, left), frame.feeds.real(("origin", *areas), origin))
@@ -143,28 +143,28 @@ class Pickable:
                 for axis in (0, 1)
             )
 
-    def at(self, row: Node, column: Node) -> Node:
+    def at(self, row: Expr, column: Expr) -> Expr:
         lowering, source, line = self._lowering, self._source, self._line
         b, frame = lowering.b, lowering.frame
         if source is None:
             assert self._loose
             return self._loose.at(row, column)
 
-        def part(site: Site) -> Range:
-            cells = source.read(site)
+        def part(launch: Launch) -> Range:
+            cells = source.read(launch)
             height, width = cells.shape
             if line is None or not 0 <= line[1] < cells.shape[not line[0]]:
                 return cells
             return cells.part(line[1], 0, 1, width) if line[0] else cells.part(0, line[1], height, 1)
 
-        table = FedTable(frame, (source, line), lambda site: _used_cells(site, part(site)))
+        table = FedTable(frame, (source, line), lambda launch: _used_cells(launch, part(launch)))
         if slides(lowering, self._node):
             return table.word(b.add(stretch(lowering, [self._node])[0], b.add(row, column)))
         if line:
             return table.word(column if line[0] else row)
         if self.width.constant == 1 or self.height.constant == 1:
             return table.word(row if self.width.constant == 1 else column)
-        stride = frame.feeds.real((source, "stride"), lambda site: _filled_shape(part(site))[1])
+        stride = frame.feeds.real((source, "stride"), lambda launch: _filled_shape(part(launch))[1])
         return b.select(b.lt(column, stride), table.word(b.add(b.mul(row, stride), column)), b.word(BLANK))
 
 
@@ -177,21 +177,21 @@ def varying_range(lowering: Lowering, node: syntax.Node, matrix: bool) -> Symbol
     return lowering.range(node, matrix)
 
 
-def _extent(lowering: Lowering, source: KnownRange, axis: int) -> Node:
-    return lowering.frame.feeds.real((source, "extent", axis), lambda site: source.read(site).shape[axis])
+def _extent(lowering: Lowering, source: KnownRange, axis: int) -> Expr:
+    return lowering.frame.feeds.real((source, "extent", axis), lambda launch: source.read(launch).shape[axis])
 
 
 def _filled_shape(cells: Range) -> tuple[int, int]:
     return cells.used_shape if cells.fill is None else cells.shape
 
 
-def _used_cells(site: Site, cells: Range) -> Span:
+def _used_cells(launch: Launch, cells: Range) -> Span:
     """In row order. A stored column is read where it lies."""
     height, width = shape = _filled_shape(cells)
     if isinstance(cells, Reference) and width == 1 and height:
         return cells.sheet.span(cells.part(0, 0, height, 1).rect)
     try:
-        index = own_index(cells, site.book, shape)
+        index = own_index(cells, launch.book, shape)
     except CellError:
         raise Unsuitable from None
     return index.remember(Span, lambda: Span.of(index.boxes))

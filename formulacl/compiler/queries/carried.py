@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from formulacl.compiler.formulas.feeds import Site
+from formulacl.compiler.formulas.feeds import Launch
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, Op, Type, Variable
+from formulacl.compiler.ir import Expr, Op, Type, Variable
 from formulacl.compiler.queries.records import EMPTY
 from formulacl.compiler.queries.tallies import joined, result
 from formulacl.compiler.symbolic import SymbolicRange
@@ -36,25 +36,25 @@ class Ledger:
         self._frame, self._b, self._area = frame, frame.b, area
 
     def _buffer(self, name: object, empty: int) -> int:
-        def fresh(site: Site) -> Span:
+        def fresh(launch: Launch) -> Span:
             """Cells and criteria together fill at most half of it."""
-            return Span.of(np.full(4 * site.covered(self._area)[1].size, empty))
+            return Span.of(np.full(4 * launch.covered(self._area)[1].size, empty))
 
         return self._frame.feeds.buffer((self, name), fresh)
 
     def _entries(self, measure: str) -> int:
         return self._buffer(measure, BLANK if measure == "error" else number_box(EMPTY[measure]))
 
-    def _probed(self, name: object, word: Node) -> Node:
+    def _probed(self, name: object, word: Expr) -> Expr:
         b, keys, zero = self._b, self._buffer(name, _FREE), self._b.const(0.0)
         size = b.length(keys)
         place = b.variable(b.op(Op.FLOOR, b.mul(b.op(Op.DRAW, word, zero, zero), size)))
 
-        def is_taken(_: Node) -> Node:
+        def is_taken(_: Expr) -> Expr:
             held = b.gather(keys, b.read(place), fresh=True)
             return b.both(b.ne(held, _FREE), b.ne(held, word))
 
-        def move_on(_: Node) -> None:
+        def move_on(_: Expr) -> None:
             following = b.add(b.read(place), 1.0)
             b.write(place, b.select(b.lt(following, size), following, 0.0), b.active)
 
@@ -62,7 +62,7 @@ class Ledger:
         b.scatter(keys, b.active, b.read(place), word)
         return b.read(place)
 
-    def place(self, words: Sequence[Node]) -> Node:
+    def place(self, words: Sequence[Expr]) -> Expr:
         """Of a key, which is entered if it is new."""
         b, found = self._b, self._b.const(0.0)
         for number, word in enumerate(words):
@@ -72,10 +72,10 @@ class Ledger:
             )
         return found
 
-    def read(self, measure: str, place: Node) -> Node:
+    def read(self, measure: str, place: Expr) -> Expr:
         return self._b.gather(self._entries(measure), place, fresh=True)
 
-    def enter(self, measure: str, place: Node, item: Node, counts: Node) -> None:
+    def enter(self, measure: str, place: Expr, item: Expr, counts: Expr) -> None:
         b, before = self._b, self.read(measure, place)
         if measure == "error":
             after = b.select(b.eq(before, BLANK), item, before)
@@ -83,14 +83,14 @@ class Ledger:
             after = b.op(Op.AS_WORD, joined(b, measure, b.op(Op.AS_REAL, before), item))
         b.scatter(self._entries(measure), b.both(b.active, counts), place, after)
 
-    def catch_up(self, lines: Sequence[SymbolicRange], take_in: Callable[[Node, list[Node]], None]) -> None:
+    def catch_up(self, lines: Sequence[SymbolicRange], take_in: Callable[[Expr, list[Expr]], None]) -> None:
         """Gives `take_in` each position that the lines have gained since the last round, and its boxes."""
         b, zero, counter = self._b, self._b.const(0.0), Variable(Type.REAL)
         length, *others = (b.mul(cells.height, cells.width) for cells in lines)
         seen = b.read(counter)
         b.write(counter, length)
 
-        def visit(step: Node) -> None:
+        def visit(step: Expr) -> None:
             at = b.add(seen, step)
             take_in(
                 at, [line.at(at, zero) if line.width.constant == 1 else line.at(zero, at) for line in lines]
@@ -106,13 +106,13 @@ def carried_fold(
     frame: Frame,
     fold: Fold,
     areas: Sequence[Area],
-    key: Sequence[Node],
-    record: Callable[[list[Node]], tuple[list[Node], Node]],
-) -> Node:
+    key: Sequence[Expr],
+    record: Callable[[list[Expr]], tuple[list[Expr], Expr]],
+) -> Expr:
     """`record` gives the key of a line's boxes, and whether it counts. The last box is its value."""
     b, ledger = frame.b, Ledger(frame, areas[0])
 
-    def take_in(_: Node, boxes: list[Node]) -> None:
+    def take_in(_: Expr, boxes: list[Expr]) -> None:
         (words, met), box = record(boxes), boxes[-1]
         place = ledger.place(words)
         if fold is not Fold.COUNT:
@@ -130,8 +130,8 @@ def carried_fold(
 
 
 def carried_position(
-    frame: Frame, area: Area, word: Node, word_of: Callable[[Node], Node], last: bool
-) -> Node:
+    frame: Frame, area: Area, word: Expr, word_of: Callable[[Expr], Expr], last: bool
+) -> Expr:
     """As `matches.position`."""
     b, ledger, measure = frame.b, Ledger(frame, area), "greatest" if last else "least"
     enter = functools.partial(ledger.enter, measure)

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from formulacl.compiler.formulas.feeds import Site
+from formulacl.compiler.formulas.feeds import Launch
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.arguments import bare
 from formulacl.formula import nodes as syntax
@@ -32,10 +32,10 @@ class Condition(NamedTuple):
     """A criterion that differs between lanes. Its operator stands in the formula."""
 
     operator: str
-    operand: Node
-    box: Node  # of what follows the operator
+    operand: Expr
+    box: Expr  # of what follows the operator
 
-    def interval(self, frame: Frame, text_rank: Node | None = None) -> tuple[Node, Node]:
+    def interval(self, frame: Frame, text_rank: Expr | None = None) -> tuple[Expr, Expr]:
         """Of an ordering: from the first word to below the second. Text with no rank defers its lanes."""
         b, rank = frame.b, self.operand
         low, high = b.word(-BLANK), b.word(BLANK)
@@ -50,7 +50,7 @@ class Condition(NamedTuple):
         edge = b.add(rank, 1) if self.operator in ("<=", ">") else rank
         return (low, edge) if self.operator[0] == "<" else (edge, high)
 
-    def test(self, frame: Frame, box: Node) -> Node:
+    def test(self, frame: Frame, box: Expr) -> Expr:
         b = frame.b
         if self.operator == "=":
             return b.eq(words.LOOSE.word(frame, box), self.operand)
@@ -60,7 +60,7 @@ class Condition(NamedTuple):
         return b.both(b.le(low, word), b.lt(word, high))
 
 
-def rounded(frame: Frame, box: Node) -> Node:
+def rounded(frame: Frame, box: Expr) -> Expr:
     """Criteria see 15 digits of a number."""
     b, number = frame.b, frame.b.op(Op.AS_REAL, box)
     long = b.both(
@@ -109,8 +109,8 @@ class _Fixed(NamedTuple):
     negated: bool
 
 
-def fixed_criterion(site: Site, node: syntax.Node) -> Criterion:
-    return read_criterion(site.book.strings.unbox(site.box(node)), site.book.settings)
+def fixed_criterion(launch: Launch, node: syntax.Node) -> Criterion:
+    return read_criterion(launch.book.strings.unbox(launch.box(node)), launch.book.settings)
 
 
 def _meeting(book: Book, criterion: Criterion) -> Span:
@@ -120,8 +120,8 @@ def _meeting(book: Book, criterion: Criterion) -> Span:
     return Span.of(np.where(met, TEXT, ABSENT))
 
 
-def _as_interval(site: Site, criterion: Criterion) -> _Fixed:
-    book, (operator, operand) = site.book, criterion
+def _as_interval(launch: Launch, criterion: Criterion) -> _Fixed:
+    book, (operator, operand) = launch.book, criterion
     if criterion.is_pattern or (operator in ORDERINGS and isinstance(operand, str)):
         tested = criterion._replace(operator="=") if operator == "<>" else criterion
         return _Fixed(lambda: _meeting(book, tested), BLANK, TEXT, TEXT + 1, operator == "<>")
@@ -133,19 +133,21 @@ def _as_interval(site: Site, criterion: Criterion) -> _Fixed:
     return _Fixed(lambda: reading.span(book), reading.blank, word, word + 1, operator == "<>")
 
 
-def fixed_test(lowering: Lowering, node: syntax.Node) -> Callable[[Node], Node]:
+def fixed_test(lowering: Lowering, node: syntax.Node) -> Callable[[Expr], Expr]:
     """The test of a criterion that is the same in every lane. It may be anything, and is read at launch."""
     b, frame = lowering.b, lowering.frame
     frame.claim(node)
 
-    def fixed(site: Site) -> _Fixed:
-        return site.remember((_Fixed, node), lambda: _as_interval(site, fixed_criterion(site, node)))
+    def fixed(launch: Launch) -> _Fixed:
+        return launch.remember((_Fixed, node), lambda: _as_interval(launch, fixed_criterion(launch, node)))
 
-    def scalar(field: str) -> Node:
-        return frame.feeds.word((node, field), lambda site: int(getattr(fixed(site), field)))
+    def scalar(field: str) -> Expr:
+        return frame.feeds.word((node, field), lambda launch: int(getattr(fixed(launch), field)))
 
-    def test(box: Node) -> Node:
-        word = words.translated(frame, box, (_Fixed, node), lambda site: fixed(site).texts(), scalar("blank"))
+    def test(box: Expr) -> Expr:
+        word = words.translated(
+            frame, box, (_Fixed, node), lambda launch: fixed(launch).texts(), scalar("blank")
+        )
         inside = b.both(b.le(scalar("low"), word), b.lt(word, scalar("high")))
         return b.op(Op.XOR, inside, b.ne(scalar("negated"), 0))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from formulacl.compiler.costs import SCANNED_CELLS
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.queries.arguments import (
     bare,
     known_shape,
@@ -31,9 +31,9 @@ if TYPE_CHECKING:
 
 def _looped(
     lowering: Lowering, fold: Fold, ranges: Sequence[syntax.Node], criteria: Sequence[syntax.Node]
-) -> Node:
+) -> Expr:
     b, frame = lowering.b, lowering.frame
-    tests: list[Callable[[Node], Node]] = [
+    tests: list[Callable[[Expr], Expr]] = [
         functools.partial(condition(lowering, node).test, frame)
         if varies(lowering, node)
         else fixed_test(lowering, node)
@@ -44,7 +44,7 @@ def _looped(
         b.defer(b.either(b.ne(cells.height, first.height), b.ne(cells.width, first.width)))
     tally = Tally(b)
 
-    def visit(step: Node) -> None:
+    def visit(step: Expr) -> None:
         row = step if first.width.constant == 1 else b.op(Op.FLOOR, b.op(Op.DIV, step, first.width))
         column = b.const(0.0) if first.width.constant == 1 else b.sub(step, b.mul(row, first.width))
         boxes = [cells.at(row, column) for cells in grids]
@@ -57,7 +57,7 @@ def _looped(
 
 def _carried(
     lowering: Lowering, fold: Fold, ranges: Sequence[syntax.Node], criteria: Sequence[syntax.Node]
-) -> Node | None:
+) -> Expr | None:
     """Over the earlier lines of a recurrence, if the criteria that vary are equalities."""
     b, frame = lowering.b, lowering.frame
     areas = [node for node in ranges if type(node) is Area and frame.resumes(node)]
@@ -70,7 +70,7 @@ def _carried(
         return None
     tests = {at: fixed_test(lowering, node) for at, node in enumerate(criteria) if at not in keys}
 
-    def record(boxes: list[Node]) -> tuple[list[Node], Node]:
+    def record(boxes: list[Expr]) -> tuple[list[Expr], Expr]:
         met = b.both(*(test(rounded(frame, boxes[at])) for at, test in tests.items()))
         return [LOOSE.word(frame, rounded(frame, boxes[at])) for at in keys], met
 
@@ -83,7 +83,7 @@ def _is_joined(node: syntax.Node) -> bool:
 
 def _aggregate(
     lowering: Lowering, fold: Fold, ranges: Sequence[syntax.Node], criteria: Sequence[syntax.Node]
-) -> Node:
+) -> Expr:
     frame, shapes = lowering.frame, {known_shape(lowering, node) for node in ranges}
     if len(shapes) > 1 and all(type(node) is Area for node in ranges):
         raise NotCompilable("its ranges differ in shape")
@@ -99,7 +99,7 @@ def _aggregate(
     return Grouped(lowering, fold, ranges, criteria).build()
 
 
-def _criteria(lowering: Lowering, call: Call) -> Node:
+def _criteria(lowering: Lowering, call: Call) -> Expr:
     function, arguments = lowering.frame.functions[call.name], list(map(bare, call.arguments))
     assert function.fold
     if function.fold is Fold.COUNT:

@@ -2,7 +2,7 @@
 
 from formulacl.compiler.formulas import forms
 from formulacl.compiler.formulas.expressions import Lowering
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Expr
 from formulacl.compiler.queries import criteria, lookups, moments, ranks, samples, subtotals
 from formulacl.compiler.queries.questions import PICKING
 from formulacl.compiler.queries.selected import selected
@@ -16,7 +16,7 @@ FORMS: dict[Form | None, forms.Lowerer] = {
 }
 
 
-def lower_query(lowering: Lowering, call: Call) -> Node:
+def lower_query(lowering: Lowering, call: Call) -> Expr:
     form = lowering.frame.functions[call.name].form
     if form in (Form.AGGREGATE, Form.ORDER_STATISTIC) and (found := samples.of_an_array(lowering, call)):
         return found

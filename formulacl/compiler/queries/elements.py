@@ -31,19 +31,19 @@ from formulacl.sheet.values import BLANK, ERROR, LOGICAL, PENDING, TEXT, Boxes, 
 class Elements:
     """Raises Unsuitable if today's values do not fit."""
 
-    def __init__(self, site: Strip, reducer: Reducer, keyed: Keyed) -> None:
-        self._site, self._reducer, self._keyed, self._strings = site, reducer, keyed, site.book.strings
+    def __init__(self, launch: Strip, reducer: Reducer, keyed: Keyed) -> None:
+        self._launch, self._reducer, self._keyed, self._strings = launch, reducer, keyed, launch.book.strings
         self._tests = list(keyed.tests)
         self._leaves = [self._leaf(node) for node in keyed.leaves]
         self._cells = [self._array(test.cells) for test in self._tests]
-        self._keys = [site.boxes(test.key) for test in self._tests]
-        self._scalars = [site.boxes(node) for node in keyed.scalars]
+        self._keys = [launch.boxes(test.key) for test in self._tests]
+        self._scalars = [launch.boxes(node) for node in keyed.scalars]
         ranges = [leaf for leaf in self._leaves if isinstance(leaf, Range)]
         self._shape = height, width = max(r.shape[0] for r in ranges), max(r.shape[1] for r in ranges)
         if any(r.shape[0] not in (1, height) or r.shape[1] not in (1, width) for r in ranges):
             raise Unsuitable
         self._stretch = self._slid()
-        if not reducer.fits(site, self._shape, bool(self._stretch)):
+        if not reducer.fits(launch, self._shape, bool(self._stretch)):
             raise Unsuitable
         # One row stands for all those past the used part of a whole column.
         used = max(r.used_shape[0] for r in ranges)
@@ -60,9 +60,12 @@ class Elements:
 
     def answers(self) -> Boxes:
         """PENDING for the lanes that the host must calculate in full."""
-        site = self._site
+        launch = self._launch
         odd = [self._odd_keys(cells, keys) for cells, keys in zip(self._cells, self._keys, strict=True)]
-        (examples, kinds), results = distinct_rows(odd, site.rect.size), np.empty(site.rect.size, np.int64)
+        (examples, kinds), results = (
+            distinct_rows(odd, launch.rect.size),
+            np.empty(launch.rect.size, np.int64),
+        )
         with np.errstate(all="ignore"):
             for kind in range(len(examples)):
                 lanes = np.flatnonzero(kinds == kind)
@@ -76,26 +79,26 @@ class Elements:
         keys = [
             *self._keys,
             *self._scalars,
-            *map(self._site.boxes, self._reducer.keys),
+            *map(self._launch.boxes, self._reducer.keys),
             *(self._stretch or ()),
         ]
         firsts, same = distinct_rows([column[lanes] for column in keys], len(lanes))
         return lanes[firsts], same
 
     def _leaf(self, node: Node) -> Any:
-        site = self._site
-        if _moving_areas(node, site.down):
-            node = with_areas(node, lambda area: Area(area.sheet, Corners.fixed(site.covered(area)[1])))
+        launch = self._launch
+        if _moving_areas(node, launch.down):
+            node = with_areas(node, lambda area: Area(area.sheet, Corners.fixed(launch.covered(area)[1])))
         node = Operation("{}", (node,)) if self._keyed.as_array_formula else node
-        found = site.operand(Call("INDEX", (node, Literal(0.0), Literal(0.0))))
+        found = launch.operand(Call("INDEX", (node, Literal(0.0), Literal(0.0))))
         return found[0, 0] if isinstance(found, Range) and found.shape == (1, 1) else found
 
     def _slid(self) -> Stretches | None:
         """Where each lane's elements start and stop, if the ranges slide."""
-        site, found, stands = self._site, [], False
+        launch, found, stands = self._launch, [], False
         for node, leaf in zip(self._keyed.leaves, self._leaves, strict=True):
-            areas = _moving_areas(node, site.down)
-            found += [Stretches.of(area, site.rect, site.down) for area in areas]
+            areas = _moving_areas(node, launch.down)
+            found += [Stretches.of(area, launch.rect, launch.down) for area in areas]
             stands |= not areas and isinstance(leaf, Range)
         if found and (
             stands or min(self._shape) > 1 or not all(np.array_equal(found[0], each) for each in found)
@@ -106,7 +109,7 @@ class Elements:
     def _called(self, body: Node, operands: Sequence[Any], key: Range | None = None) -> Any:
         """The operands are those of the first few variables."""
         names = self._keyed.names[: len(operands)]
-        return self._site.operand(Call("LAMBDA", (KEY, *names, body)))(key, *operands)
+        return self._launch.operand(Call("LAMBDA", (KEY, *names, body)))(key, *operands)
 
     def _array(self, body: Node, *after_leaves: Any) -> Range:
         found = self._called(body, [*self._leaves, *after_leaves])
@@ -146,16 +149,16 @@ class Elements:
         arrays = [self._array(body, *outcomes, *scalars) for body in self._keyed.arrays]
         if any(array.shape != self._shape for array in arrays):
             raise Unsuitable
-        return self._reducer.terms(self._site, [self._boxes(array, self._rows).ravel() for array in arrays])
+        return self._reducer.terms(self._launch, [self._boxes(array, self._rows).ravel() for array in arrays])
 
     def _bound(self, place: int, lanes: Positions) -> RankBound:
         cells, operator = self._boxes(self._cells[place], self._tested_rows), self._tests[place].operator
         boxes = np.append(cells, self._keys[place][lanes])
-        index = Index(np.where(boxes == BLANK, 0, boxes), self._site.book).rounded
+        index = Index(np.where(boxes == BLANK, 0, boxes), self._launch.book).rounded
         if operator == IDENTICAL:
             operator, found = "=", index.boxes
         elif operator in ("=", "<>"):
-            found = words.COLLATED.words(self._site.book, index.boxes)
+            found = words.COLLATED.words(self._launch.book, index.boxes)
         else:
             found = index.ranks.words
         own = np.broadcast_to(found[: cells.size].reshape(cells.shape), (self._tested_rows, self._shape[1]))
@@ -190,7 +193,7 @@ class Elements:
 
     def _with_errors(self, results: Boxes, terms: Boxes, first: Floats) -> Boxes:
         failed = (first < len(terms)) & (results != PENDING)
-        results[failed] = self._reducer.failed(self._site, terms[first[failed].astype(np.intp)])
+        results[failed] = self._reducer.failed(self._launch, terms[first[failed].astype(np.intp)])
         return results
 
     def _reduced(self, selections: Selections, terms: Boxes, backgrounds: Boxes) -> Boxes:
@@ -199,17 +202,17 @@ class Elements:
         last = selections.places >= (self._tested_rows - 1) * width
         if self._tested_rows < self._rows:
             return np.where(
-                selections.count(last), PENDING, reducer.answer(self._site, selections, terms, backgrounds)
+                selections.count(last), PENDING, reducer.answer(self._launch, selections, terms, backgrounds)
             )
         last &= terms != BLANK
         if self._rows == height or not reducer.counts_copies or not last.any():
-            return reducer.answer(self._site, selections, terms, backgrounds)
+            return reducer.answer(self._launch, selections, terms, backgrounds)
         if isinstance(reducer, Total):
             numbers = np.where(terms == BLANK, 0.0, terms.view(np.float64))
             numbers[last] *= height - self._rows + 1
             if is_exact_in_any_order(terms[last].view(np.float64)) and is_exact_in_any_order(numbers):
-                return reducer.answer(self._site, selections, numbers.view(np.int64), backgrounds)
-        results = reducer.answer(self._site, selections, terms, backgrounds)
+                return reducer.answer(self._launch, selections, numbers.view(np.int64), backgrounds)
+        results = reducer.answer(self._launch, selections, terms, backgrounds)
         return np.where(selections.count(last), PENDING, results)
 
 

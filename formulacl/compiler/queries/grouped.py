@@ -11,8 +11,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import TYPE_CHECKING
 
 from formulacl.compiler.costs import LOOPED_RECORDS
-from formulacl.compiler.formulas.feeds import Site
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.formulas.feeds import Launch
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.arguments import KnownRange, stretch
 from formulacl.compiler.queries.conditions import Condition, condition, varies
@@ -59,15 +59,15 @@ class Grouped:
             place: test for place, test in self._conditions.items() if place not in self._keys + self._ranked
         }
 
-    def _records(self, site: Site) -> Tested:
-        return site.remember(
-            self._key, lambda: Tested(site, self._sources, self._fixed, self._tested, self._slides)
+    def _records(self, launch: Launch) -> Tested:
+        return launch.remember(
+            self._key, lambda: Tested(launch, self._sources, self._fixed, self._tested, self._slides)
         )
 
     def _table(self, name: Hashable, supply: Callable[[Tested], Span]) -> FedTable:
-        return FedTable(self._frame, (self._key, name), lambda site: supply(self._records(site)))
+        return FedTable(self._frame, (self._key, name), lambda launch: supply(self._records(launch)))
 
-    def build(self) -> Node:
+    def build(self) -> Expr:
         b, fold, group = self._b, self._kind, self._group()
         if self._slides or self._ranked or self._others:
             low, high = self._run(group)
@@ -80,26 +80,26 @@ class Grouped:
         if fold is not Fold.COUNT or self._slides:
             return found
         unstored = self._frame.feeds.real(
-            (self._key, "unstored"), lambda site: self._records(site).unstored()
+            (self._key, "unstored"), lambda launch: self._records(launch).unstored()
         )
         blank_meets = b.both(*map(self._met_by_blank, self._conditions.values()))
         return b.add(found, b.select(blank_meets, unstored, 0.0))
 
-    def _met_by_blank(self, test: Condition) -> Node:
+    def _met_by_blank(self, test: Condition) -> Expr:
         if test.operator == "=":
             return self._b.eq(test.operand, words.LOOSE.blank)
         return self._b.const(test.operator == "<>")
 
-    def _code(self, places: Sequence[int], word: Node) -> Node:
+    def _code(self, places: Sequence[int], word: Expr) -> Expr:
         table = self._table(tuple(places), lambda records: records.codes(places).table)
         return self._b.op(Op.AS_REAL, table.probe(word))
 
-    def _code_count(self, place: int) -> Node:
+    def _code_count(self, place: int) -> Expr:
         return self._frame.feeds.real(
-            (self._key, place), lambda site: self._records(site).codes([place]).count
+            (self._key, place), lambda launch: self._records(launch).codes([place]).count
         )
 
-    def _group(self) -> Node:
+    def _group(self) -> Expr:
         """NaN if no record has these keys."""
         b, group = self._b, self._b.const(0.0)
         for number, place in enumerate(self._keys):
@@ -115,7 +115,7 @@ class Grouped:
     def _of_runs(self, name: str) -> FedTable:
         return self._table(name, lambda records: getattr(records.runs(self._keys, self._ranked[:1]), name))
 
-    def _run(self, group: Node) -> tuple[Node, Node]:
+    def _run(self, group: Expr) -> tuple[Expr, Expr]:
         b, starts = self._b, self._of_runs("starts")
         low, high = (b.select(b.eq(group, group), starts.real(at), 0.0) for at in (group, b.add(group, 1.0)))
         if self._slides:
@@ -134,8 +134,8 @@ class Grouped:
             high = ranks.search(last, low, high)
         return low, high
 
-    def _text_ranks(self, site: Site) -> Span:
-        return words.text_ranks(self._records(site).index(self._ranked[0]))
+    def _text_ranks(self, launch: Launch) -> Span:
+        return words.text_ranks(self._records(launch).index(self._ranked[0]))
 
     def _grows(self) -> bool:
         """Whether the range is written with a fixed start and a moving end."""
@@ -145,14 +145,14 @@ class Grouped:
         top, left, bottom, right = area.corners.flags
         return top > bottom or (top == bottom and left > right)
 
-    def _looped(self, low: Node, high: Node) -> Callable[[str], Node]:
+    def _looped(self, low: Expr, high: Expr) -> Callable[[str], Expr]:
         b, tally = self._b, Tally(self._b)
         positions = self._of_runs("positions")
 
-        def cell(place: int, position: Node) -> Node:
+        def cell(place: int, position: Expr) -> Expr:
             return self._table(("cells", place), lambda records: records.span(place)).word(position)
 
-        def visit(step: Node) -> None:
+        def visit(step: Expr) -> None:
             position = positions.real(b.add(low, step))
             met = b.both(
                 *(test.test(self._frame, cell(place, position)) for place, test in self._others.items())
@@ -162,7 +162,7 @@ class Grouped:
         b.repeat(lambda step: b.lt(b.add(low, step), high), visit)
         return tally.measure
 
-    def _at_once(self, low: Node, high: Node) -> Callable[[str], Node]:
+    def _at_once(self, low: Expr, high: Expr) -> Callable[[str], Expr]:
         b = self._b
         if self._kind is Fold.COUNT:
             return lambda _: b.sub(high, low)
@@ -172,7 +172,7 @@ class Grouped:
                 name, lambda records: records.measures(self._keys, self._ranked[:1], self._values, name)
             )
 
-        def measure(name: str) -> Node:
+        def measure(name: str) -> Expr:
             if name == "count":
                 return b.sub(table(name).real(high), table(name).real(low))
             if name == "total" and self._grows():
@@ -181,7 +181,7 @@ class Grouped:
 
         return self._checked(measure, self._grows())
 
-    def _nested(self, low: Node, high: Node) -> Callable[[str], Node]:
+    def _nested(self, low: Expr, high: Expr) -> Callable[[str], Expr]:
         b, counts = self._b, self._kind is Fold.COUNT
         ((place, test),) = self._others.items()
         if test.operator == "<>":
@@ -190,39 +190,39 @@ class Grouped:
             upward = test.operator[0] == ">"
             edges = [(test.interval(self._frame)[not upward], upward)]
 
-        def nest(site: Site) -> Nest:
-            records, ordered = self._records(site), test.operator != "<>"
-            return site.remember(
+        def nest(launch: Launch) -> Nest:
+            records, ordered = self._records(launch), test.operator != "<>"
+            return launch.remember(
                 (self._key, Nest), lambda: records.nest(self._keys, self._ranked[:1], place, ordered)
             )
 
         def running(name: str, upward: bool) -> FedTable:
-            def supply(site: Site) -> Span:
-                return nest(site).running(
-                    None if counts else self._records(site).boxes(self._values), name, upward
+            def supply(launch: Launch) -> Span:
+                return nest(launch).running(
+                    None if counts else self._records(launch).boxes(self._values), name, upward
                 )
 
             return FedTable(self._frame, (self._key, name, upward), supply)
 
-        sorted_words = FedTable(self._frame, (self._key, Nest), lambda site: nest(site).words)
-        stride = self._frame.feeds.real((self._key, Nest), lambda site: nest(site).stride)
+        sorted_words = FedTable(self._frame, (self._key, Nest), lambda launch: nest(launch).words)
+        stride = self._frame.feeds.real((self._key, Nest), lambda launch: nest(launch).stride)
         parting = b.select(b.lt(LOOPED_RECORDS, b.sub(high, low)), low, high)  # the loop has all or nothing
 
-        def measure(name: str) -> Node:
+        def measure(name: str) -> Expr:
             sides = [(edge, upward, running(name, upward)) for edge, upward in edges]
             return from_nest(b, sorted_words, stride, sides, name, (parting, high))
 
         looped, nested = self._looped(low, parting), measure if counts else self._checked(measure, False)
         return lambda name: joined(b, name, looped(name), nested(name))
 
-    def _checked(self, measure: Callable[[str], Node], in_order: bool) -> Callable[[str], Node]:
+    def _checked(self, measure: Callable[[str], Expr], in_order: bool) -> Callable[[str], Expr]:
         """Raises the first error among the values, and leaves a total that cancels to the host."""
         b = self._b
         values = self._table(("cells", self._values), lambda records: records.span(self._values))
         error = values.word(measure("error"))
         b.fail(b.ne(error, BLANK), error)
 
-        def checked(name: str) -> Node:
+        def checked(name: str) -> Expr:
             found = measure(name)
             if name == "total" and not in_order:
                 b.defer(b.lt(b.op(Op.FABS, found), b.mul(measure("doubt"), CANCELLED)))

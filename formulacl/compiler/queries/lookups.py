@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.queries.answers import Search, Strategy
 from formulacl.compiler.queries.arguments import Pickable, known_shape, padded, written_number
 from formulacl.compiler.queries.matches import position
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from formulacl.compiler.formulas.expressions import Lowering
 
 
-def _key(lowering: Lowering, node: syntax.Node, search: Search) -> Node:
+def _key(lowering: Lowering, node: syntax.Node, search: Search) -> Expr:
     texts = [
         each.value for each in syntax.walk(node) if type(each) is Literal and isinstance(each.value, str)
     ]
@@ -30,7 +30,7 @@ def _key(lowering: Lowering, node: syntax.Node, search: Search) -> Node:
     return lowering.coerce.checked(lowering.value(node))
 
 
-def _found(lowering: Lowering, place: Node) -> Node:
+def _found(lowering: Lowering, place: Expr) -> Expr:
     lowering.b.fail(lowering.b.eq(place, BLANK), CellError.NA)
     return lowering.b.op(Op.AS_REAL, place)
 
@@ -41,21 +41,21 @@ def _by_type(match_type: float) -> Search:
     )
 
 
-def _match(lowering: Lowering, call: Call) -> Node:
+def _match(lowering: Lowering, call: Call) -> Expr:
     key, line, match_type = padded(call, 3)
     search = _by_type(written_number(match_type, float(len(call.arguments) < 3)))
     place = position(lowering, _key(lowering, key, search), line, search, None)
     return lowering.b.add(_found(lowering, place), 1.0)
 
 
-def _count(lowering: Lowering, node: syntax.Node) -> Node:
+def _count(lowering: Lowering, node: syntax.Node) -> Expr:
     b, number = lowering.b, lowering.number(node)
     if number.constant is not None:
         return b.const(int(nudged(number.constant)))
     return b.op(Op.TRUNC, b.add(number, b.select(b.lt(number, 0.0), -NUDGE, NUDGE)))
 
 
-def _table_lookup(lowering: Lowering, call: Call) -> Node:
+def _table_lookup(lowering: Lowering, call: Call) -> Expr:
     b, across = lowering.b, lowering.form(call) is Form.HLOOKUP
     key, table, number, approximate = padded(call, 4)
     search = _by_type(abs(written_number(approximate, float(len(call.arguments) < 4))))
@@ -71,7 +71,7 @@ def _table_lookup(lowering: Lowering, call: Call) -> Node:
     return cells.at(line, found) if across else cells.at(found, line)
 
 
-def _beside(lowering: Lowering, cells: Pickable, found: Node) -> Node:
+def _beside(lowering: Lowering, cells: Pickable, found: Expr) -> Expr:
     """A cell of a single row or column."""
     b = lowering.b
     zero = b.const(0.0)
@@ -82,7 +82,7 @@ def _beside(lowering: Lowering, cells: Pickable, found: Node) -> Node:
     return cells.at(b.select(down, found, zero), b.select(down, zero, found))
 
 
-def _lookup(lowering: Lowering, call: Call) -> Node:
+def _lookup(lowering: Lowering, call: Call) -> Expr:
     b, search = lowering.b, Search(Strategy.ASCENDING)
     key, keys, results = padded(call, 3)
     shape = known_shape(lowering, keys)
@@ -112,14 +112,14 @@ def _extended(match_mode: syntax.Node, search_mode: syntax.Node) -> Search:
     return Search(Strategy.LIKE if side else Strategy.EQUAL, 0, direction < 0, True)
 
 
-def _xmatch(lowering: Lowering, call: Call) -> Node:
+def _xmatch(lowering: Lowering, call: Call) -> Expr:
     key, line, *modes = padded(call, 4)
     search = _extended(*modes)
     place = position(lowering, _key(lowering, key, search), line, search, None, True)
     return lowering.b.add(_found(lowering, place), 1.0)
 
 
-def _xlookup(lowering: Lowering, call: Call) -> Node:
+def _xlookup(lowering: Lowering, call: Call) -> Expr:
     b = lowering.b
     key, line, results, fallback, *modes = padded(call, 6)
     search = _extended(*modes)
@@ -142,7 +142,7 @@ def _xlookup(lowering: Lowering, call: Call) -> Node:
     return lowering.coerce.either(missing, otherwise, _beside(lowering, cells, b.op(Op.AS_REAL, place)))
 
 
-def _index(lowering: Lowering, call: Call) -> Node:
+def _index(lowering: Lowering, call: Call) -> Expr:
     b = lowering.b
     if len(call.arguments) > 3:
         raise NotCompilable("it picks one of several areas")

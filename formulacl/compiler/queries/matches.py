@@ -7,8 +7,8 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from formulacl.compiler.formulas.feeds import Site
-from formulacl.compiler.ir import Node, NotCompilable, Op
+from formulacl.compiler.formulas.feeds import Launch
+from formulacl.compiler.ir import Expr, NotCompilable, Op
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.answers import Search, Strategy, exact_positions, stepped_positions
 from formulacl.compiler.queries.arguments import KnownRange, slides, stretch, varying_range
@@ -28,12 +28,12 @@ _EXACT = (Strategy.LIKE, Strategy.EQUAL)
 
 def position(
     lowering: Lowering,
-    key: Node,
+    key: Expr,
     node: syntax.Node,
     search: Search,
     across: bool | None,
     matrix: bool = False,
-) -> Node:
+) -> Expr:
     """`across` picks a table's first row or column; with None the range is a line itself."""
     b, frame = lowering.b, lowering.frame
     box = lowering.coerce.box(key)
@@ -49,9 +49,9 @@ def position(
         return _by_loop(lowering, box, node, search, across, matrix)
     source = KnownRange.of(lowering, node, matrix)
 
-    def cells(site: Site) -> Window:
-        line = source.line(site, across)
-        return Window(own_index(line, site.book), 0, line.shape[0] * line.shape[1])
+    def cells(launch: Launch) -> Window:
+        line = source.line(launch, across)
+        return Window(own_index(line, launch.book), 0, line.shape[0] * line.shape[1])
 
     if search.method not in _EXACT:
         return _by_steps(lowering, box, (source, across, search), cells)
@@ -59,18 +59,18 @@ def position(
     if sliding:
         return _within_stretch(lowering, word, source, reading, search.backward)
 
-    def supply(site: Site) -> Span:
-        line = cells(site)
+    def supply(launch: Launch) -> Span:
+        line = cells(launch)
         return line.cells.remember(
             (reading, search.backward),
-            lambda: exact_positions(site.book, line, reading, search.backward),
+            lambda: exact_positions(launch.book, line, reading, search.backward),
             8 * line.stored,
         )
 
     return FedTable(frame, (source, across, reading, search.backward), supply).probe(word)
 
 
-def _exact_word(lowering: Lowering, box: Node, search: Search) -> tuple[words.Reading, Node]:
+def _exact_word(lowering: Lowering, box: Expr, search: Search) -> tuple[words.Reading, Expr]:
     b = lowering.b
     reading = words.EXACT if search.method is Strategy.LIKE else words.COLLATED
     word = reading.word(lowering.frame, box)
@@ -80,26 +80,26 @@ def _exact_word(lowering: Lowering, box: Node, search: Search) -> tuple[words.Re
 
 
 def _within_stretch(
-    lowering: Lowering, word: Node, source: KnownRange, reading: words.Reading, last: bool
-) -> Node:
+    lowering: Lowering, word: Expr, source: KnownRange, reading: words.Reading, last: bool
+) -> Expr:
     b, frame = lowering.b, lowering.frame
     start, stop = stretch(lowering, [source.node])
 
-    def tables(site: Site) -> tuple[Codes, Runs]:
-        line = source.read(site)
-        index = own_index(line, site.book, line.shape)
+    def tables(launch: Launch) -> tuple[Codes, Runs]:
+        line = source.read(launch)
+        index = own_index(line, launch.book, line.shape)
 
         def build() -> tuple[Codes, Runs]:
-            codes = Codes.of(reading.words(site.book, index.boxes[:-1]))
+            codes = Codes.of(reading.words(launch.book, index.boxes[:-1]))
             return codes, Runs.of(codes, None, None)
 
         return index.remember((Runs, reading), build, 8 * index.size)
 
     code = b.op(
-        Op.AS_REAL, FedTable(frame, (source, reading), lambda site: tables(site)[0].table).probe(word)
+        Op.AS_REAL, FedTable(frame, (source, reading), lambda launch: tables(launch)[0].table).probe(word)
     )
-    starts = FedTable(frame, (source, reading, "starts"), lambda site: tables(site)[1].starts)
-    places = FedTable(frame, (source, reading, "places"), lambda site: tables(site)[1].positions)
+    starts = FedTable(frame, (source, reading, "starts"), lambda launch: tables(launch)[1].starts)
+    places = FedTable(frame, (source, reading, "places"), lambda launch: tables(launch)[1].positions)
     low, high = starts.real(code), starts.real(b.add(code, 1.0))
     place = places.search(b.op(Op.AS_WORD, stop if last else start), low, high)
     place = b.sub(place, 1.0) if last else place
@@ -110,35 +110,39 @@ def _within_stretch(
 
 def _by_steps(
     lowering: Lowering,
-    box: Node,
+    box: Expr,
     key: tuple[KnownRange, bool | None, Search],
-    cells: Callable[[Site], Window],
-) -> Node:
+    cells: Callable[[Launch], Window],
+) -> Expr:
     b, frame, search = lowering.b, lowering.frame, key[2]
 
-    def tables(site: Site) -> tuple[Span, Span]:
-        line = cells(site)
+    def tables(launch: Launch) -> tuple[Span, Span]:
+        line = cells(launch)
         return line.cells.remember(
-            search, lambda: stepped_positions(line, search, site.rect.size), 3 * line.stored
+            search, lambda: stepped_positions(line, search, launch.rect.size), 3 * line.stored
         )
 
     rank = words.translated(
-        frame, box, (key[:2], "ranks"), lambda site: words.text_ranks(cells(site).cells), b.word(BLANK_RANK)
+        frame,
+        box,
+        (key[:2], "ranks"),
+        lambda launch: words.text_ranks(cells(launch).cells),
+        b.word(BLANK_RANK),
     )
     if box.op is not Op.AS_WORD:
         unranked = b.eq(rank, BLANK)
-        has_text = frame.feeds.word((key[:2], "has text"), lambda site: int(cells(site).cells.has_text))
+        has_text = frame.feeds.word((key[:2], "has text"), lambda launch: int(cells(launch).cells.has_text))
         b.defer(b.both(unranked, b.ne(has_text, 0)))
         rank = b.select(unranked, b.word(TEXT), rank)
-    steps = FedTable(frame, (key, "steps"), lambda site: tables(site)[0])
+    steps = FedTable(frame, (key, "steps"), lambda launch: tables(launch)[0])
     place = steps.search(rank, b.const(0.0), steps.length)
     place = b.add(b.mul(place, 2.0), b.select(b.eq(steps.word(place), rank), 1.0, 0.0))
-    return FedTable(frame, (key, "positions"), lambda site: tables(site)[1]).word(place)
+    return FedTable(frame, (key, "positions"), lambda launch: tables(launch)[1]).word(place)
 
 
 def _by_loop(
-    lowering: Lowering, box: Node, node: syntax.Node, search: Search, across: bool | None, matrix: bool
-) -> Node:
+    lowering: Lowering, box: Expr, node: syntax.Node, search: Search, across: bool | None, matrix: bool
+) -> Expr:
     b = lowering.b
     cells, zero = varying_range(lowering, node, matrix), b.const(0.0)
     if across is None:
@@ -147,7 +151,7 @@ def _by_loop(
         across = cells.width.constant != 1
     length = cells.width if across else cells.height
 
-    def cell(step: Node) -> Node:
+    def cell(step: Expr) -> Expr:
         return cells.at(zero, step) if across else cells.at(step, zero)
 
     if search.method not in _EXACT:
@@ -155,7 +159,7 @@ def _by_loop(
     reading, word = _exact_word(lowering, box, search)
     found = b.variable(b.word(BLANK))
 
-    def visit(step: Node) -> None:
+    def visit(step: Expr) -> None:
         step = b.sub(b.sub(length, 1.0), step) if search.backward else step
         met = cell(step)
         met = (
@@ -168,8 +172,8 @@ def _by_loop(
 
 
 def _loop_over_numbers(
-    lowering: Lowering, box: Node, cell: Callable[[Node], Node], length: Node, search: Search
-) -> Node:
+    lowering: Lowering, box: Expr, cell: Callable[[Expr], Expr], length: Expr, search: Search
+) -> Expr:
     """The nearest number on one side. Lanes in which that may not be the search's answer are deferred."""
     b, is_number, method = lowering.b, lowering.coerce.is_number, search.method
     if method is Strategy.BINARY:
@@ -184,7 +188,7 @@ def _loop_over_numbers(
         b.variable(b.const(-math.inf)),
     )
 
-    def visit(step: Node) -> None:
+    def visit(step: Expr) -> None:
         met = cell(step)
         number, counts = b.mul(b.op(Op.AS_REAL, met), sign), is_number(met)
         if method is not Strategy.NEAREST:

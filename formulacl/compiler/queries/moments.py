@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
 from formulacl.compiler.formulas.scans import Scan, gap_of_means, joined_moments, lone_moments
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.queries.selections import RankBound, Selections
 from formulacl.compiler.symbolic import StandIn
 from formulacl.formula import nodes as syntax
@@ -37,13 +37,15 @@ def _sliding(lowering: Lowering, nodes: tuple[syntax.Node, ...], count: int) -> 
     return list(nodes) if len(nodes) == count and all(map(lowering.frame.scans, nodes)) else []
 
 
-def _fed(lowering: Lowering, key: Hashable, build: Callable[[Site], Any], part: Any = ...) -> Node:
+def _fed(lowering: Lowering, key: Hashable, build: Callable[[Launch], Any], part: Any = ...) -> Expr:
     """A part of what NumPy works out for all lanes. Those in which it is not finite are left to the host."""
     b = lowering.b
 
-    def supply(site: Site) -> Span:
+    def supply(launch: Launch) -> Span:
         with np.errstate(all="ignore"):
-            return Span.of(np.ascontiguousarray(site.remember(key, lambda: build(site))[part]).view(np.int64))
+            return Span.of(
+                np.ascontiguousarray(launch.remember(key, lambda: build(launch))[part]).view(np.int64)
+            )
 
     number = b.op(Op.AS_REAL, lowering.frame.for_each_lane((key, part), supply))
     b.defer(b.negate(b.lt(b.op(Op.FABS, number), np.inf)))
@@ -69,10 +71,10 @@ def _sample(lowering: Lowering, area: syntax.Node) -> StandIn:
     b, run = lowering.b, lowering.run(area, Numbers)
     lowering.coerce.rethrow(run.measure("error"))
 
-    def of_scan(build: Callable[[Scan], Floats], part: Any = ...) -> Node:
-        return _fed(lowering, (build, area), lambda site: build(Scan.of(site, area)), part)
+    def of_scan(build: Callable[[Scan], Floats], part: Any = ...) -> Expr:
+        return _fed(lowering, (build, area), lambda launch: build(Scan.of(launch, area)), part)
 
-    def total_of_scores(deviation: Node, order: Node) -> Node:
+    def total_of_scores(deviation: Expr, order: Expr) -> Expr:
         b.defer(b.lt(deviation, _TINY))
         assert order.constant is not None
         total = of_scan(_four_moments, int(order.constant) + 1)
@@ -99,14 +101,14 @@ def _four_moments(scan: Scan) -> Floats:
     return scan.moments(4)
 
 
-def _of_a_sample(lowering: Lowering, call: Call) -> Node:
+def _of_a_sample(lowering: Lowering, call: Call) -> Expr:
     if not (areas := _sliding(lowering, call.arguments, 1)):
         return lowering.inlined(call)
     return lowering.inlined(call, [0], functools.partial(_sample, lowering, *areas))
 
 
-def _side_by_side(site: Site, areas: list[syntax.Node]) -> tuple[Scan, Scan]:
-    one, other = (Scan.of(site, area) for area in areas)
+def _side_by_side(launch: Launch, areas: list[syntax.Node]) -> tuple[Scan, Scan]:
+    one, other = (Scan.of(launch, area) for area in areas)
     if not np.array_equal(one.stretches, other.stretches):
         raise Unsuitable
     return one, other
@@ -132,12 +134,12 @@ def _paired_moments(ys: Scan, xs: Scan) -> Floats:
 def _pairs(lowering: Lowering, areas: list[syntax.Node]) -> StandIn:
     b, key = lowering.b, (Moments, *areas)
 
-    def first_errors(site: Site) -> Span:
-        ys, xs = _side_by_side(site, areas)
+    def first_errors(launch: Launch) -> Span:
+        ys, xs = _side_by_side(launch, areas)
         return Span.of(ys.stretches.first_errors(np.where(ys.boxes >= ERROR, ys.boxes, xs.boxes)))
 
     size, *others = (
-        _fed(lowering, key, lambda site: _paired_moments(*_side_by_side(site, areas)), part)
+        _fed(lowering, key, lambda launch: _paired_moments(*_side_by_side(launch, areas)), part)
         for part in range(len(Moments._fields))
     )
     lowering.coerce.rethrow(lowering.frame.for_each_lane(key, first_errors))
@@ -145,7 +147,7 @@ def _pairs(lowering: Lowering, areas: list[syntax.Node]) -> StandIn:
     return StandIn({moments_of: lambda _: Moments._make([size, *others])})
 
 
-def _of_pairs(lowering: Lowering, call: Call) -> Node:
+def _of_pairs(lowering: Lowering, call: Call) -> Expr:
     if not (areas := _sliding(lowering, call.arguments[-2:], 2)):
         return lowering.inlined(call)
     return lowering.inlined(call, range(len(call.arguments))[-2:], functools.partial(_pairs, lowering, areas))
@@ -174,7 +176,7 @@ def _by_date(scan: Scan, dates: Scan, growth: float) -> Floats:
     return np.where(in_order & (growth > 1), _discounted(scan, days / 365, growth), np.nan)
 
 
-def _present_value(count: int, worth: Callable[..., Floats], lowering: Lowering, call: Call) -> Node:
+def _present_value(count: int, worth: Callable[..., Floats], lowering: Lowering, call: Call) -> Expr:
     """Of so many ranges, at a rate that is the same in every lane."""
     frame, rate = lowering.frame, call.arguments[0]
     if lowering.element or frame.varies(rate) or not (areas := _sliding(lowering, call.arguments[1:], count)):
@@ -184,9 +186,9 @@ def _present_value(count: int, worth: Callable[..., Floats], lowering: Lowering,
     if count == 1:
         lowering.coerce.rethrow(lowering.run(areas[0], Numbers).measure("error"))
 
-    def build(site: Site) -> Floats:
-        scans = _side_by_side(site, areas) if count > 1 else [Scan.of(site, areas[0])]
-        return worth(*scans, 1 + np.int64(site.box(rate)).view(np.float64))
+    def build(launch: Launch) -> Floats:
+        scans = _side_by_side(launch, areas) if count > 1 else [Scan.of(launch, areas[0])]
+        return worth(*scans, 1 + np.int64(launch.box(rate)).view(np.float64))
 
     return lowering.b.storable(_fed(lowering, call, build))
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from formulacl.compiler.costs import LOOPED_RECORDS
-from formulacl.compiler.ir import Node
+from formulacl.compiler.ir import Expr
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.records import EMPTY, JOINS, Runs
@@ -49,14 +49,14 @@ class Nest:
 def from_nest(
     b: Builder,
     words: FedTable,
-    stride: Node,
-    sides: Sequence[tuple[Node, bool, FedTable]],
+    stride: Expr,
+    sides: Sequence[tuple[Expr, bool, FedTable]],
     measure: str,
-    run: tuple[Node, Node],
-) -> Node:
+    run: tuple[Expr, Expr],
+) -> Expr:
     """Each side is a word, whether it takes the records from there up or those below, and its table."""
 
-    def items(level: Node, width: Node, node: Node) -> list[Node]:
+    def items(level: Expr, width: Expr, node: Expr) -> list[Expr]:
         start = b.add(b.mul(level, stride), b.mul(node, width))
         stop, found = b.add(start, width), []
         for edge, upward, running in sides:

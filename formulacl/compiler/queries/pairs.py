@@ -27,8 +27,8 @@ from formulacl.sheet.values import BLANK, ERROR, PENDING, TEXT, Boxes, Mask, Pos
 _AT_ONCE = 1 << 18  # pairs
 
 
-def elements_of(site: Strip, reducer: Reducer, keyed: Keyed) -> Elements:
-    return (Pairs if keyed.alternatives else Elements)(site, reducer, keyed)
+def elements_of(launch: Strip, reducer: Reducer, keyed: Keyed) -> Elements:
+    return (Pairs if keyed.alternatives else Elements)(launch, reducer, keyed)
 
 
 class Pairs(Elements):
@@ -72,12 +72,12 @@ class Pairs(Elements):
         return results
 
     def _whole(self) -> tuple[Positions, Positions]:
-        lanes = self._site.rect.size
+        lanes = self._launch.rect.size
         return np.zeros(lanes, np.intp), np.full(lanes, self._tested_rows * self._shape[1])
 
     def _moderate_lanes(self) -> Mask:
         """Those for which the proof of the cover holds."""
-        keyed, usual = self._keyed, np.full(self._site.rect.size, True)
+        keyed, usual = self._keyed, np.full(self._launch.rect.size, True)
         for name, boxes in zip(keyed.scalars.values(), self._scalars, strict=True):
             if name in keyed.proof.operands:
                 sizes = np.abs(np.where(boxes == BLANK, 0, boxes).view(np.float64))
@@ -124,7 +124,7 @@ class Pairs(Elements):
 
     def _containing(self, place: int, lanes: Positions) -> Candidates:
         cells = self._boxes(self._cells[place], self._tested_rows)
-        index = Index(np.broadcast_to(cells, (self._tested_rows, self._shape[1])), self._site.book)
+        index = Index(np.broadcast_to(cells, (self._tested_rows, self._shape[1])), self._launch.book)
         keys, numbers = coded(self._keys[place][lanes])
         found = [index.texts.containing(self._strings.texts[key - TEXT]) for key in keys.tolist()]
         if sum(map(len, found)) > len(keys) * (index.size // ELEMENTS_PER_PAIR + PAIRS_PER_LANE):
@@ -158,7 +158,7 @@ class Pairs(Elements):
         ]
         operands += map(in_lanes, self._scalars)
         return self._reducer.terms(
-            self._site, [boxes_of(self._called(body, operands)) for body in self._keyed.arrays]
+            self._launch, [boxes_of(self._called(body, operands)) for body in self._keyed.arrays]
         )
 
     def _reduced_pairs(self, selections: Selections, terms: Boxes, backgrounds: Boxes) -> Boxes:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from formulacl.compiler.formulas.feeds import OverPool, Site
+from formulacl.compiler.formulas.feeds import Launch, OverPool
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.functions.core.context import draw
 from formulacl.sheet.column import Span
 from formulacl.sheet.values import BLANK, Boxes, Positions, number_box
@@ -27,26 +27,26 @@ def reals(numbers: NDArray[Any]) -> Boxes:
 class FedTable:
     """Outside its bounds, a table holds BLANK."""
 
-    def __init__(self, frame: Frame, key: Hashable, supply: Callable[[Site], Span]) -> None:
+    def __init__(self, frame: Frame, key: Hashable, supply: Callable[[Launch], Span]) -> None:
         self._b, self._slot = (
             frame.b,
             frame.feeds.buffer(key if type(key) is OverPool else (FedTable, key), supply),
         )
 
     @property
-    def length(self) -> Node:
+    def length(self) -> Expr:
         return self._b.length(self._slot)
 
-    def word(self, index: Node) -> Node:
+    def word(self, index: Expr) -> Expr:
         return self._b.gather(self._slot, index)
 
-    def real(self, index: Node) -> Node:
+    def real(self, index: Expr) -> Expr:
         return self._b.op(Op.AS_REAL, self.word(index))
 
-    def search(self, key: Node, start: Node, stop: Node) -> Node:
+    def search(self, key: Expr, start: Expr, stop: Expr) -> Expr:
         return self._b.search(self._slot, key, start, stop)
 
-    def probe(self, key: Node) -> Node:
+    def probe(self, key: Expr) -> Expr:
         """The value of a key in a `hash_table`, or BLANK."""
         b = self._b
         zero = b.const(0.0)

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.queries.arguments import KnownRange, padded, slides, varying_range
 from formulacl.compiler.queries.probes import FedTable, hash_table, reals
 from formulacl.compiler.queries.samples import Sample
@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from formulacl.compiler.formulas.expressions import Lowering
 
 
-def _probed(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
+def _probed(lowering: Lowering, number: Expr, node: syntax.Node, ascending: Expr, shared: bool) -> Expr:
     b, frame, source = lowering.b, lowering.frame, KnownRange.of(lowering, node)
 
-    def table(upward: bool) -> Node:
-        def supply(site: Site) -> Span:
-            cells = source.read(site)
+    def table(upward: bool) -> Expr:
+        def supply(launch: Launch) -> Span:
+            cells = source.read(launch)
 
             def build() -> Span:
                 words = number_ranks(sorted_numbers(cells).view(np.int64))
@@ -55,11 +55,11 @@ def _probed(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node
     return b.op(Op.AS_REAL, found)
 
 
-def _counted(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
+def _counted(lowering: Lowering, number: Expr, node: syntax.Node, ascending: Expr, shared: bool) -> Expr:
     b = lowering.b
     ahead, tied = b.variable(b.const(0.0)), b.variable(b.const(0.0))
 
-    def visit(box: Node) -> None:
+    def visit(box: Expr) -> None:
         other = b.op(Op.AS_REAL, lowering.coerce.checked(box))  # NaN for what is no number
         better = b.select(ascending, b.lt(other, number), b.lt(number, other))
         for count, met in ((ahead, better), (tied, b.eq(other, number))):
@@ -69,7 +69,7 @@ def _counted(lowering: Lowering, number: Node, node: syntax.Node, ascending: Nod
     return _place(lowering, b.read(ahead), b.read(tied), shared)
 
 
-def _in_a_stretch(lowering: Lowering, number: Node, node: syntax.Node, ascending: Node, shared: bool) -> Node:
+def _in_a_stretch(lowering: Lowering, number: Expr, node: syntax.Node, ascending: Expr, shared: bool) -> Expr:
     assert type(node) is syntax.Area
     b, sample = lowering.b, Sample(lowering, node)
     smaller, tied = sample.smaller_and_equal(number)
@@ -77,13 +77,13 @@ def _in_a_stretch(lowering: Lowering, number: Node, node: syntax.Node, ascending
     return _place(lowering, ahead, tied, shared)
 
 
-def _place(lowering: Lowering, ahead: Node, tied: Node, shared: bool) -> Node:
+def _place(lowering: Lowering, ahead: Expr, tied: Expr, shared: bool) -> Expr:
     b = lowering.b
     b.fail(b.eq(tied, 0.0), CellError.NA)
     return b.add(ahead, b.mul(b.add(tied, 1.0), 0.5) if shared else 1.0)
 
 
-def _rank(lowering: Lowering, call: syntax.Call) -> Node:
+def _rank(lowering: Lowering, call: syntax.Call) -> Expr:
     value, cells, order = padded(call, 3)
     number = lowering.number(value)
     ascending = lowering.b.false if order == syntax.OMITTED else lowering.logical(order)

@@ -49,7 +49,7 @@ _CHOSEN = BoundName("chosen")
 
 
 class Strip(Protocol):
-    """What a selection needs of a `Site`."""
+    """What a selection needs of a `Launch`."""
 
     book: Book
     rect: Rect
@@ -76,19 +76,19 @@ class Reducer(ABC):
     def reads(self) -> list[Node]:
         return [*self.arrays, *self.rest, *self.keys]
 
-    def fits(self, site: Strip, shape: tuple[int, int], slides: bool) -> bool:
+    def fits(self, launch: Strip, shape: tuple[int, int], slides: bool) -> bool:
         return True
 
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         """BLANK for each element that does not count. The first error among them decides the result."""
         (boxes,) = arrays
         return np.where((boxes < BLANK) | ((boxes >= ERROR) & (not self._skips_errors)), boxes, BLANK)
 
     @abstractmethod
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         """`background` is, for each lane, the term of the elements that it does not select."""
 
-    def failed(self, site: Strip, errors: Boxes) -> Boxes:
+    def failed(self, launch: Strip, errors: Boxes) -> Boxes:
         return errors
 
 
@@ -102,7 +102,7 @@ def _numbers(terms: Boxes, otherwise: float) -> Floats:
 
 
 class Total(Reducer):
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         products = functools.reduce(np.multiply, [_numbers(boxes, 0.0) for boxes in arrays])
         errors = functools.reduce(np.maximum, arrays)
         # An error in an earlier argument comes before one in an earlier row.
@@ -111,12 +111,12 @@ class Total(Reducer):
             raise Unsuitable
         return np.where(errors >= ERROR, errors, np.where(products == 0, BLANK, products.view(np.int64)))
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         return number_boxes(selections.total(_numbers(terms, 0.0)))
 
 
 class Sum(Total):
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         totals = selections.total(_numbers(terms, 0.0))
         return np.where(_may_snap(totals, terms), PENDING, number_boxes(totals))
 
@@ -128,12 +128,12 @@ def _may_snap(totals: Floats, terms: Boxes) -> Mask:
 
 
 class Count(Total):
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         return np.where(arrays[0] < BLANK, number_box(1.0), BLANK)
 
 
 class Average(Reducer):
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         counts = selections.count(terms < BLANK)
         totals = selections.total(_numbers(terms, 0.0))
         means = np.where(_may_snap(totals, terms), PENDING, number_boxes(totals / counts))
@@ -150,7 +150,7 @@ class Extreme(Reducer):
         super().__init__([array], forced, skips_errors)
         self._greatest, self._none = greatest, none
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         join, empty = (np.maximum, -np.inf) if self._greatest else (np.minimum, np.inf)
         best = join(selections.reduce(join, _numbers(terms, empty), empty), _numbers(background, empty))
         return np.where(best == empty, self._none, number_boxes(best))
@@ -163,8 +163,8 @@ class Nth(Reducer):
         super().__init__([array], forced, skips_errors)
         self._sign, self.keys = -1.0 if greatest else 1.0, [k]
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
-        ks = _numbers(site.boxes(self.keys[0])[selections.askers], 0.5)
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        ks = _numbers(launch.boxes(self.keys[0])[selections.askers], 0.5)
         numbers, found = _numbers(terms, self._sign * np.inf) * self._sign, np.empty(len(ks))
         each, questions = selections.each()
         places = np.where(ks < 1, len(terms), ks.clip(max=len(terms) + 1) - 1).astype(np.intp)
@@ -178,14 +178,14 @@ class Nth(Reducer):
 
 
 class Either(Extreme):
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         (boxes,) = arrays
         return np.where(
-            (boxes < BLANK) | is_logical(boxes), reals(_truths(boxes)), super().terms(site, arrays)
+            (boxes < BLANK) | is_logical(boxes), reals(_truths(boxes)), super().terms(launch, arrays)
         )
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
-        best = super().answer(site, selections, terms, background)
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        best = super().answer(launch, selections, terms, background)
         return np.where(best < BLANK, LOGICAL + (best != 0), best)
 
 
@@ -197,17 +197,17 @@ class Position(Reducer):
         self.sought, self._beyond, self._none = sought, beyond, none
         self.counts_copies = self._last = last or beyond
 
-    def fits(self, site: Strip, shape: tuple[int, int], slides: bool) -> bool:
+    def fits(self, launch: Strip, shape: tuple[int, int], slides: bool) -> bool:
         return min(shape) == 1
 
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         (boxes,) = arrays
         if self._beyond and (boxes.view(np.float64) >= self.sought).any():
             raise Unsuitable
-        met = boxes < BLANK if self._beyond else boxes == site.book.strings.box(self.sought)
+        met = boxes < BLANK if self._beyond else boxes == launch.book.strings.box(self.sought)
         return np.where(met, 0, BLANK)
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         join, empty = (np.maximum, -np.inf) if self._last else (np.minimum, np.inf)
         found = selections.reduce(join, np.where(terms == BLANK, empty, selections.places + 1), empty)
         return np.where(found == empty, self._none, reals(found - selections.starts))
@@ -227,37 +227,37 @@ class Gathered(Reducer):
             raise NotKeyed  # the body of a LAMBDA would not intersect it
         self.rest = [self._body]
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         each, questions = selections.each()
         counting = (found[terms[found] != BLANK] for _, found in each)
-        operands = (self._operand(site, terms[found], selections.places[found]) for found in counting)
-        return self._called(site, operands)[questions]
+        operands = (self._operand(launch, terms[found], selections.places[found]) for found in counting)
+        return self._called(launch, operands)[questions]
 
-    def failed(self, site: Strip, errors: Boxes) -> Boxes:
+    def failed(self, launch: Strip, errors: Boxes) -> Boxes:
         errors, places = coded(errors)
-        return self._called(site, (self._failure(site, error) for error in errors))[places]
+        return self._called(launch, (self._failure(launch, error) for error in errors))[places]
 
-    def _called(self, site: Strip, operands: Iterable[Any]) -> Boxes:
-        function = site.operand(Call("LAMBDA", (_CHOSEN, self._body)))
-        return site.book.strings.box_all(one_value(function(operand)) for operand in operands)
+    def _called(self, launch: Strip, operands: Iterable[Any]) -> Boxes:
+        function = launch.operand(Call("LAMBDA", (_CHOSEN, self._body)))
+        return launch.book.strings.box_all(one_value(function(operand)) for operand in operands)
 
-    def _operand(self, site: Strip, terms: Boxes, places: Positions) -> Any:
-        return BoxArray(np.append(terms, BLANK)[:, None], site.book.strings)
+    def _operand(self, launch: Strip, terms: Boxes, places: Positions) -> Any:
+        return BoxArray(np.append(terms, BLANK)[:, None], launch.book.strings)
 
-    def _failure(self, site: Strip, error: int) -> Any:
-        return BoxArray(np.array([[error], [BLANK]]), site.book.strings)
+    def _failure(self, launch: Strip, error: int) -> Any:
+        return BoxArray(np.array([[error], [BLANK]]), launch.book.strings)
 
 
 class Spread(Gathered):
     """STDEV and its kin add their numbers up, so each block of addition comes as an area of its own."""
 
-    def fits(self, site: Strip, shape: tuple[int, int], slides: bool) -> bool:
+    def fits(self, launch: Strip, shape: tuple[int, int], slides: bool) -> bool:
         return not slides
 
-    def _operand(self, site: Strip, terms: Boxes, places: Positions) -> Any:
+    def _operand(self, launch: Strip, terms: Boxes, places: Positions) -> Any:
         if len(terms) > 4 * SHORT:
             runs = np.split(terms, np.flatnonzero(np.diff(places // BLOCK)) + 1)
-            return Union([Gathered._operand(self, site, run, places) for run in runs])
+            return Union([Gathered._operand(self, launch, run, places) for run in runs])
         blocks: dict[int, list[list[Value]]] = {0: [[None]]}
         for place, number in zip(places.tolist(), terms.view(np.float64).tolist(), strict=True):
             blocks.setdefault(place // BLOCK, []).append([number])
@@ -271,17 +271,19 @@ class Joined(Reducer):
         super().__init__([array], False)
         self.rest = [delimiter]
 
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         if arrays[0].max() >= ERROR:
             raise Unsuitable  # the text may grow too long before the error is met
         return np.where(arrays[0] == TEXT, BLANK, arrays[0])
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
-        strings, delimiter = site.book.strings, one_value(site.operand(self.rest[0]))
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+        strings, delimiter = launch.book.strings, one_value(launch.operand(self.rest[0]))
         if isinstance(delimiter, CellError):
             raise Unsuitable
         (boxes, places), (each, questions) = coded(terms), selections.each()
-        gap, *texts = (to_text(value, site.book.settings) for value in (delimiter, *strings.unbox_all(boxes)))
+        gap, *texts = (
+            to_text(value, launch.book.settings) for value in (delimiter, *strings.unbox_all(boxes))
+        )
         pieces = np.array(texts, object)[places]
         joined = (gap.join(filter(None, pieces[found].tolist())) for _, found in each)
         found = [
@@ -299,7 +301,7 @@ class Ascending(Reducer):
         super().__init__([array], forced, skips_errors)
         self.table = np.empty(0)
 
-    def answer(self, site: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
+    def answer(self, launch: Strip, selections: Selections, terms: Boxes, background: Boxes) -> Boxes:
         (numbers, starts), before = selections.ascending(_numbers(terms, np.inf)), len(self.table)
         self.table = np.append(self.table, numbers)
         if len(self.table) >= self.STRIDE:
@@ -323,25 +325,25 @@ class Filtered(Gathered):
         self.arrays = [Operation("{}", (include,)) if in_array else include]
         self.rest = [self._body, self._values]
 
-    def fits(self, site: Strip, shape: tuple[int, int], slides: bool) -> bool:
-        return not slides and shape == (site.operand(self._values).shape[0], 1)
+    def fits(self, launch: Strip, shape: tuple[int, int], slides: bool) -> bool:
+        return not slides and shape == (launch.operand(self._values).shape[0], 1)
 
-    def terms(self, site: Strip, arrays: Sequence[Boxes]) -> Boxes:
+    def terms(self, launch: Strip, arrays: Sequence[Boxes]) -> Boxes:
         (boxes,) = arrays
         if is_text(boxes).any():
             raise Unsuitable
         return np.where(boxes >= ERROR, boxes, np.where(_truths(boxes), 0, BLANK))
 
-    def _operand(self, site: Strip, terms: Boxes, places: Positions) -> Any:
+    def _operand(self, launch: Strip, terms: Boxes, places: Positions) -> Any:
         def read() -> Boxes:
-            values: Range = site.operand(self._values)
+            values: Range = launch.operand(self._values)
             shape = min(values.shape[0], values.used_shape[0] + 1), values.shape[1]
             if shape[0] * shape[1] > limits.ARRAY_CELLS:
                 raise Unsuitable
-            return values.boxes(site.book.strings, shape)
+            return values.boxes(launch.book.strings, shape)
 
-        rows = site.remember(self, read).take(places, axis=0, mode="clip")
-        return BoxArray(rows, site.book.strings) if len(places) else self._otherwise
+        rows = launch.remember(self, read).take(places, axis=0, mode="clip")
+        return BoxArray(rows, launch.book.strings) if len(places) else self._otherwise
 
-    def _failure(self, site: Strip, error: int) -> Any:
-        return site.book.strings.unbox(int(error))
+    def _failure(self, launch: Strip, error: int) -> Any:
+        return launch.book.strings.unbox(int(error))

@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from formulacl.compiler.costs import SCANNED_CELLS
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.arguments import KnownRange, slides, stretch
 from formulacl.compiler.queries.probes import FedTable, reals
@@ -76,9 +76,9 @@ class Sample:
             lowering.coerce.rethrow(lowering.run(area, Numbers).measure("error"))
         else:
             lowering.coerce.rethrow(
-                frame.feeds.word((self._key, "error"), lambda site: self._built(site).error)
+                frame.feeds.word((self._key, "error"), lambda launch: self._built(launch).error)
             )
-        self._size = frame.feeds.real((self._key, "size"), lambda site: self._built(site).size)
+        self._size = frame.feeds.real((self._key, "size"), lambda launch: self._built(launch).size)
         self._start, self._stop = b.const(0.0), self._size
         if self._moves:
             before = self._table("numbers before")
@@ -88,20 +88,20 @@ class Sample:
             )
         self.count = b.sub(self._stop, self._start)
 
-    def _built(self, site: Site) -> _Tables:
+    def _built(self, launch: Launch) -> _Tables:
         def build() -> _Tables:
-            cells = self._source.read(site)
+            cells = self._source.read(launch)
             if cells.shape == (1, 1) and not isinstance(cells, Reference):
                 raise Unsuitable  # a lone value is coerced
-            shown = visible(site.context, cells, self._skips) if self._skips else cells
+            shown = visible(launch.context, cells, self._skips) if self._skips else cells
             return shown.derived((_Tables, self._moves), lambda: _Tables(shown, self._moves))
 
-        return site.remember(self._key, build)
+        return launch.remember(self._key, build)
 
     def _table(self, name: str) -> FedTable:
-        return FedTable(self._frame, (self._key, name), lambda site: self._built(site).spans[name])
+        return FedTable(self._frame, (self._key, name), lambda launch: self._built(launch).spans[name])
 
-    def _descend(self, wanted: Node, by_rank: bool) -> tuple[Node, Node]:
+    def _descend(self, wanted: Expr, by_rank: bool) -> tuple[Expr, Expr]:
         """To a rank in the whole line, or else to a position among the lane's numbers.
 
         Gives the place on the bottom level, and how many of the lane's numbers are smaller.
@@ -110,8 +110,8 @@ class Sample:
         if not self._moves:
             return wanted, wanted
         zeros, key = self._table("zeros before"), self._key
-        levels = frame.feeds.real((key, "levels"), lambda site: self._built(site).levels)
-        top_bit = frame.feeds.real((key, "top bit"), lambda site: 2.0 ** (self._built(site).levels - 1))
+        levels = frame.feeds.real((key, "levels"), lambda launch: self._built(launch).levels)
+        top_bit = frame.feeds.real((key, "top bit"), lambda launch: 2.0 ** (self._built(launch).levels - 1))
         start, stop, left, bit, smaller = map(
             b.variable, (self._start, self._stop, wanted, top_bit, b.const(0.0))
         )
@@ -127,10 +127,10 @@ class Sample:
             b.write(bit, b.mul(b.read(bit), 0.5))
         return b.read(start), b.read(smaller)
 
-    def nth(self, index: Node) -> Node:
+    def nth(self, index: Expr) -> Expr:
         return self._table("bottom").real(self._descend(index, False)[0])
 
-    def smaller_and_equal(self, number: Node) -> tuple[Node, Node]:
+    def smaller_and_equal(self, number: Expr) -> tuple[Expr, Expr]:
         b, words = self.b, self._table("ascending words")
         word = ordered(self._frame, b.op(Op.AS_WORD, number))
         smaller, through = (
@@ -139,7 +139,7 @@ class Sample:
         )
         return smaller, b.sub(through, smaller)
 
-    def neighbours(self, number: Node) -> ordering.Neighbours:
+    def neighbours(self, number: Expr) -> ordering.Neighbours:
         b, (smaller, equal) = self.b, self.smaller_and_equal(number)
         through = b.add(smaller, equal)
         below = b.select(b.lt(0.0, smaller), self.nth(b.sub(smaller, 1.0)), -math.inf)
@@ -150,17 +150,17 @@ class Sample:
 class _Run:
     """Each lane's numbers lie side by side in a table, in ascending order."""
 
-    def __init__(self, b: Builder, table: FedTable, start: Node, count: Node) -> None:
+    def __init__(self, b: Builder, table: FedTable, start: Expr, count: Expr) -> None:
         self.b, self._table, self._start, self.count = b, table, start, count
 
-    def nth(self, index: Node) -> Node:
+    def nth(self, index: Expr) -> Expr:
         return self._table.real(self.b.add(self._start, index))
 
 
 def _stand_in(sample: Sample | _Run) -> StandIn:
     b = sample.b
 
-    def nth_and_next(index: Node) -> tuple[Node, Node]:
+    def nth_and_next(index: Expr) -> tuple[Expr, Expr]:
         following = b.add(index, 1.0)
         return sample.nth(index), sample.nth(b.select(b.lt(following, sample.count), following, index))
 
@@ -190,7 +190,7 @@ def _pools_more(lowering: Lowering, call: Call) -> bool:
     )
 
 
-def _order_statistic(lowering: Lowering, call: Call) -> Node:
+def _order_statistic(lowering: Lowering, call: Call) -> Expr:
     cells = call.arguments[0]
     is_array = type(cells) is Operation and cells.operator == "{}" and lowering.frame.hoists
     is_fixed = (is_array or type(cells) is Area) and _is_long_and_fixed(lowering, cells)
@@ -211,7 +211,7 @@ def _plain_call(lowering: Lowering, call: Call) -> tuple[Call, Skips] | None:
     return None
 
 
-def of_an_array(lowering: Lowering, call: Call) -> Node | None:
+def of_an_array(lowering: Lowering, call: Call) -> Expr | None:
     """An order statistic of a selection; or AGGREGATE's, of what is the same in every lane."""
     skips = None
     if lowering.form(call) is Form.AGGREGATE:

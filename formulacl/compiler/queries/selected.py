@@ -9,11 +9,11 @@ import numpy as np
 
 from formulacl.compiler.costs import FEW_LANES, SCANNED_CELLS
 from formulacl.compiler.formulas.expressions import Lowering
-from formulacl.compiler.formulas.feeds import Site, Unsuitable, one_value
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable, one_value
 from formulacl.compiler.formulas.frame import Frame, NotReady
 from formulacl.compiler.formulas.movement import moves
 from formulacl.compiler.formulas.recurrences import RecurrenceFrame
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.queries.arguments import slides
 from formulacl.compiler.queries.covers import NotKeyed
 from formulacl.compiler.queries.elements import Elements
@@ -50,7 +50,7 @@ def _serves(lowering: Lowering, frame: Frame, asked: Question) -> bool:
 
 def selected_sample(
     lowering: Lowering, call: Call, array: syntax.Node, forced: bool, skips_errors: bool
-) -> Callable[[], tuple[FedTable, Node, Node]] | None:
+) -> Callable[[], tuple[FedTable, Expr, Expr]] | None:
     """If equalities pick each lane's numbers from an array: a table, where they begin in it, and how many."""
     b, frame = lowering.b, lowering.frame
     if lowering.element or frame.member.rect.size <= FEW_LANES:
@@ -62,19 +62,19 @@ def selected_sample(
         expression = Operation("{}", (node,)) if arrays else node
         return Ascending(node, forced, skips_errors), Keyed([expression], functions, down, forced)
 
-    def sorted_at(site: Site) -> tuple[Boxes, Boxes]:
+    def sorted_at(launch: Launch) -> tuple[Boxes, Boxes]:
         def build() -> tuple[Boxes, Boxes]:
-            reducer, keyed = sorting(site.node(array))
-            return Elements(site, reducer, keyed).answers(), reducer.table.view(np.int64)
+            reducer, keyed = sorting(launch.node(array))
+            return Elements(launch, reducer, keyed).answers(), reducer.table.view(np.int64)
 
-        return site.remember(key, build)
+        return launch.remember(key, build)
 
-    def sample() -> tuple[FedTable, Node, Node]:
-        found = frame.for_each_lane(key, lambda site: Span.of(sorted_at(site)[0]))
+    def sample() -> tuple[FedTable, Expr, Expr]:
+        found = frame.for_each_lane(key, lambda launch: Span.of(sorted_at(launch)[0]))
         b.defer(b.eq(found, PENDING))
         both = b.op(Op.AS_REAL, lowering.coerce.checked(found))
         count = b.op(Op.FLOOR, b.mul(both, 1 / Ascending.STRIDE))
-        table = FedTable(frame, (key, frame.feeds.member), lambda site: Span.of(sorted_at(site)[1]))
+        table = FedTable(frame, (key, frame.feeds.member), lambda launch: Span.of(sorted_at(launch)[1]))
         return table, b.sub(both, b.mul(count, Ascending.STRIDE)), count
 
     try:
@@ -87,7 +87,7 @@ def selected_sample(
     return sample if stands and _serves(lowering, frame, asked) else None
 
 
-def selected(lowering: Lowering, call: Call) -> Node | None:
+def selected(lowering: Lowering, call: Call) -> Expr | None:
     """The box of a call on a long array that lanes only select from, if there is a way without a loop.
 
     Of XLOOKUP and LOOKUP it is the position from 1, or else FALSE and #N/A respectively.
@@ -104,23 +104,23 @@ def selected(lowering: Lowering, call: Call) -> Node | None:
     if not _serves(lowering, frame, asked):
         return None
 
-    def supply(site: Site) -> Span:
+    def supply(launch: Launch) -> Span:
         """Where today's values do not fit, it calculates each distinct input in full."""
-        own = question(cast(Call, site.node(call)), functions, down, arrays)
+        own = question(cast(Call, launch.node(call)), functions, down, arrays)
         if own is None:
             raise Unsuitable
         try:
-            if site.rect.size > FEW_LANES:
-                elements = elements_of(site, own.reducer, own.keyed)
+            if launch.rect.size > FEW_LANES:
+                elements = elements_of(launch, own.reducer, own.keyed)
                 results = elements.answers()
                 if len(left := np.flatnonzero(results == PENDING)):
                     examples, same = elements.distinct(left)
-                    found = site.evaluated(site.closure(own.call), examples.tolist())
-                    results[left] = site.book.strings.box_all(map(one_value, found))[same]
+                    found = launch.evaluated(launch.closure(own.call), examples.tolist())
+                    results[left] = launch.book.strings.box_all(map(one_value, found))[same]
                 return Span.of(results)
         except Unsuitable:
             pass
-        return Span.of(site.boxes(own.call))
+        return Span.of(launch.boxes(own.call))
 
     frame.shapes.add("selection")
     return frame.for_each_lane((selected, call), supply)

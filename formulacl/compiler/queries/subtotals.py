@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.formulas.forms import Lowerer
-from formulacl.compiler.ir import Node, NotCompilable
+from formulacl.compiler.ir import Expr, NotCompilable
 from formulacl.formula.nodes import Area, Call
 from formulacl.functions.core.subtotalling import AGGREGATES
 from formulacl.functions.core.traits import Form
@@ -17,16 +17,16 @@ if TYPE_CHECKING:
     from formulacl.compiler.formulas.expressions import Lowering
 
 
-def _subtotal(lowering: Lowering, call: Call) -> Node:
+def _subtotal(lowering: Lowering, call: Call) -> Expr:
     b, areas = lowering.b, [node for node in call.arguments[1:] if type(node) is Area]
     if len(areas) < len(call.arguments) - 1:
         raise NotCompilable("its references are calculated")
     asked = lowering.number(call.arguments[0])
     skips = Skips(hidden=asked.constant is None or asked.constant > 100)
 
-    def check(site: Site) -> int:
+    def check(launch: Launch) -> int:
         for area in areas:
-            rows, nested = skipped_parts(*site.covered(area), skips)
+            rows, nested = skipped_parts(*launch.covered(area), skips)
             if len(rows) or nested:
                 raise Unsuitable
         return 0

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.compiler.queries.records import EMPTY
@@ -13,13 +13,13 @@ from formulacl.functions.core.traits import Fold
 from formulacl.sheet.values import BLANK, ERROR, CellError
 
 
-def joined(b: Builder, measure: str, before: Node, item: Node) -> Node:
+def joined(b: Builder, measure: str, before: Expr, item: Expr) -> Expr:
     if EMPTY[measure] == 0:
         return b.add(before, item)
     return b.select(b.lt(before, item) if measure == "greatest" else b.lt(item, before), item, before)
 
 
-def result(b: Builder, fold: Fold, measure: Callable[[str], Node]) -> Node:
+def result(b: Builder, fold: Fold, measure: Callable[[str], Expr]) -> Expr:
     if fold is Fold.COUNT:
         return measure("count")
     if fold is Fold.SUM:
@@ -41,7 +41,7 @@ class Tally:
             name: b.variable(b.const(EMPTY[name])) for name in ("count", "total", "least", "greatest")
         }
 
-    def add(self, met: Node, box: Node | None) -> None:
+    def add(self, met: Expr, box: Expr | None) -> None:
         """Without a box, it only counts."""
         b = self._b
         if box is not None:
@@ -51,18 +51,18 @@ class Tally:
             item = b.const(1.0) if box is None or name == "count" else b.op(Op.AS_REAL, box)
             b.write(variable, joined(b, name, b.read(variable), item), b.both(b.active, met))
 
-    def measure(self, name: str) -> Node:
+    def measure(self, name: str) -> Expr:
         return self._b.read(self._measures[name])
 
 
 def climb(
     b: Builder,
     measure: str,
-    low: Node,
-    high: Node,
-    wanted: Node,
-    items: Callable[[Node, Node, Node], list[Node]],
-) -> Node:
+    low: Expr,
+    high: Expr,
+    wanted: Expr,
+    items: Callable[[Expr, Expr, Expr], list[Expr]],
+) -> Expr:
     """Joins the nodes of a tree that cover from `low` to below `high`, in one round for each level.
 
     `items` gives a node's measures from its level, the width of nodes there, and its number.
@@ -70,7 +70,7 @@ def climb(
     left, right, width = b.variable(low), b.variable(high), b.variable(b.const(1.0))
     found = b.variable(b.const(EMPTY[measure]))
 
-    def step(level: Node) -> None:
+    def step(level: Expr) -> None:
         first, last = b.read(left), b.read(right)
         above_first, above_last = b.op(Op.CEIL, b.mul(first, 0.5)), b.op(Op.FLOOR, b.mul(last, 0.5))
         for node, end, above in ((first, first, above_first), (b.sub(last, 1.0), last, above_last)):
@@ -85,7 +85,7 @@ def climb(
     return b.read(found)
 
 
-def from_tree(b: Builder, tree: FedTable, measure: str, low: Node, high: Node) -> Node:
+def from_tree(b: Builder, tree: FedTable, measure: str, low: Expr, high: Expr) -> Expr:
     leaves = b.mul(tree.length, 0.5)
     low, high = b.add(low, leaves), b.add(high, leaves)
     return climb(b, measure, low, high, b.lt(0.0, leaves), lambda level, width, node: [tree.real(node)])

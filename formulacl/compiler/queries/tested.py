@@ -8,7 +8,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from formulacl.compiler.formulas.feeds import Site, Unsuitable
+from formulacl.compiler.formulas.feeds import Launch, Unsuitable
 from formulacl.compiler.queries import words
 from formulacl.compiler.queries.arguments import KnownRange
 from formulacl.compiler.queries.conditions import fixed_criterion
@@ -29,22 +29,22 @@ class Tested:
 
     def __init__(
         self,
-        site: Site,
+        launch: Launch,
         sources: Sequence[KnownRange],
         fixed: dict[int, syntax.Node],
         tested: int,
         slides: bool,
     ) -> None:
-        self._book = site.book
+        self._book = launch.book
         try:
-            self._windows = aligned([source.read(site) for source in sources], site.book)
+            self._windows = aligned([source.read(launch) for source in sources], launch.book)
         except CellError:
             raise Unsuitable from None
         length = self._windows[0].stop - self._windows[0].start
         self._size = length if slides else max(1, *(cells.stored for cells in self._windows))
         self._unstored = length - self._size
         self._windows[:tested] = [cells.rounded for cells in self._windows[:tested]]
-        self._fixed = {place: fixed_criterion(site, node) for place, node in fixed.items()}
+        self._fixed = {place: fixed_criterion(launch, node) for place, node in fixed.items()}
 
     def _kept(self, key: Hashable, places: Sequence[int], build: Callable[[], T], weight: int = 1) -> T:
         windows = [self._windows[place] for place in places or [0]]

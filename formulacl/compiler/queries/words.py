@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from formulacl.compiler.formulas.feeds import OverPool, Site
+from formulacl.compiler.formulas.feeds import Launch, OverPool
 from formulacl.compiler.formulas.frame import Frame
-from formulacl.compiler.ir import Node, Op
+from formulacl.compiler.ir import Expr, Op
 from formulacl.compiler.queries.probes import FedTable
 from formulacl.functions.core.collation import fold
 from formulacl.functions.core.criteria import ORDERINGS, read_criterion
@@ -88,9 +88,9 @@ class Reading(NamedTuple):
             words[boxes == BLANK] = self.blank
         return number_ranks(words) if words.min(initial=0) < 0 else words
 
-    def word(self, frame: Frame, box: Node) -> Node:
+    def word(self, frame: Frame, box: Expr) -> Expr:
         blank = None if self.blank == BLANK else frame.b.word(self.blank)
-        return translated(frame, box, self, lambda site: self.span(site.book), blank)
+        return translated(frame, box, self, lambda launch: self.span(launch.book), blank)
 
 
 EXACT = Reading(_folded)  # as MATCH and `<>` compare
@@ -114,15 +114,15 @@ def text_ranks(index: Index) -> Span:
     )
 
 
-def ordered(frame: Frame, box: Node) -> Node:
+def ordered(frame: Frame, box: Expr) -> Expr:
     """As `number_ranks`."""
     b = frame.b
     return b.select(b.lt(box, 0), b.sub(0, b.op(Op.AND, box, MAGNITUDE)), box)
 
 
 def translated(
-    frame: Frame, box: Node, key: Hashable, supply: Callable[[Site], Span], blank: Node | None = None
-) -> Node:
+    frame: Frame, box: Expr, key: Hashable, supply: Callable[[Launch], Span], blank: Expr | None = None
+) -> Expr:
     """A box as a word, with a table for text. A text that is not in the table gives BLANK."""
     b, word = frame.b, box
     if box.op is not Op.AS_WORD:

@@ -12,7 +12,7 @@ import numpy as np
 
 from formulacl.compiler import ir
 from formulacl.compiler.executor import MAX_BUFFERS
-from formulacl.compiler.ir import Local, Node, Op, Program, Type, Variable
+from formulacl.compiler.ir import Expr, Local, Op, Program, Type, Variable
 from formulacl.compiler.render.expressions import expression
 from formulacl.compiler.render.source import OWN_OPERATIONS, Kernel, library_file
 from formulacl.native.tape import OPERATIONS
@@ -79,7 +79,7 @@ def encode(program: Program) -> Bytecode:
 class _Encoder:
     def __init__(self, program: Program) -> None:
         self._code: list[int] = []
-        self._registers: dict[Node | Variable | Local, int] = {}
+        self._registers: dict[Expr | Variable | Local, int] = {}
         self._count = 0
         self._free: list[int] = []
         self._exits: list[list[int]] = []  # of each enclosing loop
@@ -107,7 +107,7 @@ class _Encoder:
         registers = max(self._count, 1)
         return Bytecode(np.array([buffers, registers, *self._code], np.int64), registers)
 
-    def _allocate(self, item: Node | Variable) -> int:
+    def _allocate(self, item: Expr | Variable) -> int:
         if item not in self._registers:
             self._registers[item] = self._free.pop() if self._free else self._count
             self._count = max(self._count, self._registers[item] + 1)
@@ -118,9 +118,9 @@ class _Encoder:
         self._code += (code, result, *args, *(0, 0, 0)[len(args) :], attribute)
         return len(self._code) - 1
 
-    def block(self, body: list[Node]) -> None:
+    def block(self, body: list[Expr]) -> None:
         """Reuses the register of a value made in this block once no later part of the block needs it."""
-        last_use: dict[Node, Node] = {}
+        last_use: dict[Expr, Expr] = {}
         for node in body:
             for value in map(_origin, node.exports) if node.type is Type.NONE else (node,):
                 if value not in self._registers and value.op not in _COPIES:
@@ -129,7 +129,7 @@ class _Encoder:
                 for arg in map(_origin, inner.args):
                     if arg in last_use:
                         last_use[arg] = node
-        dying: dict[Node, list[Node]] = {}
+        dying: dict[Expr, list[Expr]] = {}
         for value, user in last_use.items():
             dying.setdefault(user, []).append(value)
         for node in body:
@@ -137,7 +137,7 @@ class _Encoder:
             if node in dying:
                 self._free += [self._registers[value] for value in dying[node]]
 
-    def _node(self, node: Node) -> None:
+    def _node(self, node: Expr) -> None:
         op, registers = node.op, self._registers
         args = [registers[_origin(arg)] for arg in node.args]
         if op not in _STRUCTURAL:
@@ -167,7 +167,7 @@ class _Encoder:
         elif op is Op.NATIVE:
             self._emit(_CONST, self._allocate(node), attribute=PENDING)
 
-    def _operation(self, node: Node, result: int, args: list[int]) -> None:
+    def _operation(self, node: Expr, result: int, args: list[int]) -> None:
         codes = _FOR_WORDS if args and node.args[0].type is _W else _FOR_REALS
         code, attribute = codes[node.op], node.attribute
         if isinstance(attribute, tuple):
@@ -178,7 +178,7 @@ class _Encoder:
             self._emit(code, result, *args, attribute=0 if attribute is None else node.slot)
 
 
-def _origin(value: Node) -> Node:
+def _origin(value: Expr) -> Expr:
     """A register holds bits, so a value that is only another's bits shares its register."""
     while value.op in _COPIES:
         value = value.args[0]

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from formulacl.compiler.ir import Flag, Local, Native, Node, Op, Program, Type, Variable, nodes
+from formulacl.compiler.ir import Expr, Flag, Local, Native, Op, Program, Type, Variable, nodes
 from formulacl.compiler.render.expressions import (
     SCALAR_TYPES,
     VECTOR_ONLY,
@@ -44,9 +44,9 @@ def render_kernel(program: Program, width: int) -> Kernel:
     return Kernel(name, width, frozenset(renderer.operations), (*renderer.definitions, text))
 
 
-def _invariants(program: Program) -> list[Node]:
+def _invariants(program: Program) -> list[Expr]:
     """The uniform values that a work-item can work out once, before its first vector."""
-    found: dict[Node, None] = {}
+    found: dict[Expr, None] = {}
     has_written = False
     for node in program.body:
         has_written = has_written or any(inner.op in (Op.STORE, Op.SCATTER) for inner in nodes([node]))
@@ -63,7 +63,7 @@ class _Renderer:
         self.lines: list[str] = []
         self.definitions: dict[str, None] = {}
         self.operations: set[Op] = set()
-        self._names: dict[Node | Variable | Local, str] = {}
+        self._names: dict[Expr | Variable | Local, str] = {}
         self._indent = "    "
 
     def kernel(self) -> None:
@@ -103,31 +103,31 @@ class _Renderer:
         self._indent = self._indent[:-4]
         self._line("}")
 
-    def _christen(self, item: Node | Variable | Local, prefix: str) -> str:
+    def _christen(self, item: Expr | Variable | Local, prefix: str) -> str:
         name = self._names[item] = f"{prefix}{len(self._names)}"
         return name
 
-    def _scalar(self, node: Node) -> str:
+    def _scalar(self, node: Expr) -> str:
         if node.constant is not None:
             return literal(node.constant, node.type)
         return self._names[node] if node.uniform else f"FCL_FIRST({self._names[node]})"
 
-    def _vector(self, node: Node) -> str:
+    def _vector(self, node: Expr) -> str:
         if not node.uniform:
             return self._names[node]
         return self._scalar(node) if self._width == 1 else spread(self._scalar(node), node.type)
 
-    def _any(self, mask: Node) -> str:
+    def _any(self, mask: Expr) -> str:
         return self._scalar(mask) if mask.uniform else f"fcl_any({self._names[mask]})"
 
-    def _define(self, node: Node, text: str) -> None:
+    def _define(self, node: Expr, text: str) -> None:
         if node in self._names:  # an enclosing `when` has declared it
             self._line(f"{self._names[node]} = {text};")
         else:
             types = SCALAR_TYPES if node.uniform else VECTOR_TYPES
             self._line(f"{types[node.type]} {self._christen(node, 't')} = {text};")
 
-    def _block(self, body: list[Node]) -> None:
+    def _block(self, body: list[Expr]) -> None:
         for node in body:
             self.operations.add(node.op)
             if node.op is Op.WHEN:
@@ -152,7 +152,7 @@ class _Renderer:
             else:
                 self._define(node, self._scalar_value(node))
 
-    def _scalar_value(self, node: Node) -> str:
+    def _scalar_value(self, node: Expr) -> str:
         args = [self._scalar(arg) for arg in node.args]
         match node.op:
             case Op.SCALAR:
@@ -163,7 +163,7 @@ class _Renderer:
                 return f"fcl_gather_one({_span(node)}, {args[0]})"
         return expression(node.op, node.type, args, vector=False)
 
-    def _vector_value(self, node: Node) -> str:
+    def _vector_value(self, node: Expr) -> str:
         args = [self._vector(arg) for arg in node.args]
         match node.op:
             case Op.LANE:
@@ -182,7 +182,7 @@ class _Renderer:
                 return f"fcl_element({self._local(node)}, {args[0]})"
         return expression(node.op, node.type, args, vector=True)
 
-    def _statement(self, node: Node) -> str:
+    def _statement(self, node: Expr) -> str:
         args = [self._vector(arg) for arg in node.args]
         match node.op:
             case Op.WRITE:
@@ -200,11 +200,11 @@ class _Renderer:
         assert node.op is Op.NOTE, f"no such statement: {node.op}"
         return f"// {_UNSAFE_IN_COMMENT.sub(' ', node.held(str))}"
 
-    def _lanes_place(self, node: Node) -> str:
+    def _lanes_place(self, node: Expr) -> str:
         offset = "" if node.args[0].constant == 0 else f" + (long){self._scalar(node.args[0])}"
         return f"b{node.slot} + (start{node.slot} + i{offset})"
 
-    def _local(self, node: Node) -> str:
+    def _local(self, node: Expr) -> str:
         return f"{self._names[node.held(Local)]}, {node.held(Local).size}"
 
     def _table(self, entries: tuple[float, ...]) -> str:
@@ -213,7 +213,7 @@ class _Renderer:
         self.definitions[f"__constant double {name}[] = {{{text}}};\n"] = None
         return name
 
-    def _native(self, node: Node) -> None:
+    def _native(self, node: Expr) -> None:
         """Calls a scalar function for each lane in the mask."""
         native = node.held(Native)
         self.definitions[native.source + "\n"] = None
@@ -225,7 +225,7 @@ class _Renderer:
             columns.append((type, vector))
             return f"column{len(columns) - 1}[k]"
 
-        def truth(mask: Node) -> str:
+        def truth(mask: Expr) -> str:
             return f"(int){per_lane('long', f'{self._vector(mask)} ? (word)1 : (word)0')}"
 
         chosen, args, passed = truth(node.args[0]), iter(node.args[1:]), []
@@ -249,5 +249,5 @@ class _Renderer:
             self._define(node, "FCL_READ(column0)")
 
 
-def _span(node: Node) -> str:
+def _span(node: Expr) -> str:
     return f"b{node.slot} + start{node.slot}, length{node.slot}"

@@ -73,14 +73,14 @@ class Environment:
         scalars: Sequence[int],
         lanes: int,
         *,
-        once: bool = False,
+        interpret: bool = False,
     ) -> Flag:
         assert len(spans) == program.buffers <= MAX_BUFFERS and len(scalars) >= program.scalars
         if lanes <= 0:
             return Flag(0)
         with reporting(self.name), self._queue() as queue:
             known = prepared(program)
-            if once and Op.NATIVE not in known.operations:
+            if interpret and Op.NATIVE not in known.operations:
                 kernel = interpreter_kernel(self.width)
             else:
                 kernel = known.kernel(1 if lanes == 1 or known.is_narrow else self.width)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from formulacl.compiler.executor import Executor
-from formulacl.compiler.ir import Node, Op, Program
+from formulacl.compiler.ir import Expr, Op, Program
 from formulacl.compiler.ir.builder import Builder
 from formulacl.compiler.render.source import digest
 from formulacl.runtime.opencl import cache
@@ -56,7 +56,7 @@ def _black_scholes() -> Program:
     zero = b.const(0)
     spot, strike, years = (b.op(Op.AS_REAL, b.load(k, zero)) for k in range(3))
 
-    def normal(x: Node) -> Node:
+    def normal(x: Expr) -> Expr:
         return b.mul(b.op(Op.ERFC, b.mul(x, -math.sqrt(0.5))), 0.5)
 
     spread = b.mul(b.op(Op.SQRT, years), 0.2)

@@ -33,15 +33,15 @@ _COUNTS = BoundName("counts")
 _KEPT_COUNTS = 8
 
 
-def following(site: Ahead, call: Call, read: bool) -> Closure | None:
+def following(launch: Ahead, call: Call, read: bool) -> Closure | None:
     """It holds while the ranges that stand still stay the same, and may give NotImplemented.
 
     `read` says that a lookup may give a value in place of its cell.
     """
-    if not read and site.functions[call.name].form in PICKING:
+    if not read and launch.functions[call.name].form in PICKING:
         return None
     try:
-        unseen = _Unseen(site, call)
+        unseen = _Unseen(launch, call)
     except (NotKeyed, Unsuitable, NoValue):
         return None
 
@@ -55,43 +55,47 @@ def following(site: Ahead, call: Call, read: bool) -> Closure | None:
 
 
 class _Unseen:
-    def __init__(self, site: Ahead, call: Call) -> None:
-        self._site, self._call, functions = site, call, site.functions
+    def __init__(self, launch: Ahead, call: Call) -> None:
+        self._launch, self._call, functions = launch, call, launch.functions
         if len(call.arguments) < 2:
             raise NotKeyed
         array, branches = peeled(
-            Operation("{}", call.arguments[1:2]) if site.arrays else call.arguments[1],
+            Operation("{}", call.arguments[1:2]) if launch.arrays else call.arguments[1],
             functions[call.name].form is not Form.MATCH,
             functions,
         )
         counting = array
         while not (type(counting) is Call and functions[counting.name].body is countif):
             moving = [
-                node for node in lifted_operands(counting, functions, branches) if moves(node, site.down)
+                node for node in lifted_operands(counting, functions, branches) if moves(node, launch.down)
             ]
             if len(moving) != 1:
                 raise NotKeyed
             (counting,) = moving
         rest = replaced(call, counting, _COUNTS)
         self._range, items = cast(Area, counting.arguments[0]), counting.arguments[1]
-        if type(self._range) is not Area or moves(rest, site.down) or moves(items, site.down):
+        if type(self._range) is not Area or moves(rest, launch.down) or moves(items, launch.down):
             raise NotKeyed
         self._position = position_sought(cast(Call, replaced(call, counting, items)), functions)
         if not branches and any(type(node) is Call and functions[node.name].branches for node in walk(array)):
             raise NotKeyed  # the body of a LAMBDA would take it for an array
-        site.cover_own_cell()
-        if type(items) is not Area or items.corners.is_cell or min((cells := site.operand(items)).shape) > 1:
+        launch.cover_own_cell()
+        if (
+            type(items) is not Area
+            or items.corners.is_cell
+            or min((cells := launch.operand(items)).shape) > 1
+        ):
             raise NotKeyed
         self._shape: tuple[int, int] = cells.shape
-        self._function = site.operand(Call("LAMBDA", (_COUNTS, replaced(array, counting, _COUNTS))))
-        keys = key_words(site.book, boxes := cells.boxes(site.book.strings, cells.shape))
+        self._function = launch.operand(Call("LAMBDA", (_COUNTS, replaced(array, counting, _COUNTS))))
+        keys = key_words(launch.book, boxes := cells.boxes(launch.book.strings, cells.shape))
         if (keys == words.UNKNOWN).any():
             raise Unsuitable
         order = keys.argsort(kind="stable")
         edges = np.flatnonzero(np.diff(keys[order], prepend=words.UNKNOWN, append=words.UNKNOWN))
         self._items = {int(keys[order[a]]): order[a:b] for a, b in itertools.pairwise(edges.tolist())}
         likely = distinct(boxes)
-        self._words = dict(zip(likely.tolist(), cell_words(site.book, likely).tolist(), strict=True))
+        self._words = dict(zip(likely.tolist(), cell_words(launch.book, likely).tolist(), strict=True))
         self._by_count: dict[int, Mask] = {}
         self._start_over()
 
@@ -103,21 +107,21 @@ class _Unseen:
     def _met_at(self, count: int) -> Mask:
         """The items that the search would stop at, if each had been counted so often."""
         if count not in self._by_count:
-            strings = self._site.book.strings
+            strings = self._launch.book.strings
             found = self._function(BoxArray(np.full(self._shape, number_box(count)), strings))
             if not isinstance(found, Range) or found.shape != self._shape:
                 raise Unsuitable
             if len(self._by_count) == _KEPT_COUNTS:
                 self._by_count.popitem()
-            terms = self._position.terms(self._site, [found.boxes(strings, self._shape).ravel()])
+            terms = self._position.terms(self._launch, [found.boxes(strings, self._shape).ravel()])
             self._by_count[count] = terms != BLANK
         return self._by_count[count]
 
     def answer(self) -> Any:
         """For the current cell."""
-        site = self._site
-        site.cover_own_cell()
-        sheet, rect = site.covered(self._range)
+        launch = self._launch
+        launch.cover_own_cell()
+        sheet, rect = launch.covered(self._range)
         if rect.width == 1 and TEXT not in self._items and (column := sheet.columns.get(rect.left)):
             rect = rect._replace(top=min(max(rect.top, column.top), rect.bottom))  # no item is met by a blank
         cells = sheet.read(rect).tobytes()
@@ -127,12 +131,12 @@ class _Unseen:
         if unknown := [box for box in fresh if box not in self._words]:
             if max(unknown) >= UNKNOWN:
                 raise Unsuitable
-            self._words.update(zip(unknown, cell_words(site.book, np.array(unknown)).tolist(), strict=True))
+            self._words.update(zip(unknown, cell_words(launch.book, np.array(unknown)).tolist(), strict=True))
         keys = [key for box in fresh if (key := self._words[box]) in self._items]
         self._counts.update(keys)
         for key in set(keys):
             self._met[self._items[key]] = self._met_at(self._counts[key])[self._items[key]]
             self._answer = ...
         if self._answer is ...:
-            self._answer = site.result(self._call, self._position.among(self._met))
+            self._answer = launch.result(self._call, self._position.among(self._met))
         return self._answer

@@ -27,7 +27,7 @@ class TapeExecutor:
         scalars: Sequence[int],
         lanes: int,
         *,
-        once: bool = False,
+        interpret: bool = False,
     ) -> Flag:
         tape = _tapes.get(program) or _tapes.setdefault(program, Tape(encode(program).words))
         try:
