@@ -19,6 +19,7 @@ CASES = {
     "first_seen": ['=IF(COUNTIF(F$1:F#-1,C#),"",C#)'],
     "share": ["=100*B#/SUM($B:$B)"] * 4 + [_SUBTOTAL],
     "conditional": ["=SUMPRODUCT(Amounts*(Payees=C#))"] * 4 + [_SUBTOTAL],
+    "score": ["=(B#-MEDIAN(Amounts))/STDEV(Amounts)"] * 4 + [_SUBTOTAL],
     "fees": ["=1.0002*N(F#-1)+B#"] * 4 + ["=1.0002*N(F#-1)-5+B#"],
     "alternating": ["=B#+N(F#-1)", "=0.5*N(F#-1)+SUM(F$1:F#-1)*1E-7"],
     "indirect_total": ['=SUM(INDIRECT("B2:B"&ROW()))'],

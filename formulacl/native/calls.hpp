@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "paths.hpp"
-#include "ranges.hpp"
+#include "repeats.hpp"
 
 namespace engine {
 
@@ -50,6 +50,7 @@ struct Callee {
     UsualPath path;
 
     bool has(Flag flag) const { return flags & flag; }
+    bool is_of_its_arguments() const { return (flags & (REMEMBERED | BY_SHEET | OVERREADS)) == REMEMBERED; }
 };
 
 // The cell that is being calculated.
@@ -64,7 +65,7 @@ class Calls {
     static constexpr size_t MOST_ARGUMENTS = 256;
 
     Calls(Host& host, Sheets& sheets, Ranges& ranges, Values& values)
-        : host_(host), sheets_(sheets), ranges_(ranges), values_(values) {}
+        : host_(host), sheets_(sheets), ranges_(ranges), values_(values), repeats_(sheets, ranges) {}
 
     std::vector<Callee> callees;  // none is added while a cell is calculated
     Here here{};
@@ -112,6 +113,8 @@ class Calls {
             lifts &= !(is_range(arguments[k]) && is_strict(callee.takes[k]) &&
                        ranges_[arguments[k]].is_reference());
         }
+        if (!lifted && callee.is_of_its_arguments() && repeats_.is_worth_keeping(arguments, count))
+            return repeats_.result(index, arguments, count, [&] { return apply(callee, index, arguments); });
         if (!lifted) return apply(callee, index, arguments);
         if (attempt && lifts && lifted == 1)
             if (Box result = attempt_each(callee, arguments, *attempt); result != UNSURE) return result;
@@ -420,6 +423,7 @@ class Calls {
     Sheets& sheets_;
     Ranges& ranges_;
     Values& values_;
+    Repeats repeats_;
     Memo memo_;
     std::vector<Place> places_;  // the references that the memo holds
     std::vector<Box> listed_;

@@ -1,6 +1,7 @@
 """The tape, with its patterns and remembered references, gives the very same as closures of each group."""
 
 import random
+import statistics
 
 import pytest
 import tiers
@@ -156,3 +157,19 @@ def test_a_plain_choice_by_an_array_intersects_in_a_group_of_any_size(cells, for
             engine = engine_of({**TABLE, cells: "=" + formula.replace("IFS", "_xlfn.IFS")})
             engine.calculate()
         assert engine.book.sheets[0].peek(2, 6) == 5
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "statistic"),
+    [("STDEV", "$A$1:$A$6000", statistics.stdev), ("MEDIAN", "$A:$B", statistics.median)],
+)
+def test_the_pieces_of_a_broken_column_share_a_statistic_until_its_cells_change(name, cells, statistic):
+    numbers = [float(row * 7 % 1009) for row in range(6000)]
+    pieces = {f"D{top}:D{top + 3}": f"=A{top}+{name}({cells})" for top in range(1, 2000, 5)}
+    engine = engine_of({"A1:A6000": numbers, **pieces})
+    sheet = engine.book.sheets[0]
+    for row in (5999, 0, 3000):
+        assert sum(engine.calculate().python_calls.values()) <= 1
+        assert sheet.get(1995, 3) == pytest.approx(numbers[1995] + statistic(numbers), rel=1e-12)
+        numbers[row] = 5000.0 - numbers[row]
+        engine.set_values(0, Rect.cell(row, 0), engine.book.strings.box(numbers[row]))
