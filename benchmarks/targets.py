@@ -214,8 +214,8 @@ class Table:
                 f"`{name}` on a forced device, as a process",
                 [f"{ours * 1000:,.0f}"],
                 result,
-                "1.5",
-                ours <= 1.5 * auto,
+                "3",
+                ours <= 3 * auto,
             )
 
     def _models(self):

@@ -62,7 +62,7 @@ USUAL = Costs(cell=400, python_cell=2_000, set_up=4_000_000, long_read=KERNEL_CE
 FORCED = USUAL._replace(
     cell=2_000,  # so that 2,000 lines make any group long
     long_read=0,
-    most_lesser=64,
+    most_lesser=200,
     small_cells=10_000,
     most_lesser_if_small=500,
     sampled_groups=4,

@@ -11,6 +11,8 @@ from model_checks import book_of, host_reasons
 
 import formulacl
 from formulacl import InputError, ResultError
+from formulacl.sheet.address import Rect
+from formulacl.sheet.groups import DataTable, Formula, Group, Kind
 
 FLOWS = {"B1": "=-A1", "B2": "=A2", "B3": "=A2*A2/50", "C1": [45000, 45200, 45700]}
 TABLE = {"B1": [0, 2, 4], "C1": "=A2", "C2": "=A2*A2", "C3": 7}
@@ -180,3 +182,23 @@ def test_functions_of_numbers():
                 wrong.append(f"{name}: {found} for {expected}")
     assert checked > 25
     assert not wrong, "\n".join(wrong)
+
+
+def test_a_data_table_is_differenced():
+    book = book_of({"A1": 1.0, "A2": 3.0, "C1": "=A1*A2^2", "B2": [2.0, 5.0], "Z1": "=SUM(C2:C3)+A2"})
+    table = Group(Rect.parse("C2:C3"), Formula("", 1, 2), Kind.DATA_TABLE, DataTable(None, (0, 0)))
+    book._engine.add_groups(0, [table])
+    model = book.compile({"y": "A2"}, {"z": "Z1"})
+    assert model.gradient("z", {"y": [3.0, -0.5]})["y"] == pytest.approx([43.0, -6.0], rel=1e-6)  # 14y + 1
+
+
+def test_a_model_knows_the_row_and_column_of_a_plugins_call():
+    @formulacl.function
+    def placed(x: float) -> float:
+        return x * formulacl.calling_cell().row + formulacl.calling_cell().column
+
+    book = formulacl.new(functions=[placed])
+    book["A1"], book["C4:C5"] = 1, "=PLACED($A$1)"
+    model = book.compile({"x": "A1"}, {"z": "C4:C5", "last": "C5"})
+    assert model(x=[2, 10])["z"].tolist() == [[11, 13], [43, 53]]
+    assert model.gradient("last", {"x": 2})["x"] == pytest.approx(5)
