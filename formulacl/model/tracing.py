@@ -36,7 +36,7 @@ _LEAST_PIECE, _GREATEST_PIECE = 1 << 21, 1 << 26  # that is worth a thread; that
 
 
 class Role(enum.IntFlag):
-    """Of a callee, as in native/following.hpp."""
+    """Of a callee, as in native/calling.hpp."""
 
     STRETCHES = 1
     DRAWS = 2

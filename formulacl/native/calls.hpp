@@ -4,54 +4,10 @@
 #include <functional>
 #include <utility>
 
-#include "paths.hpp"
+#include "pools.hpp"
 #include "repeats.hpp"
 
 namespace engine {
-
-// As `Takes` in formulacl/functions/core/declaration.py. An array given to one before RANGE lifts the call.
-enum class Takes : uint8_t {
-    NUMBER,
-    INTEGER,
-    STRICT_NUMBER,
-    STRICT_INTEGER,
-    STRICT_VALUE,
-    LOGICAL,
-    TEXT,
-    VALUE,
-    RANGE,
-    MATRIX,
-    POOLED,
-    OTHER
-};
-
-// A function, for calls with so many arguments.
-struct Callee {
-    enum Flag {
-        REMEMBERED = 1,  // equal values give an equal result
-        BY_SHEET = 2,    // on one sheet, that is
-        LIFTS = 4,       // over arrays it is the function of each item
-        OVERREADS = 8,   // it may depend on more than the cells of its arguments
-        // Its pool counts these in a range, and logicals given directly.
-        POOLS_LOGICALS = 16,
-        POOLS_TEXT = 32,
-        POOLS_ERRORS = 64,
-        SKIPS_ERRORS = 128,
-        POOLS_DIRECT_LOGICALS = 256,
-        LISTS_POOL = 512,           // its program goes through the numbers
-        POOLS_ARRAYS_APART = 1024,  // other things count in an array than in cells
-        GIVES_NUMBER = 2048,        // its program stores one, which need not be finite
-    };
-    std::vector<Takes> takes;
-    size_t unpooled = 0;  // arguments, which come first
-    int flags = 0;
-    int64_t calls = 0, calls_until_review = 1;
-    const Program* program = nullptr;
-    UsualPath path;
-
-    bool has(Flag flag) const { return flags & flag; }
-    bool is_of_its_arguments() const { return (flags & (REMEMBERED | BY_SHEET | OVERREADS)) == REMEMBERED; }
-};
 
 // The cell that is being calculated.
 struct Here {
@@ -65,7 +21,12 @@ class Calls {
     static constexpr size_t MOST_ARGUMENTS = 256;
 
     Calls(Host& host, Sheets& sheets, Ranges& ranges, Values& values)
-        : host_(host), sheets_(sheets), ranges_(ranges), values_(values), repeats_(sheets, ranges) {}
+        : host_(host),
+          sheets_(sheets),
+          ranges_(ranges),
+          values_(values),
+          pools_(sheets, ranges, values),
+          repeats_(sheets, ranges) {}
 
     std::vector<Callee> callees;  // none is added while a cell is calculated
     Here here{};
@@ -76,6 +37,19 @@ class Calls {
     }
 
     void forget_results() { memo_.clear(), places_.clear(); }
+
+    // It must outlive its use here.
+    void set_program(int index, const Program* program, int flags) {
+        Callee& callee = callees.at(index);
+        size_t own = callee.unpooled =
+            std::find(callee.takes.begin(), callee.takes.end(), Takes::POOLED) - callee.takes.begin();
+        if (program) {
+            require(program->buffers <= 2 + own && program->scalars <= MEASURES + own,
+                    "the program takes other arguments");
+            callee.path = UsualPath(*program, MEASURES + own);
+        }
+        callee.program = program, callee.flags |= flags;
+    }
 
     // Tries to answer for the arguments as they now are, without the function's body.
     using Attempt = std::function<Box()>;
@@ -259,7 +233,7 @@ class Calls {
 
     static Box checked(Box value) { return require(value < UNKNOWN, "a result must be a value"), value; }
 
-    // formulacl/compiler/subroutines.py says where a program finds its arguments.
+    // formulacl/compiler/subroutine.py says where a program finds its arguments.
     FCL_INLINE Box run(Callee& callee, const Box* arguments) {
         size_t count = callee.takes.size(), k = 0;
         Box *measures = callee.path.scalars(), *scalars = measures + MEASURES;
@@ -313,120 +287,21 @@ class Calls {
     // Gives 0, an error, UNSURE or STOP.
     FCL_APART Box pool(const Callee& callee, const Box* arguments, size_t count, Box* measures) {
         Tally all;
-        listed_.clear();
+        pools_.listed.clear();
         for (size_t k = 0; k < count; ++k)
-            if (Box halt = pool(callee, arguments[k], all)) return halt;
-        spans_[1] = {listed_.data(), int64_t(listed_.size())};
+            if (Box halt = pools_.add(callee, arguments[k], all)) return halt;
+        spans_[1] = {pools_.listed.data(), int64_t(pools_.listed.size())};
         return show(all, measures), all.error;
     }
 
-    // Each argument is added up on its own, and then to the rest.
-    FCL_INLINE Box pool(const Callee& callee, Box word, Tally& all) {
-        if ((word == TRUE_BOX || word == FALSE_BOX) && callee.has(Callee::POOLS_DIRECT_LOGICALS))
-            word = values_.number(word);
-        if (word < BLANK) {
-            if (callee.has(Callee::LISTS_POOL)) listed_.push_back(word);
-            return all.add(box_number(word)), 0;
-        }
-        Tally own;
-        if (is_range(word)) {
-            if (callee.has(Callee::POOLS_ARRAYS_APART) && !ranges_[word].is_reference()) return UNSURE;
-            Range range = ranges_[word];
-            if (callee.has(Callee::LISTS_POOL) || !are_few_numbers(range, own)) {
-                Tally fresh;  // or `own` could not stay in registers
-                if (Box outcome = tally(range, callee.flags, fresh)) return outcome;
-                own = fresh;
-            }
-        } else if (is_error(word) && !(callee.flags & (Callee::POOLS_ERRORS | Callee::SKIPS_ERRORS))) {
-            own.error = word;
-        } else {
-            return UNSURE;
-        }
-        all.partial += own.blocks + own.partial, all.count += own.count;
-        if (!all.error) all.error = own.error;
-        all.least = std::min(all.least, own.least), all.greatest = std::max(all.greatest, own.greatest);
-        if (own.count) all.last = own.last;
-        return 0;
-    }
-
-    FCL_INLINE bool are_few_numbers(const Range& range, Tally& own) {
-        int64_t cells = size(range.rect);
-        const Box* boxes = cells <= 256 ? ranges_.unchecked(range) : nullptr;
-        return boxes && own.add_numbers(boxes, boxes + cells) == boxes + cells;
-    }
-
-    FCL_APART Box tally(const Range& whole, int flags, Tally& own) {
-        constexpr int UNUSUAL =
-            Callee::POOLS_LOGICALS | Callee::POOLS_TEXT | Callee::POOLS_ERRORS | Callee::LISTS_POOL;
-        Range range = ranges_.used_part(whole);
-        Rect rect = range.rect;
-        if (is_empty(rect)) return 0;
-        bool is_long_line =
-            range.is_reference() && width(rect) == 1 && height(whole.rect) > 256 && !(flags & UNUSUAL);
-        Line* line = is_long_line ? sheets_.line(range.sheet, rect.left) : nullptr;
-        if (line) {
-            line->watch(0);
-            if (line->tallied_top == rect.top && line->tallied_bottom <= rect.bottom)
-                own = line->tally, range.rect.top = line->tallied_bottom;
-            // Blanks above the line count only towards the blocks.
-            if (range.rect.top < line->top)
-                own.cells += line->top - range.rect.top, range.rect.top = line->top;
-        }
-        int64_t cells = size(range.rect);
-        const Box* boxes = !cells                             ? nullptr
-                           : line || cells <= ranges_.longest ? ranges_.unchecked(range)
-                                                              : nullptr;
-        if (cells && !boxes) return UNSURE;
-        Tally running = own;
-        const Box* end = boxes + cells;
-        if (!(flags & Callee::LISTS_POOL)) boxes = running.add_numbers(boxes, end);
-        for (; boxes < end; ++boxes, running.next_cell()) {
-            Box box = *boxes;
-            if (box >= BLANK) {
-                if (box >= UNKNOWN)
-                    return ranges_.refuse(*std::max_element(boxes, end), range.sheet, range.rect);
-                if (box >= ERROR_BOX && !running.error) running.error = box;
-                int counted = box == BLANK      ? 0
-                              : box < LOGICAL   ? Callee::POOLS_TEXT
-                              : box < ERROR_BOX ? Callee::POOLS_LOGICALS
-                                                : Callee::POOLS_ERRORS;
-                if (!(flags & counted)) continue;
-                box = number_box(box == TRUE_BOX);
-            }
-            running.add(box_number(box));
-            if (flags & Callee::LISTS_POOL) listed_.push_back(box);
-        }
-        own = running;
-        if (line)
-            line->watch(rect.bottom), line->tally = own, line->tallied_top = rect.top,
-                                      line->tallied_bottom = rect.bottom;
-        if (flags & (Callee::POOLS_ERRORS | Callee::SKIPS_ERRORS)) own.error = 0;
-        return 0;
-    }
-
-  public:
-    // It must outlive its use here.
-    void set_program(int index, const Program* program, int flags) {
-        Callee& callee = callees.at(index);
-        size_t own = callee.unpooled =
-            std::find(callee.takes.begin(), callee.takes.end(), Takes::POOLED) - callee.takes.begin();
-        if (program) {
-            require(program->buffers <= 2 + own && program->scalars <= MEASURES + own,
-                    "the program takes other arguments");
-            callee.path = UsualPath(*program, MEASURES + own);
-        }
-        callee.program = program, callee.flags |= flags;
-    }
-
-  private:
     Host& host_;
     Sheets& sheets_;
     Ranges& ranges_;
     Values& values_;
+    Pools pools_;
     Repeats repeats_;
     Memo memo_;
     std::vector<Place> places_;  // the references that the memo holds
-    std::vector<Box> listed_;
     Box outcome_[2] = {};
     Span spans_[2 + MOST_ARGUMENTS] = {{outcome_, 2}};
     Program::Run run_{spans_, nullptr, poll_signals};

@@ -40,6 +40,7 @@ class Evaluator : public Elementwise {
     friend class FlatProgram;
     friend class Errands;
     friend class Shadows;
+    friend class Calling;
     friend class Following;
 
     // Whether this SUBTOTAL is a sum that leaves out none of the cells. Python has a quicker way with a long

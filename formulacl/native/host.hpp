@@ -1,4 +1,4 @@
-// What the machine asks of Python. formulacl/engine/machine.py answers.
+// What the machine asks of Python. formulacl/engine/schedule.py answers.
 #pragma once
 
 #include <initializer_list>

@@ -10,8 +10,8 @@ namespace engine {
 
 class Tracer : public Following {
   public:
-    std::vector<Place>
-        drawing;  // formulas that draw. Python gives those without code, and tracing adds the rest
+    // Formulas that draw. Python gives those without code, and tracing adds the rest.
+    std::vector<Place> drawing;
     std::vector<Place> doubtful;  // blocked spills that a scenario may free
     bool iterates_fully = false;  // as derivatives must, which settle later than values
 

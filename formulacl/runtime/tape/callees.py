@@ -35,7 +35,7 @@ _TAKES = {takes: number for number, takes in enumerate(Takes)}
 
 
 class _Flag(enum.IntFlag):
-    """As `Callee::Flag` in native/calls.hpp."""
+    """As `Callee::Flag` in native/callee.hpp."""
 
     REMEMBERED = 1
     BY_SHEET = 2
