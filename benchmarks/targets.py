@@ -189,7 +189,8 @@ class Table:
 
     def start(self):
         for _ in self._chosen("start", ["small"]):
-            self._small()
+            self._small("of arithmetic, `IF` and `SUM`", plain=True)
+            self._small("with lookups, dates and `TEXT` too", plain=False)
         for name in workbooks.LONG if self._chosen("start", ["cold"]) else ():
             book = self._built(name)
             self._cold(f"`{name}`", ["-m", "formulacl", "eval", book, "-o", self._output], book)
@@ -222,17 +223,17 @@ class Table:
         folder = self._arguments.models
         return {path.stem: path for path in sorted(folder.glob("*.xls[xm]"))} if folder else {}
 
-    def _small(self):
+    def _small(self, kinds, plain):
         book = self._output.with_name("small.xlsx")
-        apart(workbooks.write_small, book)
+        apart(workbooks.write_small, book, plain)
         contenders = {
             "ours": partial(evaluated, book, self._output),
             "numpy": partial(python, "-c", "import numpy"),
         }
-        ours, numpy = (run.seconds for run in in_turns(contenders, 5 * self._arguments.rounds).values())
+        ours, numpy = (run.seconds for run in in_turns(contenders, 10 * self._arguments.rounds).values())
         result = f"{ours / numpy:.3g} times importing NumPy"
         _line(
-            "100 formulas, file to file, as a process",
+            f"100 formulas {kinds}, file to file, as a process",
             [f"{ours * 1000:,.0f}"],
             result,
             "1.5",

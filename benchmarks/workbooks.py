@@ -254,8 +254,8 @@ class _SheetWriter:
         part.write("</sheetData></worksheet>")
 
 
-def write_small(path):
-    """100 formulas of the usual kinds."""
+def write_small(path, plain):
+    """100 formulas. Each family of functions that a workbook uses is more to import."""
     formulas = [
         "=ROUND(B#*1.2,2)",
         '=IF(D#>5,"high","low")',
@@ -265,12 +265,17 @@ def write_small(path):
         "=SUM($B$1:B#)",
         "=B#*2+D#",
     ]
+    if plain:
+        formulas[2:5] = "=B#/D#", "=C#+30", "=(C#-45000)*B#"
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet()
         for row in range(1, 15):
             filled = [formula.replace("#", str(row)) for formula in formulas]
             sheet.write_row(row - 1, 0, [f"item {row}", row * 1.5, 45_000 + row, *filled])
-        sheet.write_row("K1", ["=AVERAGE(B1:B14)", '=SUMIF(E1:E14,"high",B1:B14)'])
+        sheet.write_row(
+            "K1",
+            ["=SUM(D1:D14)", "=K1/14"] if plain else ["=AVERAGE(B1:B14)", '=SUMIF(E1:E14,"high",B1:B14)'],
+        )
 
 
 def build(name, folder, rows=100_000, dialect="excel"):

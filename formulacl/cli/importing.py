@@ -16,6 +16,7 @@ from types import CodeType, ModuleType
 
 _PACKAGES = ("formulacl.", "numpy.")
 _BY_TIME = MAGIC_NUMBER + bytes(4)  # PEP 552: the source's time and size follow
+_READING, _LONGEST = os.O_RDONLY | getattr(os, "O_BINARY", 0), 1 << 20
 
 
 class _Loader(SourceFileLoader):
@@ -40,12 +41,15 @@ def _spec(name: str, folder: str, stem: str) -> ModuleSpec | None:
     cached = f"{folder}{os.sep}__pycache__{os.sep}{stem}.{sys.implementation.cache_tag}.pyc"
     try:
         status = os.stat(source)
-        with open(cached, "rb", buffering=0) as file:
-            data = file.read()
+        file = os.open(cached, _READING)  # `open` would make twice the system calls
+        try:
+            data = os.read(file, _LONGEST)
+        finally:
+            os.close(file)
     except OSError:
         return None
     stamp = (int(status.st_mtime) & 0xFFFFFFFF | status.st_size << 32).to_bytes(8, "little")
-    if not data.startswith(_BY_TIME + stamp):
+    if len(data) == _LONGEST or not data.startswith(_BY_TIME + stamp):
         return None
     loader = _Loader(name, source)
     loader.code = marshal.loads(memoryview(data)[16:])

@@ -11,7 +11,6 @@ from formulacl.formula.reads import covered
 from formulacl.formula.resolve import ANYWHERE, resolve, resolve_named
 from formulacl.formula.vocabulary import needs_outside_data
 from formulacl.functions.core.declaration import Function
-from formulacl.plan.elements import by_element
 from formulacl.plan.intersection import intersected
 from formulacl.plan.properties import placing_properties
 from formulacl.plan.spilling import in_each_cell
@@ -63,6 +62,8 @@ def analyse(group: Group, sheet: int, book: Book, functions: Mapping[str, Functi
 def _analyse_element(
     tree: Node, cells: Rect, sheet: int, book: Book, functions: Mapping[str, Function]
 ) -> Analysis | None:
+    from formulacl.plan.elements import by_element
+
     element = by_element(tree, cells, functions)
     return None if element is None else analyse_tree(element, sheet, book, functions)
 

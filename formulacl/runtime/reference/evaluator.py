@@ -6,7 +6,6 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from formulacl.compiler.formulas.rewriting import goes_by_value
 from formulacl.formula import nodes
 from formulacl.formula.nodes import Area, BoundName, Call, Literal, Node, Operation
 from formulacl.formula.parser import BINDING, parse
@@ -17,7 +16,6 @@ from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.functions.core.traits import POSITIONS, Form
 from formulacl.plan.intersection import taken
 from formulacl.runtime.reference.batches import Batches
-from formulacl.runtime.reference.branches import BRANCHING, choosing
 from formulacl.runtime.reference.calls import Caller
 from formulacl.runtime.reference.indirect import reference_tree
 from formulacl.runtime.reference.operands import (
@@ -274,6 +272,8 @@ class Evaluator:
                 ]
             return caller.call(operands)
 
+        from formulacl.runtime.reference.branches import BRANCHING, choosing
+
         if build := BRANCHING.get(function.form):
             return build(closures, over_arrays, self.context.settings)
         return choosing(caller, closures, over_arrays)
@@ -290,6 +290,8 @@ class Evaluator:
         parameters = [parameter for parameter in arguments[:-1] if type(parameter) is BoundName]
         if len({parameter.name for parameter in parameters}) != len(arguments) - 1:
             return _constant(CellError.VALUE)
+        from formulacl.compiler.formulas.rewriting import goes_by_value
+
         body = arguments[-1]
         return self._scopes.function(
             parameters, self._operand(body, Mode.ARRAY), goes_by_value(body, self.functions)
