@@ -44,7 +44,7 @@ def test_another_row_count_builds_nothing(each_device):
 
 
 @pytest.mark.parametrize(
-    ("columns", "rows", "on_device"), [(70, 3, 70), (64, 160, 64), (70, 160, 4), (70, 2_000, 70)]
+    ("columns", "rows", "on_device"), [(201, 3, 201), (200, 60, 200), (201, 60, 4), (201, 2_000, 201)]
 )
 def test_a_named_device_gets_all_but_the_many_short_groups_of_a_large_workbook(columns, rows, on_device):
     cells = {f"A1:A{rows}": 2}
