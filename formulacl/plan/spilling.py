@@ -285,4 +285,11 @@ def _line_size(searched: Node, results: Node) -> Size:
     found, along = _lines(results), _lines(searched)
     if not any(found):
         return Size.MANY if type(results) is Area else Size.UNSURE
-    return Size.MANY if any(along) and not all(found) and along != found else Size.ONE
+    if any(along) and not all(found) and along != found:
+        return Size.MANY
+    if type(searched) is Area and type(results) is Area and not all(found):
+        # A range that grows is one cell at first, and that is searched across all of a fixed line.
+        down = found[1]
+        if searched.corners.along(down).length is None and results.corners.along(down).length is not None:
+            return Size.UNSURE
+    return Size.ONE

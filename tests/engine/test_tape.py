@@ -8,9 +8,11 @@ import tiers
 from random_sheets import Script
 from support import engine_of
 
+from formulacl import CellError
 from formulacl.native import machine
 from formulacl.runtime.tape.operations import Opcode
 from formulacl.sheet.address import Rect
+from formulacl.sheet.groups import Formula, Group, Kind
 
 
 def test_python_numbers_the_operations_as_the_machine_does():
@@ -173,3 +175,13 @@ def test_the_pieces_of_a_broken_column_share_a_statistic_until_its_cells_change(
         assert sheet.get(1995, 3) == pytest.approx(numbers[1995] + statistic(numbers), rel=1e-12)
         numbers[row] = 5000.0 - numbers[row]
         engine.set_values(0, Rect.cell(row, 0), engine.book.strings.box(numbers[row]))
+
+
+@pytest.mark.parametrize("tier", [tiers.closures, tiers.tape, tiers.lanes])
+def test_a_search_of_one_cell_gives_a_whole_line_which_has_no_room(tier):
+    formula = Formula("_xlfn.XLOOKUP(A1,A$1:A1,$C$1:$C$3)", 0, 3)
+    with tiers.using(tier):
+        engine = engine_of({"A1": [1, 2, 3], "C1": [5, 6, 7]})
+        engine.book.sheets[0].add_groups([Group(Rect.parse("D1:D3"), formula, Kind.EACH_ARRAY, dynamic=True)])
+        engine.calculate()
+    assert [engine.book.sheets[0].get(row, 3) for row in range(3)] == [CellError.SPILL, CellError.VALUE, 7]
