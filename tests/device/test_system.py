@@ -126,7 +126,6 @@ def test_a_child_of_a_parent_that_used_pyopencl_is_told_so(pocl):
     assert "before this process forked" in output_of(FORKED, pocl, "used")
 
 
-@linux_only
 def test_a_driver_that_loses_its_name_in_a_fork_counts_as_broken():
     from formulacl.runtime.opencl import forks
 
@@ -137,6 +136,7 @@ def test_a_driver_that_loses_its_name_in_a_fork_counts_as_broken():
     assert not forks.has_broken(Mock(Error=OSError), [(Mock(), [])])
 
 
+@linux_only
 def test_with_no_home_the_cache_is_a_private_temporary_folder(tmp_path, monkeypatch):
     (tmp_path / "home").write_text("not a folder")
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "home"))

@@ -4,7 +4,7 @@ import random
 from collections import Counter
 
 import pytest
-from model_checks import RANDOM_MODELS
+from model_checks import RANDOM_MODELS, filled_model
 
 from formulacl.model import workspace
 
@@ -15,6 +15,18 @@ def endings(checked_model, seeds, device):
     """How the scenarios of some models were answered."""
     models = filter(None, (checked_model(random.Random(seed), device) for seed in seeds))
     return sum((model._compiled.counts for model in models), Counter())
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_filled_formulas_on_the_host(seed, monkeypatch):
+    if seed % 3 == 0:
+        monkeypatch.setattr(workspace, "FEWEST_FOR_A_VARIANT", 1)
+    assert filled_model(random.Random(seed), "host")
+
+
+def test_filled_formulas_on_a_device(each_device):
+    models = [filled_model(random.Random(seed), each_device) for seed in range(100, 112)]
+    assert sum(model._compiled.counts["on a device"] > 0 for model in models if model) > 6
 
 
 @pytest.mark.parametrize("checked_model", RANDOM_MODELS)
