@@ -134,10 +134,9 @@ def main():
     on_host = book.compile(*ports)
     ours, expected = best_rate(lambda: model(growth=growth)["npv"], len(growth))
     rates = {f"formulacl on {model.explain().device or 'the host'}": ours}
-    if arguments.device != "host":
-        rates |= gpu_rates(model, arguments.device, growth, expected)
     whole_arrays = {"NumPy by hand": by_hand, "NumPy by hand, in blocks": by_hand_in_blocks}
     if arguments.device != "host":
+        rates |= gpu_rates(model, arguments.device, growth, expected)
         whole_arrays["formulacl on the host"] = lambda growth: on_host(growth=growth)["npv"]
     for name, run in whole_arrays.items():
         rates[name], found = best_rate(functools.partial(run, growth), len(growth))

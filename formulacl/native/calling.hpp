@@ -51,14 +51,8 @@ class Calling : public Picking {
         bool is_kept =
             cells >= LONG && remembers_ && callee.has(Callee::REMEMBERED) && !callee.has(Callee::BY_SHEET);
         for (size_t k = 0; is_kept && k < count; ++k) {
-            if (!is_range(words[k])) {
-                key.push_back(words[k]);
-                continue;
-            }
-            Range range = ranges_[words[k]];
-            is_kept = range.is_reference();
-            key.insert(key.end(), {RANGE + range.sheet, range.rect.top, range.rect.left, range.rect.bottom,
-                                   range.rect.right});
+            is_kept = !is_range(words[k]) || ranges_[words[k]].is_reference();
+            ranges_.add_to_key(words[k], key);
         }
         if (const Box* known = is_kept ? results_.find(key.data(), key.size()) : nullptr) return *known;
         size_t guards = guards_.size();

@@ -42,6 +42,14 @@ class Ranges {
         int64_t used_;
     };
 
+    // Adds an argument to the key of a call's result: a value as it is, and a reference by its place.
+    void add_to_key(Box word, std::vector<Box>& key) {
+        if (!is_range(word)) return key.push_back(word);
+        Range range = (*this)[word];
+        const Rect& rect = range.rect;
+        key.insert(key.end(), {RANGE + range.sheet, rect.top, rect.left, rect.bottom, rect.right});
+    }
+
     // By value, since making another may move them.
     FCL_INLINE Range operator[](Box word) const {
         return require(size_t(word - RANGE) < count_, "no such range"), ranges_[word - RANGE];

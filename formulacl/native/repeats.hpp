@@ -39,13 +39,10 @@ class Repeats {
     const Box* find(int callee, const Box* arguments, size_t count, bool is_kept) {
         key_.assign(1, callee);
         for (size_t k = 0; k < count; ++k) {
-            if (!is_range(arguments[k])) {
-                key_.push_back(arguments[k]);
-                continue;
-            }
+            ranges_.add_to_key(arguments[k], key_);
+            if (!is_range(arguments[k])) continue;
             int sheet = ranges_[arguments[k]].sheet;
             Rect rect = ranges_[arguments[k]].rect;
-            key_.insert(key_.end(), {RANGE + sheet, rect.top, rect.left, rect.bottom, rect.right});
             for (int column = rect.left; column < rect.right; ++column) {
                 Line* line = sheets_.line(sheet, column);
                 key_.push_back(line ? Box(uintptr_t(line->watch(is_kept ? rect.bottom : 0).get())) : 0);

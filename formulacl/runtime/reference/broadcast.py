@@ -10,6 +10,7 @@ import numpy as np
 
 from formulacl import limits
 from formulacl.functions.core.ranges import SHORT, Array, BoxArray, Range, lengthened
+from formulacl.runtime.reference.operands import in_rows
 from formulacl.sheet.distinct import distinct_rows
 from formulacl.sheet.strings import StringPool
 from formulacl.sheet.values import Boxes, CellError, error_box
@@ -37,10 +38,6 @@ def stretched(rows: Sequence[Sequence[Any]], shape: Shape) -> list[Any]:
         rows = [[*row, *[CellError.NA] * (width - len(row))] for row in rows]
     items = list(itertools.chain.from_iterable(rows))
     return items * height if len(rows) == 1 else items + [CellError.NA] * (height * width - len(items))
-
-
-def in_rows(items: list[Any], width: int) -> list[list[Any]]:
-    return [items[start : start + width] for start in range(0, len(items), width)]
 
 
 def elementwise(

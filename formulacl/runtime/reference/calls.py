@@ -19,6 +19,7 @@ from formulacl.runtime.reference.operands import (
     VALUE_TYPES,
     Closure,
     dereferenced,
+    in_rows,
 )
 from formulacl.runtime.reference.results import to_operand
 from formulacl.sheet.values import LARGEST, SMALLEST_NORMAL, CellError
@@ -107,9 +108,7 @@ class Caller:
             return self._lifting.over(operands, positions) if positions else CellError(error.code)
         if (size := self._tuple_size) > 1:
             fixed = len(self.function.parameters)
-            arguments[fixed:] = [
-                tuple(arguments[at : at + size]) for at in range(fixed, len(arguments), size)
-            ]
+            arguments[fixed:] = map(tuple, in_rows(arguments[fixed:], size))
         return self._run(arguments)
 
     def _run(self, arguments: Sequence[Any]) -> Any:

@@ -13,8 +13,14 @@ from formulacl.functions.core.declaration import SCALARS, Function, Parameter, T
 from formulacl.functions.core.ranges import Array, Range, Reference
 from formulacl.functions.core.traits import Form
 from formulacl.runtime.reference import vectorised
-from formulacl.runtime.reference.broadcast import Vectorised, common_shape, elementwise, in_rows, stretched
-from formulacl.runtime.reference.operands import VALUE_TYPES, ReferenceArray, dereferenced, first_value
+from formulacl.runtime.reference.broadcast import Vectorised, common_shape, elementwise, stretched
+from formulacl.runtime.reference.operands import (
+    VALUE_TYPES,
+    ReferenceArray,
+    dereferenced,
+    first_value,
+    in_rows,
+)
 from formulacl.sheet.values import CellError
 
 

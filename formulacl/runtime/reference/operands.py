@@ -73,3 +73,7 @@ class Standing(Node):
     """Marks a part of an array that stays the same as its formula is filled."""
 
     part: Node
+
+
+def in_rows(items: list[Any], width: int) -> list[list[Any]]:
+    return [items[start : start + width] for start in range(0, len(items), width)]

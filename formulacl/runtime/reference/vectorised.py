@@ -167,9 +167,10 @@ def square(base: Floats, exponent: Floats) -> Floats:
 def _folded(strings: StringPool, boxes: Boxes) -> Boxes:
     """Boxes that are equal when their texts are equal to Excel."""
     texts = is_text(boxes)
-    indexes = boxes - TEXT if texts.all() else np.where(texts, boxes - TEXT, 0)
+    are_all_texts = texts.all()
+    indexes = boxes - TEXT if are_all_texts else np.where(texts, boxes - TEXT, 0)
     folded = strings.entries("folded box", lambda text: TEXT + strings.intern(fold(text)), indexes)
-    return folded if texts.all() else np.where(texts, folded, boxes)
+    return folded if are_all_texts else np.where(texts, folded, boxes)
 
 
 def comparison(test: np.ufunc, scalar: Scalar) -> Vectorised:
